@@ -1,0 +1,20 @@
+#include "kernels/gallery/harness/error.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace bwprobe::gallery {
+
+void check(cudaError_t status, std::source_location where) {
+  if (status == cudaSuccess) return;
+  throw std::runtime_error(fmt::format("{} ({}) at {}:{}", cudaGetErrorString(status),
+                                       cudaGetErrorName(status), where.file_name(), where.line()));
+}
+
+void finish_gpu_work(std::source_location where) {
+  check(cudaGetLastError(), where);
+  check(cudaDeviceSynchronize(), where);
+}
+
+}  // namespace bwprobe::gallery

@@ -1,9 +1,3 @@
-# CMake learned nvcc's flag for C++20 in 3.25.2.
-if(CMAKE_VERSION VERSION_LESS 3.25.2)
-  set(CMAKE_CUDA_STANDARD_REQUIRED OFF)
-  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
-endif()
-
 # A target of its own, because -G and -lineinfo exclude each other.
 add_library(bwprobe-gallery-debug-kernel OBJECT problems/complex_copy_debug.cu)
 target_compile_options(bwprobe-gallery-debug-kernel PRIVATE -G -g)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "capture/basics.h"
+
+namespace bwprobe {
+
+struct Interval {
+  Time start = 0;
+  Time end = 0;
+};
+
+// A union of intervals that answers "how much of this stretch is covered?" in logarithmic time.
+class IntervalSet {
+ public:
+  IntervalSet() = default;
+  explicit IntervalSet(std::vector<Interval> intervals) : merged_(std::move(intervals)) {
+    if (!std::ranges::is_sorted(merged_, {}, &Interval::start)) std::ranges::sort(merged_, {}, &Interval::start);
+    std::size_t kept = 0;
+    for (const Interval interval : merged_) {
+      if (interval.end <= interval.start) continue;
+      if (kept > 0 && interval.start <= merged_[kept - 1].end) {
+        merged_[kept - 1].end = std::max(merged_[kept - 1].end, interval.end);
+      } else {
+        merged_[kept++] = interval;
+      }
+    }
+    merged_.resize(kept);
+    before_.reserve(kept + 1);
+    for (const Interval& interval : merged_) before_.push_back(before_.back() + interval.end - interval.start);
+  }
+
+  [[nodiscard]] const std::vector<Interval>& intervals() const { return merged_; }
+  [[nodiscard]] Time length() const { return before_.back(); }
+  [[nodiscard]] Time overlap(Time start, Time end) const {
+    return end > start ? covered_before(end) - covered_before(start) : 0;
+  }
+  [[nodiscard]] Time overlap(const IntervalSet& other) const {
+    Time sum = 0;
+    for (const Interval& interval : other.merged_) sum += overlap(interval.start, interval.end);
+    return sum;
+  }
+  [[nodiscard]] bool contains(Time time) const { return overlap(time, time + 1) > 0; }
+
+ private:
+  [[nodiscard]] Time covered_before(Time time) const {
+    const auto next = std::ranges::upper_bound(merged_, time, {}, &Interval::start);
+    if (next == merged_.begin()) return 0;
+    return before_[next - merged_.begin()] - std::max<Time>(std::prev(next)->end - time, 0);
+  }
+
+  std::vector<Interval> merged_;
+  std::vector<Time> before_ = {0};
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analyzers/timeline/work.h"
+#include "capture/capture.h"
+
+namespace bwprobe {
+
+// The launches of one kernel with one shape in one NVTX range.
+struct KernelGroup {
+  const KernelShape* shape = nullptr;
+  std::uint32_t range = 0;
+  const Call* first_call = nullptr;
+  std::uint64_t launches = 0;
+  Time total = 0;
+
+  // The time of a steady-state launch. Half of the group's time is in launches at least this long,
+  // so many small launches with the same shape do not hide the large ones.
+  Time time = 0;
+  Time fastest = 0;
+  double spread = 0;  // The interquartile range of the launches, as a share of `time`.
+
+  // An early launch that takes `time`, and the launch after it. Empty in a graph.
+  std::optional<LaunchKey> typical_launch;
+  std::optional<LaunchKey> next_launch;
+
+  const CounterSample* counters = nullptr;
+  const AddressSample* addresses = nullptr;
+  const AddressSample* next_addresses = nullptr;
+};
+
+struct KernelGroups {
+  std::vector<KernelGroup> groups;     // In the order of their first launches.
+  std::vector<std::uint32_t> of_run;   // For each of the process's kernel runs; kNoIndex if it has no call.
+};
+
+KernelGroups group_kernels(const Capture& capture, const Process& process, const std::vector<Work>& work);
+
+}  // namespace bwprobe

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "capture/basics.h"
+#include "capture/device.h"
+#include "capture/samples.h"
+#include "capture/timeline.h"
+
+namespace bwprobe {
+
+enum class Ending : std::uint8_t { kExited, kSignalled, kTimedOut, kInterrupted };
+
+struct Recording {
+  static constexpr RecordType kType = RecordType::kRecording;
+  std::string tool_version;
+  std::vector<std::string> command;
+  std::string directory;    // Source paths under it are shown relative to it.
+  std::vector<View> views;  // Those asked for; the losses say what did not work.
+  Time start = 0;           // Of the timeline run, as are the next three.
+  Time duration = 0;
+  Ending ending = Ending::kExited;
+  std::int32_t status = 0;  // The exit status or the signal.
+  BWPROBE_FIELDS(tool_version, command, directory, views, start, duration, ending, status)
+
+  [[nodiscard]] bool failed() const { return ending != Ending::kExited || status != 0; }
+  [[nodiscard]] bool asked_for(View view) const {
+    return std::find(views.begin(), views.end(), view) != views.end();
+  }
+};
+
+// Completes "the program ...".
+std::string describe_ending(const Recording& recording);
+
+struct OutputLine {
+  static constexpr RecordType kType = RecordType::kOutputLine;
+  Time time = 0;  // When it reached the launcher, so no earlier than it was printed.
+  std::string text;
+  BWPROBE_FIELDS(time, text)
+};
+
+// Something that could not be collected.
+struct Loss {
+  static constexpr RecordType kType = RecordType::kLoss;
+  View view = View::kTimeline;
+  std::string what;
+  std::string remedy;
+  BWPROBE_FIELDS(view, what, remedy)
+
+  bool operator==(const Loss&) const = default;
+};
+
+struct Capture {
+  Recording recording;
+  std::vector<OutputLine> output;
+  std::vector<Loss> losses;
+  std::vector<Ceilings> ceilings;
+  std::vector<CounterSample> counter_samples;
+  std::vector<AddressSample> address_samples;
+  std::vector<Process> processes;
+
+  template <class Self>
+  static auto tables(Self& c) {
+    return std::tie(c.output, c.losses, c.ceilings, c.counter_samples, c.address_samples);
+  }
+};
+
+}  // namespace bwprobe

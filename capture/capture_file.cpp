@@ -1,0 +1,158 @@
+#include "capture/capture_file.h"
+
+#include <fmt/format.h>
+#include <zstd.h>
+
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "capture/encoding.h"
+#include "capture/normalize.h"
+#include "capture/record_reader.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr std::string_view kMagic = "BWPROBE\n";
+constexpr std::size_t kHeaderBytes = kMagic.size() + sizeof kCaptureVersion;
+constexpr std::size_t kPieceBytes = std::size_t{1} << 17;
+constexpr std::uint64_t kMaxUnpackedBytes = std::uint64_t{8} << 30;
+
+std::size_t checked(std::size_t result) {
+  if (ZSTD_isError(result) != 0) throw InputError(ZSTD_getErrorName(result));
+  return result;
+}
+
+class Packer {
+ public:
+  explicit Packer(OutputFile& file) : file_(file) {
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+  }
+
+  template <class Record>
+  void add(const Record& record) {
+    encoding::put_record(plain_, record);
+    if (plain_.size() >= kPieceBytes) pack(ZSTD_e_continue);
+  }
+
+  template <class Tables>
+  void add_tables(Tables tables) {
+    const auto add_table = [&](const auto& table) {
+      for (const auto& record : table) add(record);
+    };
+    std::apply([&](const auto&... table) { (add_table(table), ...); }, tables);
+  }
+
+  void finish() {
+    plain_.push_back(static_cast<char>(RecordType::kEnd));
+    pack(ZSTD_e_end);
+  }
+
+ private:
+  void pack(ZSTD_EndDirective directive) {
+    ZSTD_inBuffer in{plain_.data(), plain_.size(), 0};
+    std::size_t unflushed = 0;
+    do {
+      ZSTD_outBuffer out{packed_.data(), packed_.size(), 0};
+      unflushed = checked(ZSTD_compressStream2(context_.get(), &out, &in, directive));
+      file_.write({packed_.data(), out.pos});
+    } while (in.pos < in.size || (directive == ZSTD_e_end && unflushed > 0));
+    plain_.clear();
+  }
+
+  OutputFile& file_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::string plain_;
+  std::string packed_ = std::string(kPieceBytes, 0);
+};
+
+class Unpacker {
+ public:
+  explicit Unpacker(Capture& capture) : reader_(capture) {}
+
+  void feed(std::string_view packed) {
+    ZSTD_inBuffer in{packed.data(), packed.size(), 0};
+    for (bool full = true; !frame_ended_ && (in.pos < in.size || full);) {
+      ZSTD_outBuffer out{plain_.data(), plain_.size(), 0};
+      frame_ended_ = checked(ZSTD_decompressStream(context_.get(), &out, &in)) == 0;
+      unpacked_ += out.pos;
+      if (unpacked_ > kMaxUnpackedBytes) throw InputError("it unpacks to more than the limit of 8 GiB");
+      reader_.feed({plain_.data(), out.pos});
+      full = out.pos == out.size;
+    }
+  }
+
+  [[nodiscard]] bool complete() const { return frame_ended_ && reader_.saw_end_mark(); }
+
+ private:
+  RecordReader reader_;
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::string plain_ = std::string(kPieceBytes, 0);
+  std::uint64_t unpacked_ = 0;
+  bool frame_ended_ = false;
+};
+
+void check_header(std::string_view start, const std::filesystem::path& path) {
+  if (start.size() < kHeaderBytes || !start.starts_with(kMagic)) {
+    const char* hint = start.starts_with("BWPROBE\r\n")
+                           ? ": its line endings were converted; copy it as a binary file"
+                           : "; to record a program, put -- before it";
+    throw InputError(fmt::format("{} is not a bwprobe capture{}", path.string(), hint));
+  }
+  std::uint32_t version = 0;
+  std::memcpy(&version, start.data() + kMagic.size(), sizeof version);
+  if (version > kCaptureVersion) {
+    throw InputError(
+        fmt::format("{} has capture format {}, and this bwprobe reads up to {}: update bwprobe",
+                    path.string(), version, kCaptureVersion));
+  }
+}
+
+}  // namespace
+
+void save_capture(const Capture& capture, OutputFile& file) {
+  file.write(kMagic);
+  file.write({reinterpret_cast<const char*>(&kCaptureVersion), sizeof kCaptureVersion});
+  Packer packer(file);
+  packer.add(capture.recording);
+  packer.add_tables(Capture::tables(capture));
+  for (const Process& process : capture.processes) {
+    packer.add(process);
+    packer.add_tables(Process::tables(process));
+  }
+  packer.finish();
+  file.commit();
+}
+
+Capture load_capture(const std::filesystem::path& path) {
+  Capture capture;
+  Unpacker unpacker(capture);
+  bool has_header = false;
+  std::string damage;
+  read_pieces(path, [&](std::string_view piece) {
+    if (!std::exchange(has_header, true)) {
+      check_header(piece, path);
+      piece.remove_prefix(kHeaderBytes);
+    }
+    try {
+      unpacker.feed(piece);
+    } catch (const InputError& error) {
+      damage = fmt::format("is damaged ({})", error.what());
+    }
+    return damage.empty();
+  });
+  if (!has_header) throw InputError(fmt::format("{} is empty, not a bwprobe capture", path.string()));
+  if (damage.empty() && !unpacker.complete()) damage = "is cut short";
+  if (!damage.empty()) {
+    // Damaged bytes may have been unpacked before the checksum told; a cut leaves the rest true.
+    const bool usable = damage == "is cut short" && !capture.processes.empty() &&
+                        !capture.processes.front().kernels.empty();
+    if (!usable) throw InputError(fmt::format("{} {}", path.string(), damage));
+    capture.losses.push_back({View::kTimeline, "the capture file " + damage, "copy or record it again"});
+  }
+  normalize(capture);
+  return capture;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "capture/basics.h"
+
+namespace bwprobe {
+
+struct Device {
+  static constexpr RecordType kType = RecordType::kDevice;
+  std::uint32_t ordinal = 0;
+  std::string name;
+  std::string uuid;
+  std::uint32_t driver_version = 0;  // As cuDriverGetVersion gives it.
+  std::uint32_t compute_major = 0;
+  std::uint32_t compute_minor = 0;
+  std::uint32_t sm_count = 1;
+  std::uint32_t sm_clock_khz = 1;
+  std::uint32_t memory_clock_khz = 0;
+  std::uint32_t bus_width_bits = 0;
+  std::uint32_t l2_bytes = 0;
+  std::uint32_t ecc_enabled = 0;
+  std::uint32_t threads_per_sm = kWarpSize;
+  std::uint32_t blocks_per_sm = 1;
+  std::uint32_t registers_per_sm = 0;
+  std::uint32_t shared_bytes_per_sm = 0;
+  std::uint32_t reserved_shared_bytes_per_block = 0;
+  std::uint32_t threads_per_block = 0;
+  Dim3 max_block;
+  Dim3 max_grid;
+  BWPROBE_FIELDS(ordinal, name, uuid, driver_version, compute_major, compute_minor, sm_count,
+                 sm_clock_khz, memory_clock_khz, bus_width_bits, l2_bytes, ecc_enabled,
+                 threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm,
+                 reserved_shared_bytes_per_block, threads_per_block, max_block, max_grid)
+
+  // GB/s, which is also bytes per nanosecond. Memory moves data on both clock edges.
+  [[nodiscard]] double peak_bandwidth() const {
+    return 2e-6 * memory_clock_khz * bus_width_bits / 8;
+  }
+  [[nodiscard]] double cycles_per_ns() const { return 1e-6 * sm_clock_khz; }
+};
+
+enum class Traffic : std::uint8_t { kRead, kWrite, kCopy };
+
+struct BandwidthPoint {
+  Traffic traffic = Traffic::kCopy;
+  std::uint32_t width = 0;  // Bytes of each thread's one access; 0 for the best tuned kernel.
+  std::uint64_t working_set = 0;
+  double bandwidth = 0;
+  BWPROBE_FIELDS(traffic, width, working_set, bandwidth)
+};
+
+// What one GPU was measured to do. Bandwidths are in GB/s.
+struct Ceilings {
+  static constexpr RecordType kType = RecordType::kCeilings;
+  Device device;
+  std::vector<BandwidthPoint> points;
+  double memcpy_bandwidth = 0;
+  double cub_sum_bandwidth = 0;
+  double pinned_upload = 0;
+  double pinned_download = 0;
+  double pageable_upload = 0;
+  double pageable_download = 0;
+  double launch_ns = 0;        // From one launch of an empty kernel to the next.
+  double empty_kernel_ns = 0;  // The same within a graph, where the host plays no part.
+  std::string doubt;           // Why not to trust these figures; empty if there is no reason.
+  BWPROBE_FIELDS(device, points, memcpy_bandwidth, cub_sum_bandwidth, pinned_upload,
+                 pinned_download, pageable_upload, pageable_download, launch_ns, empty_kernel_ns,
+                 doubt)
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "capture/basics.h"
+#include "capture/error.h"
+
+// Records as bytes; docs/capture-format.md is the specification. Header-only, since the libraries
+// injected into the program use it too.
+
+namespace bwprobe::encoding {
+
+static_assert(std::endian::native == std::endian::little);
+
+inline constexpr std::size_t kMaxRecordBytes = std::size_t{64} << 20;
+inline constexpr std::size_t kMaxListLength = std::size_t{1} << 20;
+
+template <class T>
+concept Struct = requires(T value) { value.fields(); };
+
+inline void put_varint(std::string& out, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
+  out.push_back(static_cast<char>(value));
+}
+
+template <class T>
+void put(std::string& out, const T& value) {
+  if constexpr (Struct<T>) {
+    // Most structs are short: leave one byte for the length, and make room later if need be.
+    const std::size_t start = out.size();
+    out.push_back(0);
+    std::apply([&](const auto&... field) { (put(out, field), ...); }, value.fields());
+    std::string length;
+    put_varint(length, out.size() - start - 1);
+    if (length.size() > 1) out.insert(start + 1, length, 1);
+    out[start] = length[0];
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    put_varint(out, value.size());
+    out += value;
+  } else if constexpr (std::is_same_v<T, double>) {
+    out.append(reinterpret_cast<const char*>(&value), sizeof value);
+  } else if constexpr (std::is_signed_v<T>) {
+    const auto wide = static_cast<std::int64_t>(value);
+    put_varint(out, (static_cast<std::uint64_t>(wide) << 1) ^ static_cast<std::uint64_t>(wide >> 63));
+  } else if constexpr (std::is_unsigned_v<T> || std::is_enum_v<T>) {
+    put_varint(out, static_cast<std::uint64_t>(value));
+  } else {
+    put_varint(out, value.size());
+    for (const auto& element : value) put(out, element);
+  }
+}
+
+template <class Record>
+void put_record(std::string& out, const Record& record) {
+  out.push_back(static_cast<char>(Record::kType));
+  put(out, record);
+}
+
+inline std::string_view take(std::string_view& in, std::uint64_t count) {
+  if (count > in.size()) throw InputError("a field runs past the end of its record");
+  const std::string_view taken = in.substr(0, count);
+  in.remove_prefix(count);
+  return taken;
+}
+
+inline std::uint64_t get_varint(std::string_view& in) {
+  std::uint64_t value = 0;
+  for (std::size_t i = 0; i < in.size() && i < 10; ++i) {
+    const auto byte = static_cast<std::uint8_t>(in[i]);
+    value |= std::uint64_t{byte & 0x7fU} << (7 * i);
+    if (byte < 0x80) {
+      in.remove_prefix(i + 1);
+      return value;
+    }
+  }
+  throw InputError("a number has no end");
+}
+
+template <class T>
+void get(std::string_view& in, T& value);
+
+template <Struct T>
+void get_fields(std::string_view body, T& value) {
+  std::apply([&](auto&... field) { ((body.empty() ? void() : get(body, field)), ...); },
+             value.fields());
+}
+
+template <class T>
+void get(std::string_view& in, T& value) {
+  if constexpr (Struct<T>) {
+    get_fields(take(in, get_varint(in)), value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = take(in, get_varint(in));
+  } else if constexpr (std::is_same_v<T, double>) {
+    std::memcpy(&value, take(in, sizeof value).data(), sizeof value);
+  } else if constexpr (std::is_signed_v<T>) {
+    const std::uint64_t zigzag = get_varint(in);
+    value = static_cast<T>((zigzag >> 1) ^ (0 - (zigzag & 1)));
+  } else if constexpr (std::is_unsigned_v<T> || std::is_enum_v<T>) {
+    value = static_cast<T>(get_varint(in));
+  } else {
+    const std::uint64_t length = get_varint(in);
+    if (length > in.size() || length > kMaxListLength) throw InputError("a list is too long");
+    value.resize(length);
+    for (auto& element : value) get(in, element);
+  }
+}
+
+struct RawRecord {
+  RecordType type;
+  std::string_view body;
+};
+
+// Takes the next record off `in`. Empty if it is not all there yet, or at an end mark.
+inline std::optional<RawRecord> next_record(std::string_view& in) {
+  constexpr std::size_t kMaxHeader = 11;
+  if (in.empty() || static_cast<RecordType>(in[0]) == RecordType::kEnd) return std::nullopt;
+  std::size_t last = 1;
+  while (last < in.size() && last < kMaxHeader && static_cast<std::uint8_t>(in[last]) >= 0x80) ++last;
+  if (last == in.size()) return std::nullopt;
+  std::string_view rest = in.substr(1);
+  const std::uint64_t length = get_varint(rest);
+  if (length > kMaxRecordBytes) throw InputError("a record is larger than the limit of 64 MiB");
+  if (length > rest.size()) return std::nullopt;
+  const RawRecord record{static_cast<RecordType>(in[0]), rest.substr(0, length)};
+  in = rest.substr(length);
+  return record;
+}
+
+// For the small files that hold one record.
+template <class Record>
+std::optional<Record> get_record(std::string_view in) {
+  const std::optional<RawRecord> raw = next_record(in);
+  if (!raw || raw->type != Record::kType) return std::nullopt;
+  Record record;
+  get_fields(raw->body, record);
+  return record;
+}
+
+}  // namespace bwprobe::encoding

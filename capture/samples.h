@@ -1,0 +1,136 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "capture/basics.h"
+
+// What the counters run and the addresses run saw of single launches.
+
+namespace bwprobe {
+
+// Finds the same launch again in another run of the program.
+struct LaunchKey {
+  std::string name;  // Mangled.
+  Dim3 grid;
+  Dim3 block;
+  std::uint64_t ordinal = 0;  // Among the process's launches with this name, grid and block.
+  BWPROBE_FIELDS(name, grid, block, ordinal)
+
+  bool operator==(const LaunchKey&) const = default;
+  bool operator<(const LaunchKey& other) const { return fields() < other.fields(); }
+};
+
+// The numbers are part of the file format. Percentages are of the unit's peak over the launch.
+enum class Metric : std::uint8_t {
+  kDurationNs = 0,
+  kDramReadBytes = 1,
+  kDramWriteBytes = 2,
+  kOccupancyPercent = 3,
+  kLoadEfficiencyPercent = 4,
+  kStoreEfficiencyPercent = 5,
+  kLoadSectors = 6,
+  kStoreSectors = 7,
+  kLoadBytes = 8,  // Asked for by global loads, wherever they were served from.
+  kStoreBytes = 9,
+  kL2ReadSectors = 10,
+  kL2WriteSectors = 11,
+  kWarpInstructions = 12,
+  kThreadInstructions = 13,
+  kIssuePercent = 14,
+  kFmaPercent = 15,
+  kAluPercent = 16,
+  kFp64Percent = 17,
+  kSpecialFunctionPercent = 18,
+  kTensorPercent = 19,
+  kL1Percent = 20,
+  kSharedWavefronts = 21,
+  kSharedConflicts = 22,
+  kAtomicPercent = 23,  // Of the busiest L2 slice.
+};
+
+struct MetricValue {
+  Metric metric = Metric::kDurationNs;
+  double value = 0;
+  BWPROBE_FIELDS(metric, value)
+};
+
+struct CounterSample {
+  static constexpr RecordType kType = RecordType::kCounterSample;
+  LaunchKey launch;
+  std::vector<MetricValue> values;
+  BWPROBE_FIELDS(launch, values)
+
+  // Empty where the chip has no such counter.
+  [[nodiscard]] std::optional<double> get(Metric metric) const {
+    for (const MetricValue& entry : values) {
+      if (entry.metric == metric) return entry.value;
+    }
+    return std::nullopt;
+  }
+};
+
+enum class Space : std::uint8_t { kGlobal, kShared, kLocal };
+enum class Operation : std::uint8_t { kLoad, kStore, kAtomic };
+
+struct Instruction {
+  std::uint64_t offset = 0;  // From the kernel's first instruction.
+  Space space = Space::kGlobal;
+  Operation operation = Operation::kLoad;
+  std::uint32_t width = 1;  // Bytes a thread.
+  Location location;
+  BWPROBE_FIELDS(offset, space, operation, width, location)
+};
+
+// One execution of an instruction by a warp.
+struct Request {
+  std::uint32_t lanes = 0;          // The mask of active lanes.
+  std::uint64_t first = 0;          // The lowest active lane's address.
+  std::vector<std::int64_t> steps;  // From each active lane's address to the next one's.
+  BWPROBE_FIELDS(lanes, first, steps)
+
+  [[nodiscard]] std::vector<std::uint64_t> addresses() const {
+    std::vector<std::uint64_t> all{first};
+    for (const std::int64_t step : steps) all.push_back(all.back() + static_cast<std::uint64_t>(step));
+    return all;
+  }
+};
+
+// All that one warp did with one instruction.
+struct InstructionTrace {
+  std::uint32_t instruction = 0;
+  std::uint64_t executions = 0;
+  std::uint64_t active_lanes = 0;  // Summed over the executions.
+  std::vector<Request> requests;   // The first few executions, then the last one.
+  BWPROBE_FIELDS(instruction, executions, active_lanes, requests)
+};
+
+struct WarpTrace {
+  std::uint64_t block = 0;  // Linear index in the grid.
+  std::uint32_t warp = 0;   // Index in the block.
+  std::vector<InstructionTrace> traces;
+  BWPROBE_FIELDS(block, warp, traces)
+};
+
+struct Allocation {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  bool managed = false;
+  bool on_host = false;
+  BWPROBE_FIELDS(address, size, managed, on_host)
+
+  [[nodiscard]] std::uint64_t end() const { return address + size; }
+};
+
+struct AddressSample {
+  static constexpr RecordType kType = RecordType::kAddressSample;
+  LaunchKey launch;
+  Location entry;  // Where the kernel begins.
+  std::vector<Instruction> instructions;
+  std::vector<WarpTrace> warps;         // Every sampled warp, even one that touched nothing.
+  std::vector<Allocation> allocations;  // Those at or beside a sampled address, by address.
+  bool incomplete = false;              // Some instructions did not fit the sampling buffer.
+  BWPROBE_FIELDS(launch, entry, instructions, warps, allocations, incomplete)
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,224 @@
+#pragma once
+
+#include <vector>
+
+#include "capture/basics.h"
+#include "capture/device.h"
+
+// What one process did in the timeline run. Sites, streams, shapes and launch failures are
+// referred to by their position in the process's tables.
+
+namespace bwprobe {
+
+struct CodeAddress {
+  std::string module;
+  std::uint64_t offset = 0;
+  BWPROBE_FIELDS(module, offset)
+};
+
+// A host call stack, innermost first. The probe gives addresses; the launcher turns them into
+// the program's own frames.
+struct Site {
+  static constexpr RecordType kType = RecordType::kSite;
+  std::vector<Location> frames;
+  std::vector<CodeAddress> addresses;
+  BWPROBE_FIELDS(frames, addresses)
+};
+
+enum class StreamKind : std::uint8_t { kLegacy, kBlocking, kNonBlocking, kPerThread };
+
+struct Stream {
+  static constexpr RecordType kType = RecordType::kStream;
+  std::uint32_t context = 0;
+  std::uint32_t id = 0;
+  StreamKind kind = StreamKind::kLegacy;
+  BWPROBE_FIELDS(context, id, kind)
+};
+
+// The numbers are part of the file format.
+enum class CallKind : std::uint8_t {
+  kLaunch = 0,
+  kGraphLaunch = 1,
+  kFailedLaunch = 2,  // `amount` indexes the launch failures.
+  kCopy = 3,          // Blocking. `object` is the destination, `other` the source.
+  kCopyAsync = 4,
+  kMemset = 5,
+  kPrefetch = 6,
+  kHostFunction = 7,
+  kEventRecord = 8,   // `object` is the event, here and in the next three.
+  kStreamWait = 9,    // The stream waits for the event.
+  kEventSync = 10,    // Also a query that succeeded.
+  kEventElapsed = 11, // From `object` to `other`; `amount` is the nanoseconds returned.
+  kStreamSync = 12,   // Also a query that succeeded.
+  kContextSync = 13,
+  kAlloc = 14,  // `object` is the address and `amount` the size, here and in the next two.
+  kAllocHost = 15,
+  kAllocManaged = 16,
+  kFree = 17,
+  kCreateContext = 18,
+  kLoadModule = 19,
+  kErrorCheck = 20,  // cudaGetLastError or cudaPeekAtLastError returned an error.
+};
+
+// A CUDA call made by the program.
+struct Call {
+  static constexpr RecordType kType = RecordType::kCall;
+  CallKind kind = CallKind::kLaunch;
+  std::uint32_t thread = 0;
+  Time start = 0;
+  Time duration = 0;
+  std::uint32_t correlation = 0;  // Shared with the kernels and transfers that it caused.
+  std::uint32_t context = 0;
+  std::uint32_t stream = kNoIndex;
+  std::uint32_t site = kNoIndex;
+  std::uint64_t object = 0;
+  std::uint64_t other = 0;
+  std::uint64_t amount = 0;
+  BWPROBE_FIELDS(kind, thread, start, duration, correlation, context, stream, site, object, other,
+                 amount)
+
+  [[nodiscard]] Time end() const { return start + duration; }
+};
+
+struct KernelShape {
+  static constexpr RecordType kType = RecordType::kKernelShape;
+  std::string name;  // Mangled.
+  Dim3 grid;
+  Dim3 block;
+  std::uint32_t registers = 0;
+  std::uint32_t shared_bytes = 0;
+  std::uint32_t device = 0;
+  bool in_graph = false;
+  BWPROBE_FIELDS(name, grid, block, registers, shared_bytes, device, in_graph)
+};
+
+struct KernelRun {
+  static constexpr RecordType kType = RecordType::kKernelRun;
+  Time start = 0;
+  Time duration = 0;
+  std::uint32_t shape = 0;
+  std::uint32_t correlation = 0;
+  BWPROBE_FIELDS(start, duration, shape, correlation)
+
+  [[nodiscard]] Time end() const { return start + duration; }
+};
+
+enum class TransferKind : std::uint8_t { kUpload, kDownload, kOnDevice, kOther, kMemset };
+
+struct Transfer {
+  static constexpr RecordType kType = RecordType::kTransfer;
+  Time start = 0;
+  Time duration = 0;
+  TransferKind kind = TransferKind::kOther;
+  bool pageable = false;
+  std::uint64_t bytes = 0;
+  std::uint32_t correlation = 0;
+  BWPROBE_FIELDS(start, duration, kind, pageable, bytes, correlation)
+
+  [[nodiscard]] Time end() const { return start + duration; }
+};
+
+struct ClockRead {
+  static constexpr RecordType kType = RecordType::kClockRead;
+  // `clock` is a POSIX clock id, or one of these.
+  static constexpr std::int32_t kGettimeofday = 1000;
+  static constexpr std::int32_t kCpuClock = 1001;
+
+  Time time = 0;
+  std::uint32_t thread = 0;
+  std::uint32_t site = kNoIndex;
+  std::int32_t clock = 0;
+  Time value = 0;  // What the program was given.
+  BWPROBE_FIELDS(time, thread, site, clock, value)
+};
+
+enum class MarkKind : std::uint8_t { kPush, kPop, kStart, kEnd };
+
+// One end of an NVTX range.
+struct RangeMark {
+  static constexpr RecordType kType = RecordType::kRangeMark;
+  MarkKind kind = MarkKind::kPush;
+  Time time = 0;
+  std::uint32_t thread = 0;
+  std::uint64_t key = 0;  // Pairs the ends: the domain for push and pop, else the range's id.
+  std::string domain;
+  std::string name;
+  std::uint64_t payload = 0;  // The range's integer payload, if it has one.
+  BWPROBE_FIELDS(kind, time, thread, key, domain, name, payload)
+};
+
+enum class OverheadKind : std::uint8_t { kJit, kModuleLoad, kProfiler };
+
+// Work that the driver, or CUPTI itself, did inside one of the program's calls.
+struct Overhead {
+  static constexpr RecordType kType = RecordType::kOverhead;
+  OverheadKind kind = OverheadKind::kProfiler;
+  Time start = 0;
+  Time duration = 0;
+  BWPROBE_FIELDS(kind, start, duration)
+
+  [[nodiscard]] Time end() const { return start + duration; }
+};
+
+// Managed memory that moved to the GPU because a kernel faulted on it. Close moves are merged.
+struct Migration {
+  static constexpr RecordType kType = RecordType::kMigration;
+  Time start = 0;
+  Time duration = 0;
+  std::uint64_t bytes = 0;
+  BWPROBE_FIELDS(start, duration, bytes)
+
+  [[nodiscard]] Time end() const { return start + duration; }
+};
+
+struct LaunchFailure {
+  static constexpr RecordType kType = RecordType::kLaunchFailure;
+  std::string name;  // Mangled.
+  std::string error;
+  Dim3 grid;
+  Dim3 block;
+  std::uint64_t shared_bytes = 0;
+  // The kernel's own limits; 0 where the driver did not tell.
+  std::uint32_t max_threads = 0;
+  std::uint32_t max_shared_bytes = 0;
+  std::uint32_t registers = 0;
+  BWPROBE_FIELDS(name, error, grid, block, shared_bytes, max_threads, max_shared_bytes, registers)
+};
+
+// A function in a loaded module that was built with -G.
+struct DebugFunction {
+  static constexpr RecordType kType = RecordType::kDebugFunction;
+  std::string name;
+  BWPROBE_FIELDS(name)
+};
+
+// In a file, its tables are the records that follow it.
+struct Process {
+  static constexpr RecordType kType = RecordType::kProcess;
+  std::uint32_t pid = 0;
+  bool launches_block = false;  // CUDA_LAUNCH_BLOCKING was on.
+  BWPROBE_FIELDS(pid, launches_block)
+
+  std::vector<Device> devices;
+  std::vector<Site> sites;
+  std::vector<Stream> streams;
+  std::vector<KernelShape> shapes;
+  std::vector<LaunchFailure> launch_failures;
+  std::vector<DebugFunction> debug_functions;
+  std::vector<Call> calls;             // By start.
+  std::vector<KernelRun> kernels;      // By correlation, then start.
+  std::vector<Transfer> transfers;     // By correlation, then start.
+  std::vector<ClockRead> clock_reads;  // By time, as are the rest.
+  std::vector<RangeMark> range_marks;
+  std::vector<Overhead> overheads;
+  std::vector<Migration> migrations;
+
+  template <class Self>
+  static auto tables(Self& p) {
+    return std::tie(p.devices, p.sites, p.streams, p.shapes, p.launch_failures, p.debug_functions,
+                    p.calls, p.kernels, p.transfers, p.clock_reads, p.range_marks, p.overheads,
+                    p.migrations);
+  }
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,74 @@
+add_library(bwprobe_launcher STATIC
+  launcher/ceilings_cache.cpp
+  launcher/child.cpp
+  launcher/input_relay.cpp
+  launcher/installation.cpp
+  launcher/output_log.cpp
+  launcher/progress.cpp
+  launcher/recorder.cpp
+  launcher/symbolize.cpp
+  launcher/view_run.cpp)
+target_link_libraries(bwprobe_launcher PUBLIC bwprobe_capture PRIVATE ${CMAKE_DL_LIBS})
+
+set(cupti libcupti.so)
+if(BWPROBE_HAS_CUDA)
+  set(cupti ${CUDA_cupti_LIBRARY}.${CUDAToolkit_VERSION_MAJOR})
+endif()
+target_compile_definitions(bwprobe_launcher
+  PUBLIC BWPROBE_VERSION="${PROJECT_VERSION}"
+  PRIVATE BWPROBE_PARTS="${BWPROBE_PARTS}" BWPROBE_CUPTI_LIBRARY="${cupti}"
+          BWPROBE_SANITIZER_LIBRARY="${SanitizerApi_LIBRARY}")
+
+if(NOT BWPROBE_HAS_CUDA)
+  return()
+endif()
+
+# A library that is loaded into the user's program. It brings its own C++ library and shows none of
+# it, since the program may need a newer one than ours. It has no RPATH: the guest loads CUPTI.
+function(bwprobe_injected_library name)
+  add_library(${name} SHARED ${ARGN})
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/guest/exports.map)
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON SKIP_BUILD_RPATH ON LINK_DEPENDS ${exports})
+  target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
+    LINKER:--version-script=${exports},--undefined-version,-z,defs,-z,nodelete,--gc-sections)
+endfunction()
+
+bwprobe_injected_library(bwprobe_guest
+  guest/abrupt_exit.cpp
+  guest/allocator.cpp
+  guest/call_site.cpp
+  guest/clock_hooks.cpp
+  guest/modules.cpp
+  guest/nvtx.cpp
+  guest/python_site.cpp
+  guest/session.cpp
+  guest/spool.cpp)
+
+bwprobe_injected_library(bwprobe_timeline
+  timeline/activity.cpp
+  timeline/api_calls.cpp
+  timeline/failed_launches.cpp
+  timeline/flusher.cpp
+  timeline/streams.cpp
+  timeline/view.cpp)
+target_link_libraries(bwprobe_timeline PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
+
+bwprobe_injected_library(bwprobe_counters
+  counters/metric_set.cpp counters/range_profiler.cpp counters/view.cpp)
+target_link_libraries(bwprobe_counters PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
+
+if(SanitizerApi_FOUND)
+  # Patches are not compiled at run time, so there is machine code for every architecture.
+  add_custom_command(OUTPUT patch.fatbin
+    DEPENDS addresses/patch.cu addresses/sample_buffer.h
+    COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 --fatbin --compile-as-tools-patch -arch=all
+            -Wno-deprecated-gpu-targets --threads 0 -I${PROJECT_SOURCE_DIR} -I${SanitizerApi_INCLUDE_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/addresses/patch.cu -o patch.fatbin)
+  bwprobe_injected_library(bwprobe_addresses
+    addresses/decode_buffer.cpp addresses/source_lines.cpp addresses/view.cpp)
+  bwprobe_embed(bwprobe_addresses patch ${CMAKE_CURRENT_BINARY_DIR}/patch.fatbin)
+  target_link_libraries(bwprobe_addresses PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cupti)
+endif()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+
+#include "capture/samples.h"
+#include "probe/addresses/sample_buffer.h"
+
+namespace bwprobe::probe {
+
+using AllocationMap = std::map<std::uint64_t, Allocation>;  // By address.
+
+// The sample that the patch left in the buffer. Instructions have their program counters as their
+// offsets, and no locations yet.
+AddressSample decode_buffer(const SampleBuffer& buffer, const LaunchKey& launch,
+                            const AllocationMap& allocations);
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,133 @@
+#include "probe/counters/metric_set.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "probe/cuda/check.h"
+
+namespace bwprobe::probe {
+namespace {
+
+struct Candidate {
+  Metric metric;
+  const char* name;
+};
+
+// The first name that a chip knows is used. Chips that share the host's memory have no DRAM counters.
+constexpr std::array kCandidates = std::to_array<Candidate>({
+    {Metric::kDurationNs, "gpu__time_duration.sum"},
+    {Metric::kDramReadBytes, "dram__bytes_read.sum"},
+    {Metric::kDramReadBytes, "dram__bytes_op_read.sum"},
+    {Metric::kDramWriteBytes, "dram__bytes_write.sum"},
+    {Metric::kDramWriteBytes, "dram__bytes_op_write.sum"},
+    {Metric::kOccupancyPercent, "sm__warps_active.avg.pct_of_peak_sustained_active"},
+    {Metric::kLoadEfficiencyPercent, "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"},
+    {Metric::kStoreEfficiencyPercent, "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"},
+    {Metric::kLoadSectors, "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"},
+    {Metric::kStoreSectors, "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"},
+    {Metric::kLoadBytes, "smsp__sass_data_bytes_mem_global_op_ld.sum"},
+    {Metric::kStoreBytes, "smsp__sass_data_bytes_mem_global_op_st.sum"},
+    {Metric::kL2ReadSectors, "lts__t_sectors_srcunit_tex_op_read.sum"},
+    {Metric::kL2WriteSectors, "lts__t_sectors_srcunit_tex_op_write.sum"},
+    {Metric::kWarpInstructions, "smsp__inst_executed.sum"},
+    {Metric::kThreadInstructions, "smsp__thread_inst_executed.sum"},
+    {Metric::kIssuePercent, "smsp__inst_executed.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kFmaPercent, "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kAluPercent, "sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kFp64Percent, "sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kSpecialFunctionPercent, "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kTensorPercent, "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kL1Percent, "l1tex__data_pipe_lsu_wavefronts.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kSharedWavefronts, "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"},
+    {Metric::kSharedConflicts, "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"},
+    {Metric::kAtomicPercent, "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"},
+});
+
+void release(CUpti_Profiler_Host_Object* host) {
+  CUpti_Profiler_Host_Deinitialize_Params parameters{
+      .structSize = CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, .pHostObject = host};
+  cuptiProfilerHostDeinitialize(&parameters);
+}
+
+}  // namespace
+
+MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availability)
+    : host_(nullptr, release) {
+  CUpti_Profiler_Host_Initialize_Params start{
+      .structSize = CUpti_Profiler_Host_Initialize_Params_STRUCT_SIZE,
+      .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+      .pChipName = chip,
+      .pCounterAvailabilityImage = availability.empty() ? nullptr : availability.data()};
+  if (cuptiProfilerHostInitialize(&start) != CUPTI_SUCCESS) {
+    throw guest::Failure(std::string("CUPTI has no counters for the chip ") + chip,
+                         remedy_for(CUPTI_ERROR_NOT_SUPPORTED));
+  }
+  host_.reset(start.pHostObject);
+
+  for (const auto& [metric, name] : kCandidates) {
+    if (std::ranges::count(metrics_, metric) == 0 && chip_has(name)) {
+      metrics_.push_back(metric);
+      names_.push_back(name);
+    }
+  }
+  // All in one call: metrics that are added apart never share a pass.
+  CUpti_Profiler_Host_ConfigAddMetrics_Params add{
+      .structSize = CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE,
+      .pHostObject = host_.get(),
+      .ppMetricNames = names_.data(),
+      .numMetrics = names_.size()};
+  BWPROBE_CUPTI(cuptiProfilerHostConfigAddMetrics, &add);
+
+  CUpti_Profiler_Host_GetConfigImageSize_Params size{
+      .structSize = CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE, .pHostObject = host_.get()};
+  BWPROBE_CUPTI(cuptiProfilerHostGetConfigImageSize, &size);
+  configuration_.resize(size.configImageSize);
+  CUpti_Profiler_Host_GetConfigImage_Params image{
+      .structSize = CUpti_Profiler_Host_GetConfigImage_Params_STRUCT_SIZE,
+      .pHostObject = host_.get(),
+      .configImageSize = configuration_.size(),
+      .pConfigImage = configuration_.data()};
+  BWPROBE_CUPTI(cuptiProfilerHostGetConfigImage, &image);
+}
+
+bool MetricSet::chip_has(const char* name) {
+  const std::string_view whole = name;
+  const std::string base(whole.substr(0, whole.find('.')));
+  CUpti_Profiler_Host_GetMetricProperties_Params properties{
+      .structSize = CUpti_Profiler_Host_GetMetricProperties_Params_STRUCT_SIZE,
+      .pHostObject = host_.get(),
+      .pMetricName = base.c_str()};
+  return cuptiProfilerHostGetMetricProperties(&properties) == CUPTI_SUCCESS;
+}
+
+std::size_t MetricSet::passes() {
+  CUpti_Profiler_Host_GetNumOfPasses_Params count{
+      .structSize = CUpti_Profiler_Host_GetNumOfPasses_Params_STRUCT_SIZE,
+      .configImageSize = configuration_.size(),
+      .pConfigImage = configuration_.data()};
+  BWPROBE_CUPTI(cuptiProfilerHostGetNumOfPasses, &count);
+  return count.numOfPasses;
+}
+
+std::vector<MetricValue> MetricSet::evaluate(std::span<const std::uint8_t> counter_data) {
+  std::vector<double> numbers(names_.size());
+  CUpti_Profiler_Host_EvaluateToGpuValues_Params parameters{
+      .structSize = CUpti_Profiler_Host_EvaluateToGpuValues_Params_STRUCT_SIZE,
+      .pHostObject = host_.get(),
+      .pCounterDataImage = counter_data.data(),
+      .counterDataImageSize = counter_data.size(),
+      .rangeIndex = 0,
+      .ppMetricNames = names_.data(),
+      .numMetrics = names_.size(),
+      .pMetricValues = numbers.data()};
+  BWPROBE_CUPTI(cuptiProfilerHostEvaluateToGpuValues, &parameters);
+  std::vector<MetricValue> values;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    // A counter that this GPU withholds evaluates to NaN.
+    if (std::isfinite(numbers[i]) && numbers[i] >= 0) values.push_back({metrics_[i], numbers[i]});
+  }
+  return values;
+}
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cuda.h>
+#include <cupti.h>
+
+#include <string>
+
+#include "probe/guest/guest.h"
+
+namespace bwprobe::probe {
+
+inline const char* remedy_for(CUptiResult result) {
+  switch (result) {
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+      return "counters are reserved for administrators here (ERR_NVGPUCTRPERM): run as root, give "
+             "the container --cap-add SYS_ADMIN, or load the nvidia module with "
+             "NVreg_RestrictProfilingToAdminUsers=0";
+    case CUPTI_ERROR_HARDWARE_BUSY:
+    case CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED:
+      return "another tool holds the counters: stop it (for DCGM, `dcgmi profile --pause`)";
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+      return "another profiler is attached to the program: run it without Nsight or torch.profiler";
+    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+      return "record on a whole GPU, not a MIG slice or a virtual one";
+    case CUPTI_ERROR_OUT_OF_MEMORY:
+      return "replaying a kernel needs room for a copy of its data: try a smaller problem size";
+    case CUPTI_ERROR_NOT_SUPPORTED:
+    case CUPTI_ERROR_INVALID_DEVICE:
+      return "this CUPTI does not know the GPU: build bwprobe with a newer CUDA Toolkit";
+    default:
+      return "";
+  }
+}
+
+inline void check(CUptiResult result, const char* call) {
+  if (result == CUPTI_SUCCESS) return;
+  const char* name = "an unknown error";
+  cuptiGetResultString(result, &name);
+  throw guest::Failure(std::string(call) + " gave " + name, remedy_for(result));
+}
+
+}  // namespace bwprobe::probe
+
+#define BWPROBE_CUPTI(function, ...) ::bwprobe::probe::check(function(__VA_ARGS__), #function)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <array>
+
+#include "capture/basics.h"
+
+namespace bwprobe::probe {
+
+// The driver's calls that launch one kernel, each followed by its per-thread form. The runtime's
+// launches all pass through them.
+inline constexpr std::array<CUpti_CallbackId, 6> kLaunchCallbacks = {
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz};
+
+struct Launch {
+  CUfunction function;
+  Dim3 grid;
+  Dim3 block;
+  std::uint64_t shared_bytes;
+  CUstream stream;
+};
+
+inline Launch decode_launch(CUpti_CallbackId id, const void* parameters) {
+  const auto from = [](CUfunction function, const auto& p) {
+    return Launch{function, {p.gridDimX, p.gridDimY, p.gridDimZ},
+                  {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes, p.hStream};
+  };
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx ||
+      id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz) {
+    const auto& call = *static_cast<const cuLaunchKernelEx_params*>(parameters);
+    return call.config == nullptr ? Launch{} : from(call.f, *call.config);
+  }
+  // A cooperative launch's parameters begin the same way.
+  const auto& call = *static_cast<const cuLaunchKernel_params*>(parameters);
+  return from(call.f, call);
+}
+
+// Work given to a capturing stream goes into a graph and does not run.
+inline bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuStreamIsCapturing(stream == nullptr ? CU_STREAM_PER_THREAD : stream, &status);
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,108 @@
+// Unwinding takes microseconds, too long for every clock read and launch. So each path into the
+// probe is unwound once, noting where on the stack its return addresses lie. Afterwards a hash of
+// those few words tells one call stack from another.
+
+#include <unistd.h>
+#include <unwind.h>
+
+#include <array>
+#include <atomic>
+#include <climits>
+
+#include "probe/guest/guest.h"
+#include "probe/guest/modules.h"
+#include "probe/guest/session.h"
+
+namespace bwprobe::guest {
+namespace {
+
+constexpr std::size_t kFrames = 12;
+// Bounds the cost in programs whose stacks are too varied for the caches.
+constexpr int kMaxUnwinds = 20000;
+
+struct Stack {
+  std::array<std::uintptr_t, kFrames> returns;
+  std::array<const std::uintptr_t*, kFrames> slots;
+  std::size_t size;
+};
+
+struct Path {
+  std::uintptr_t origin;
+  const void* stack_pointer;
+  std::array<const std::uintptr_t*, kFrames> slots;
+};
+
+struct KnownSite {
+  std::uint64_t hash;
+  std::uint32_t index;
+};
+
+// Plain data, because the program reads clocks even after its thread-locals are destroyed.
+thread_local std::array<Path, 64> g_paths;
+thread_local std::array<KnownSite, 256> g_known;
+std::atomic<int> g_unwinds = 0;
+
+Stack unwind() {
+  Stack stack{};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* argument) {
+        auto& found = *static_cast<Stack*>(argument);
+        const std::uintptr_t address = _Unwind_GetIP(context);
+        if (address == 0 || module_of(address).is_tooling()) return _URC_NO_REASON;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        const auto* slot = reinterpret_cast<const std::uintptr_t*>(_Unwind_GetCFA(context)) - 1;
+        found.slots[found.size] = *slot == address ? slot : nullptr;
+        found.returns[found.size] = address;
+        return ++found.size == kFrames ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &stack);
+  return stack;
+}
+
+Site describe(const void* argument) {
+  const auto& stack = *static_cast<const Stack*>(argument);
+  std::array<char, PATH_MAX> executable{};
+  if (readlink("/proc/self/exe", executable.data(), executable.size() - 1) < 0) return {};
+  Site site;
+  for (std::size_t i = 0; i < stack.size; ++i) {
+    const Module module = module_of(stack.returns[i]);
+    if (module.path == nullptr) continue;
+    // One byte back is inside the call instruction, and so on the caller's line.
+    site.addresses.push_back({*module.path == 0 ? executable.data() : module.path,
+                              stack.returns[i] - 1 - module.base});
+  }
+  return site;
+}
+
+std::uint64_t hash_of(const Path& path) {
+  std::uint64_t hash = mix(mix(spool_generation(), path.origin),
+                           reinterpret_cast<std::uintptr_t>(path.stack_pointer));
+  for (const std::uintptr_t* slot : path.slots) {
+    if (slot != nullptr) hash = mix(hash, *slot);
+  }
+  return hash;
+}
+
+}  // namespace
+
+std::uint32_t call_site(std::uintptr_t origin) {
+  const void* stack_pointer = __builtin_frame_address(0);
+  Path& path = g_paths[mix(origin, reinterpret_cast<std::uintptr_t>(stack_pointer)) % g_paths.size()];
+  const bool is_known_path = path.origin == origin && path.stack_pointer == stack_pointer;
+  if (is_known_path) {
+    const std::uint64_t hash = hash_of(path);
+    const KnownSite& known = g_known[hash % g_known.size()];
+    if (known.hash == hash) return known.index;
+  }
+  if (g_unwinds > kMaxUnwinds) return kNoIndex;
+  ++g_unwinds;
+
+  const Stack stack = unwind();
+  path = {origin, stack_pointer, stack.slots};
+  std::uint64_t identity = 0;
+  for (const std::uintptr_t address : stack.returns) identity = mix(identity, address);
+  const std::uint64_t hash = hash_of(path);
+  return (g_known[hash % g_known.size()] = {hash, intern_site(identity, describe, &stack)}).index;
+}
+
+}  // namespace bwprobe::guest

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "capture/capture.h"
+#include "capture/encoding.h"
+#include "probe/plan.h"
+
+// The guest library is the one that is injected into the program. It needs no CUDA library, and
+// serves the view library that it loads when CUDA starts. Each has its own allocator, so nothing
+// here passes ownership.
+
+#define BWPROBE_EXPORT __attribute__((visibility("default")))
+
+namespace bwprobe::guest {
+
+// Null when the library was loaded without a launcher.
+BWPROBE_EXPORT const Plan* plan();
+
+BWPROBE_EXPORT Time now();
+BWPROBE_EXPORT std::uint32_t thread_id();
+
+// Appends one encoded record to this process's spool.
+BWPROBE_EXPORT void append_encoded(std::string_view record);
+
+// The index of the current call stack among the process's sites. `origin` tells callers apart
+// that reach here at the same stack depth.
+BWPROBE_EXPORT std::uint32_t call_site(std::uintptr_t origin);
+
+// Counts how deep this thread is in our own code. Clock reads made there are not the program's.
+BWPROBE_EXPORT int& depth_in_probe();
+
+// Has `finish` called before the process ends through _exit or a fatal signal. It may be called
+// from a signal handler.
+BWPROBE_EXPORT void on_abrupt_exit(void (*finish)());
+
+template <class Record>
+void append(const Record& record) {
+  std::string bytes;
+  bytes.reserve(96);
+  encoding::put_record(bytes, record);
+  append_encoded(bytes);
+}
+
+BWPROBE_EXPORT void report_loss(std::string_view what, std::string_view remedy = {}) noexcept;
+
+// A failure that the user can do something about.
+struct Failure : std::runtime_error {
+  Failure(const std::string& what, const char* advice) : std::runtime_error(what), remedy(advice) {}
+  const char* remedy;
+};
+
+// Every way into our code goes through here: a failure becomes a loss, and the program sees
+// neither an exception nor a changed errno.
+template <class Body>
+void contained(Body&& body) noexcept {
+  int& depth = depth_in_probe();
+  ++depth;
+  const int saved_errno = errno;
+  try {
+    body();
+  } catch (const Failure& failure) {
+    report_loss(failure.what(), failure.remedy);
+  } catch (const std::exception& error) {
+    report_loss(error.what());
+  }
+  errno = saved_errno;
+  --depth;
+}
+
+// For hooks and callbacks: also ignores those that our own calls set off.
+template <class Body>
+void guarded(Body&& body) noexcept {
+  if (depth_in_probe() == 0) contained(body);
+}
+
+}  // namespace bwprobe::guest
+
+// What each view library exports. Called once, when CUDA starts.
+extern "C" BWPROBE_EXPORT void bwprobe_start_view();

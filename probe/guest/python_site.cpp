@@ -1,0 +1,96 @@
+// Every clock read in a Python program has the same native stack, so its site is taken from the
+// interpreter, through functions that CPython has had since 3.9.
+
+#include "probe/guest/python_site.h"
+
+#include <array>
+
+#include "probe/guest/session.h"
+
+namespace bwprobe::guest {
+namespace {
+
+constexpr std::size_t kFrames = 4;
+
+template <class Function>
+Function* symbol(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+struct Interpreter {
+  int (*is_initialized)() = symbol<int()>("Py_IsInitialized");
+  int (*holds_lock)() = symbol<int()>("PyGILState_Check");
+  void* (*thread_state)() = symbol<void*()>("PyGILState_GetThisThreadState");
+  void* (*current_frame)(void*) = symbol<void*(void*)>("PyThreadState_GetFrame");
+  void* (*caller_of)(void*) = symbol<void*(void*)>("PyFrame_GetBack");
+  void* (*code_of)(void*) = symbol<void*(void*)>("PyFrame_GetCode");
+  int (*line_of)(void*) = symbol<int(void*)>("PyFrame_GetLineNumber");
+  void* (*attribute)(void*, const char*) = symbol<void*(void*, const char*)>("PyObject_GetAttrString");
+  const char* (*utf8)(void*) = symbol<const char*(void*)>("PyUnicode_AsUTF8");
+  void* (*pending_error)() = symbol<void*()>("PyErr_Occurred");
+  void (*clear_error)() = symbol<void()>("PyErr_Clear");
+  void (*release)(void*) = symbol<void(void*)>("Py_DecRef");
+  // With several interpreters PyGILState_Check always says yes.
+  void* (*newest_interpreter)() = symbol<void*()>("PyInterpreterState_Head");
+  void* (*main_interpreter)() = symbol<void*()>("PyInterpreterState_Main");
+
+  [[nodiscard]] std::string text_of(void* code, const char* name) const {
+    void* value = attribute(code, name);
+    const char* text = value == nullptr ? nullptr : utf8(value);
+    std::string copy = text == nullptr ? "" : text;
+    release(value);
+    clear_error();
+    return copy;
+  }
+};
+
+// Looked up at load, since dlsym may allocate.
+const Interpreter kPython;
+
+struct Frames {
+  std::array<void*, kFrames> code{};
+  std::array<int, kFrames> line{};
+};
+
+Site describe(const void* argument) {
+  const auto& frames = *static_cast<const Frames*>(argument);
+  Site site;
+  for (std::size_t i = 0; i < kFrames && frames.code[i] != nullptr; ++i) {
+    site.frames.push_back({.file = kPython.text_of(frames.code[i], "co_filename"),
+                           .line = static_cast<std::uint32_t>(std::max(frames.line[i], 0)),
+                           .function = kPython.text_of(frames.code[i], "co_name")});
+  }
+  return site;
+}
+
+}  // namespace
+
+bool is_python_interpreter(const Module& module) {
+  return kPython.caller_of != nullptr && module.path != nullptr &&
+         module_of(reinterpret_cast<std::uintptr_t>(kPython.caller_of)).path == module.path;
+}
+
+std::optional<std::uint32_t> python_site() {
+  if (kPython.is_initialized() == 0 || kPython.holds_lock() == 0 ||
+      kPython.newest_interpreter() != kPython.main_interpreter() ||
+      kPython.pending_error() != nullptr) {
+    return std::nullopt;
+  }
+  Frames frames;
+  std::uint64_t hash = 1;
+  void* frame = kPython.current_frame(kPython.thread_state());
+  for (std::size_t i = 0; i < kFrames && frame != nullptr; ++i) {
+    frames.code[i] = kPython.code_of(frame);
+    frames.line[i] = kPython.line_of(frame);
+    hash = mix(mix(hash, reinterpret_cast<std::uintptr_t>(frames.code[i])), frames.line[i]);
+    void* caller = kPython.caller_of(frame);
+    kPython.release(frame);
+    frame = caller;
+  }
+  kPython.release(frame);
+  const std::uint32_t site = intern_site(hash, describe, &frames);
+  for (void* code : frames.code) kPython.release(code);
+  return site;
+}
+
+}  // namespace bwprobe::guest

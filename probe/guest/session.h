@@ -1,0 +1,33 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cstdint>
+
+#include "capture/timeline.h"
+
+// What the guest's own files share.
+
+namespace bwprobe::guest {
+
+// Whether this process is being recorded in a timeline run.
+bool records_timeline();
+
+// Changes when a forked child starts its own spool, whose sites are numbered afresh.
+std::uint32_t spool_generation();
+
+// Finds the site with this hash, or appends the one that `describe` gives.
+std::uint32_t intern_site(std::uint64_t hash, Site (*describe)(const void*), const void* argument);
+
+// The definition that one of our hooks stands in front of.
+template <class Function>
+Function* next_definition(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+inline std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+  return hash ^ (hash >> 29);
+}
+
+}  // namespace bwprobe::guest

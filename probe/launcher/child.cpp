@@ -1,0 +1,224 @@
+#include "probe/launcher/child.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <sstream>
+
+#include "capture/error.h"
+
+namespace bwprobe {
+namespace {
+
+namespace fs = std::filesystem;
+
+// How long a program may take over ending before it is killed.
+constexpr Time kGrace = 3'000'000'000;
+constexpr int kTickMilliseconds = 200;
+
+// While it lives, the signals that concern a run arrive on a descriptor.
+class SignalQueue {
+ public:
+  SignalQueue() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE}) sigaddset(&signals, signal);
+    sigprocmask(SIG_BLOCK, &signals, &original_mask_);
+    queue_ = Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  }
+  SignalQueue(const SignalQueue&) = delete;
+  SignalQueue& operator=(const SignalQueue&) = delete;
+  ~SignalQueue() {
+    take_interruption();
+    sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+  }
+
+  [[nodiscard]] int descriptor() const { return queue_.get(); }
+  [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
+
+  // Empties the queue. Gives the signal that asks us to stop, or 0.
+  int take_interruption() {
+    int interruption = 0;
+    for (signalfd_siginfo info{}; read(queue_.get(), &info, sizeof info) > 0;) {
+      if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE) interruption = static_cast<int>(info.ssi_signo);
+    }
+    return interruption;
+  }
+
+ private:
+  sigset_t original_mask_{};
+  Descriptor queue_;
+};
+
+struct Pipe {
+  Pipe() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RecordingError(std::strerror(errno));
+    ours = Descriptor(ends[0]);
+    theirs = Descriptor(ends[1]);
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  }
+  Descriptor ours;
+  Descriptor theirs;
+};
+
+std::vector<char*> as_c_array(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
+  std::vector<std::string> all;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) all.emplace_back(*entry);
+  }
+  for (const auto& [name, value] : changes) all.push_back(fmt::format("{}={}", name, value));
+  return all;
+}
+
+class ProcessGroup {
+ public:
+  ProcessGroup(const ChildOptions& options, const std::array<int, 3>& streams, const sigset_t& mask) {
+    const std::string program = find_program(options.command.front());
+    std::vector<std::string> arguments = options.command;
+    std::vector<std::string> environment = environment_with(options.environment);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    for (int i = 0; i < 3; ++i) posix_spawn_file_actions_adddup2(&files, streams[i], i);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigmask(&attributes, &mask);
+    const int error = posix_spawn(&leader_, program.c_str(), &files, &attributes,
+                                  as_c_array(arguments).data(), as_c_array(environment).data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    if (error != 0) {
+      throw InputError(fmt::format("cannot run {}: {}", options.command.front(),
+                                   error == ENOEXEC  ? "it is not a program, and has no #! line"
+                                   : error == ENOENT ? "the interpreter that it names is missing (a #! line may end in CR LF)"
+                                                     : std::strerror(error)));
+    }
+  }
+  ProcessGroup(const ProcessGroup&) = delete;
+  ProcessGroup& operator=(const ProcessGroup&) = delete;
+  ~ProcessGroup() {
+    send(SIGKILL);
+    waitpid(leader_, nullptr, 0);
+  }
+
+  void send(int signal) const { kill(-leader_, signal); }
+
+  // Leaves the leader a zombie, so that the group's id cannot be reused before we kill it.
+  [[nodiscard]] std::optional<siginfo_t> ending() const {
+    siginfo_t info{};
+    const int result = waitid(P_PID, leader_, &info, WEXITED | WNOHANG | WNOWAIT);
+    return result == 0 && info.si_pid == 0 ? std::nullopt : std::optional(info);
+  }
+
+ private:
+  pid_t leader_ = 0;
+};
+
+// Passes on one piece of output; false if there was none.
+bool forward(Descriptor& pipe, int stream, const ChildOptions& options) {
+  static std::array<char, 1 << 16> piece;
+  const ssize_t size = pipe ? read(pipe.get(), piece.data(), piece.size()) : -1;
+  if (size == 0) pipe.reset();
+  if (size > 0 && options.on_output) options.on_output(stream, {piece.data(), static_cast<std::size_t>(size)});
+  return size > 0;
+}
+
+}  // namespace
+
+Time monotonic_now() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+std::string find_program(const std::string& name) {
+  std::error_code ignored;
+  const auto is_runnable = [&](const fs::path& path) {
+    return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+  };
+  if (name.find('/') != std::string::npos) {
+    if (is_runnable(name)) return name;
+    throw InputError(fmt::format("cannot run {}: {}", name,
+                                 !fs::exists(name, ignored)        ? "no such file"
+                                 : fs::is_directory(name, ignored) ? "it is a directory"
+                                                                   : "it is not executable"));
+  }
+  const char* search_path = std::getenv("PATH");
+  std::istringstream directories(search_path == nullptr ? "/usr/bin:/bin" : search_path);
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    if (const fs::path path = fs::path(directory) / name; is_runnable(path)) return path;
+  }
+  throw InputError(fmt::format("cannot run {}: not found on PATH{}", name,
+                               is_runnable(name) ? fmt::format("; did you mean ./{}?", name) : ""));
+}
+
+ChildResult run_child(const ChildOptions& options) {
+  SignalQueue signals;
+  Pipe out;
+  Pipe errors;
+  Descriptor input = options.input != nullptr ? options.input->begin_run()
+                                              : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  ChildResult result{.start = monotonic_now()};
+  const ProcessGroup group(options, {input.get(), out.theirs.get(), errors.theirs.get()}, signals.original_mask());
+  input.reset();
+  out.theirs.reset();
+  errors.theirs.reset();
+
+  std::optional<Time> kill_at;
+  std::optional<siginfo_t> ending;
+  const auto stop = [&](Ending why, int signal) {
+    group.send(kill_at ? SIGKILL : signal);
+    kill_at = monotonic_now() + kGrace;
+    result.ending = why;
+  };
+  while (!(ending = group.ending())) {
+    std::array<pollfd, 4> waits = {{options.input != nullptr ? options.input->interest() : pollfd{-1, 0, 0},
+                                    {out.ours.get(), POLLIN, 0},
+                                    {errors.ours.get(), POLLIN, 0},
+                                    {signals.descriptor(), POLLIN, 0}}};
+    poll(waits.data(), waits.size(), kTickMilliseconds);
+    if (waits[0].revents != 0) options.input->pump();
+    if (waits[1].revents != 0) forward(out.ours, STDOUT_FILENO, options);
+    if (waits[2].revents != 0) forward(errors.ours, STDERR_FILENO, options);
+    if (const int signal = waits[3].revents != 0 ? signals.take_interruption() : 0) stop(Ending::kInterrupted, signal);
+
+    const Time now = monotonic_now();
+    if (kill_at && now > *kill_at) group.send(SIGKILL);
+    if (!kill_at && options.timeout && now - result.start > *options.timeout) stop(Ending::kTimedOut, SIGTERM);
+    if (options.on_tick) options.on_tick(now - result.start);
+  }
+  result.duration = monotonic_now() - result.start;
+  group.send(SIGKILL);
+  while (forward(out.ours, STDOUT_FILENO, options) || forward(errors.ours, STDERR_FILENO, options)) {
+  }
+  if (!kill_at && ending->si_code != CLD_EXITED) result.ending = Ending::kSignalled;
+  result.status = ending->si_status;
+  return result;
+}
+
+ChildResult run_tool(const std::vector<std::string>& command, std::string& output, std::string& errors) {
+  const ChildResult result = run_child({.command = command, .on_output = [&](int stream, std::string_view text) {
+                                          (stream == STDOUT_FILENO ? output : errors) += text;
+                                        }});
+  if (result.ending == Ending::kInterrupted) throw RecordingError("interrupted");
+  return result;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capture/capture.h"
+#include "probe/launcher/input_relay.h"
+
+namespace bwprobe {
+
+struct ChildOptions {
+  std::vector<std::string> command;
+  std::map<std::string, std::string> environment;  // Set on top of ours.
+  InputRelay* input = nullptr;                     // Without one, the input is empty.
+  // Gets what the child writes, with STDOUT_FILENO or STDERR_FILENO. Without it, that is dropped.
+  std::function<void(int, std::string_view)> on_output;
+  std::function<void(Time elapsed)> on_tick;  // Called several times a second.
+  std::optional<Time> timeout;
+};
+
+struct ChildResult {
+  Time start = 0;
+  Time duration = 0;
+  Ending ending = Ending::kExited;
+  int status = 0;
+
+  [[nodiscard]] bool succeeded() const { return ending == Ending::kExited && status == 0; }
+};
+
+Time monotonic_now();
+
+// The file that running `name` would run. Throws InputError, saying why, if there is none.
+std::string find_program(const std::string& name);
+
+// Runs a command in its own process group, and leaves none of that group behind. Ctrl-C, SIGTERM
+// and SIGHUP are passed on to it and end the run, not us.
+ChildResult run_child(const ChildOptions& options);
+
+// Runs a tool, adding its output to `output` and what it says on stderr to `errors`.
+ChildResult run_tool(const std::vector<std::string>& command, std::string& output, std::string& errors);
+
+}  // namespace bwprobe

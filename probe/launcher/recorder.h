@@ -1,0 +1,32 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/capture.h"
+#include "probe/launcher/installation.h"
+
+namespace bwprobe {
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  std::vector<View> views = {View::kTimeline, View::kCounters, View::kAddresses};
+  // Given the timeline, picks the launches for a later view. With none, that run is skipped.
+  std::function<std::vector<LaunchKey>(const Capture&, View)> pick_targets;
+  std::optional<Time> timeout;  // For each run.
+  bool quick = false;           // End the later runs once their samples are in.
+  bool show_progress = true;
+  int input = STDIN_FILENO;
+  int output = STDOUT_FILENO;  // Where the first run's standard output goes; -1 for nowhere.
+};
+
+// Runs the program once for each view. A program that fails still gives a capture, as long as it
+// used the GPU. Throws InputError if it cannot be started, and RecordingError if there is nothing
+// to diagnose.
+Capture record(const Installation& installation, const RecordOptions& options);
+
+}  // namespace bwprobe

@@ -1,0 +1,144 @@
+#include "probe/launcher/symbolize.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <sstream>
+#include <utility>
+
+#include "capture/error.h"
+#include "probe/launcher/child.h"
+#include "probe/library_code.h"
+
+namespace bwprobe {
+namespace {
+
+namespace fs = std::filesystem;
+
+using FramesByOffset = std::map<std::uint64_t, std::vector<Location>>;
+
+// Libraries that are not the user's have nothing to show, and the large ones take seconds to read.
+bool is_library_module(const std::string& path) {
+  const std::string name = fs::path(path).filename();
+  const auto is_named = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  static constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"libc.so", "libstdc++", "libgomp", "libpython", "python", "libcublas", "libcufft", "libcudnn",
+       "libcusparse", "libcusolver", "libcurand", "libnccl", "libmpi", "libopen-pal", "ld-linux"});
+  return std::ranges::any_of(kPrefixes, is_named) || path.starts_with("/usr/lib/") ||
+         path.starts_with("/lib/") || path.find("-packages/") != std::string::npos;
+}
+
+// Headers, the statically linked CUDA runtime and libc's start-up code.
+bool is_library_function(const Location& frame) {
+  if (frame.has_line()) return probe::is_library_source(frame.file);
+  static constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"??", "_", "cuda", "libcudart", "std::"});
+  return std::ranges::any_of(kPrefixes, [&](std::string_view p) { return frame.function.starts_with(p); });
+}
+
+Location parse_frame(std::string function, const std::string& place) {
+  Location frame{.function = std::move(function)};
+  const std::size_t colon = place.rfind(':', place.find(" (discriminator"));
+  if (colon == std::string::npos) return frame;
+  frame.line = static_cast<std::uint32_t>(std::strtoul(place.c_str() + colon + 1, nullptr, 10));
+  if (frame.has_line()) frame.file = fs::path(place.substr(0, colon)).lexically_normal();
+  return frame;
+}
+
+void resolve(const std::string& module, FramesByOffset& frames) {
+  std::vector<std::string> command = {"addr2line", "--addresses", "--functions", "--inlines", "--demangle", "--exe", module};
+  for (const auto& entry : frames) command.push_back(fmt::format("{:#x}", entry.first));
+  std::string output;
+  std::string ignored;
+  run_tool(command, output, ignored);
+
+  // Each address is followed by two lines for every function that was inlined there.
+  std::istringstream lines(output);
+  std::vector<Location>* current = nullptr;
+  for (std::string line, place; std::getline(lines, line);) {
+    if (line.starts_with("0x")) {
+      current = &frames[std::strtoull(line.c_str(), nullptr, 16)];
+    } else if (current != nullptr && std::getline(lines, place)) {
+      current->push_back(parse_frame(line, place));
+    }
+  }
+}
+
+// Keeps the frames outside the last of nvcc's stubs, whose caller is named like the kernel.
+void keep_own_frames(std::vector<Location>& frames) {
+  for (std::size_t i = frames.size(); i-- > 0;) {
+    if (frames[i].function.find("__device_stub") == std::string::npos) continue;
+    frames.erase(frames.begin(), frames.begin() + static_cast<std::ptrdiff_t>(std::min(i + 2, frames.size())));
+    break;
+  }
+  std::erase_if(frames, is_library_function);
+}
+
+template <class Visit>
+void for_each_location(Capture& capture, Visit visit) {
+  for (Process& process : capture.processes) {
+    for (Site& site : process.sites) std::ranges::for_each(site.frames, visit);
+  }
+  for (AddressSample& sample : capture.address_samples) {
+    visit(sample.entry);
+    for (Instruction& instruction : sample.instructions) visit(instruction.location);
+  }
+}
+
+std::string trimmed(std::string_view line) {
+  constexpr std::size_t kMaxBytes = 200;
+  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  const std::size_t first = line.find_first_not_of(" \t\r");
+  if (first == std::string_view::npos) return {};
+  return std::string(line.substr(first, std::min(line.find_last_not_of(" \t\r") + 1 - first, kMaxBytes)));
+}
+
+}  // namespace
+
+void symbolize_sites(Capture& capture) {
+  std::map<std::string, FramesByOffset> modules;
+  for (const Process& process : capture.processes) {
+    for (const Site& site : process.sites) {
+      for (const CodeAddress& address : site.addresses) {
+        if (!is_library_module(address.module)) modules[address.module][address.offset];
+      }
+    }
+  }
+  try {
+    for (auto& [module, frames] : modules) resolve(module, frames);
+  } catch (const InputError& error) {
+    capture.losses.push_back({View::kTimeline, fmt::format("host code has no lines ({})", error.what()), "install binutils"});
+  }
+  for (Process& process : capture.processes) {
+    for (Site& site : process.sites) {
+      for (const CodeAddress& address : std::exchange(site.addresses, {})) {
+        const std::vector<Location>& frames = modules[address.module][address.offset];
+        site.frames.insert(site.frames.end(), frames.begin(), frames.end());
+      }
+      keep_own_frames(site.frames);
+    }
+  }
+}
+
+void quote_source_lines(Capture& capture) {
+  std::map<std::string, std::map<std::uint32_t, std::vector<Location*>>> wanted;
+  for_each_location(capture, [&](Location& location) {
+    if (!location.has_line()) return;
+    location.file = fs::path(location.file).lexically_normal();
+    wanted[location.file][location.line].push_back(&location);
+  });
+  for (const auto& [path, lines] : wanted) {
+    if (std::error_code ignored; !fs::is_regular_file(path, ignored)) continue;
+    std::ifstream file(path);
+    std::string text;
+    for (std::uint32_t number = 1; number <= lines.rbegin()->first && std::getline(file, text); ++number) {
+      if (const auto entry = lines.find(number); entry != lines.end()) {
+        for (Location* location : entry->second) location->text = trimmed(text);
+      }
+    }
+  }
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "capture/error.h"
+
+namespace bwprobe {
+
+// A directory that only this user can enter, removed with all in it.
+class TempDirectory {
+ public:
+  TempDirectory() {
+    const char* root = std::getenv("TMPDIR");
+    std::string pattern = std::filesystem::absolute(root != nullptr && *root != 0 ? root : "/tmp") / "bwprobe-XXXXXX";
+    if (mkdtemp(pattern.data()) == nullptr) {
+      throw RecordingError(fmt::format("cannot create {}: {}; set TMPDIR to a writable directory", pattern, std::strerror(errno)));
+    }
+    path_ = pattern;
+  }
+  TempDirectory(const TempDirectory&) = delete;
+  TempDirectory& operator=(const TempDirectory&) = delete;
+  ~TempDirectory() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,59 @@
+#include "probe/launcher/view_run.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "capture/files.h"
+#include "capture/record_reader.h"
+
+namespace bwprobe {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string in_front_of(const char* variable, const std::string& value) {
+  const char* old = std::getenv(variable);
+  return old == nullptr || *old == 0 ? value : fmt::format("{}:{}", value, old);
+}
+
+void read_spools(const fs::path& directory, Capture& capture) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
+    if (!entry.path().filename().string().starts_with(kSpoolPrefix)) continue;
+    RecordReader reader(capture);
+    read_pieces(entry.path(), [&](std::string_view piece) {
+      reader.feed(piece);
+      return !reader.saw_end_mark();
+    });
+  }
+}
+
+}  // namespace
+
+ChildResult run_view(const Plan& plan, const fs::path& guest_library, const fs::path& directory,
+                     ChildOptions child, Capture& capture) {
+  fs::create_directory(directory);
+  std::string encoded;
+  encoding::put_record(encoded, plan);
+  write_file(directory / kPlanFile, encoded);
+  // LD_PRELOAD cannot name a path with a space or a colon, which ours may have.
+  const fs::path guest = directory / guest_library.filename();
+  fs::create_symlink(guest_library, guest);
+
+  child.environment[kRunDirectoryVariable] = directory;
+  child.environment["CUDA_INJECTION64_PATH"] = guest;
+  if (plan.view == View::kTimeline) {
+    child.environment["NVTX_INJECTION64_PATH"] = guest;
+    child.environment["LD_PRELOAD"] = in_front_of("LD_PRELOAD", guest);
+    // AddressSanitizer refuses to start behind a preloaded library unless told otherwise.
+    child.environment["ASAN_OPTIONS"] = in_front_of("ASAN_OPTIONS", "verify_asan_link_order=0");
+    // So that each line reaches us when it is printed.
+    child.environment["PYTHONUNBUFFERED"] = "1";
+  }
+  const ChildResult result = run_child(child);
+  read_spools(directory, capture);
+  fs::remove_all(directory);
+  return result;
+}
+
+}  // namespace bwprobe

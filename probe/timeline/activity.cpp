@@ -1,0 +1,196 @@
+#include "probe/timeline/activity.h"
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "probe/cuda/check.h"
+
+namespace bwprobe::probe {
+namespace {
+
+// Small, because a killed program takes the buffer that is being filled with it.
+constexpr std::size_t kBufferBytes = std::size_t{512} << 10;
+constexpr Time kMigrationGap = 100'000;
+
+// Later versions of these records only add fields at the end.
+using KernelRecord = CUpti_ActivityKernel9;
+using CopyRecord = CUpti_ActivityMemcpy5;
+using MigrationRecord = CUpti_ActivityUnifiedMemoryCounter2;
+
+TransferKind direction_of(std::uint8_t kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+      return TransferKind::kUpload;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+      return TransferKind::kDownload;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+      return TransferKind::kOther;
+    default:
+      return TransferKind::kOnDevice;
+  }
+}
+
+// Fills in the times, unless CUPTI has none: the work had not ended, or was never timed.
+template <class Ours, class Theirs>
+bool take_times(Ours& ours, const Theirs& theirs) {
+  if (theirs.start == 0 || theirs.end < theirs.start) {
+    guest::report_loss("some GPU work had not ended when the program did, and has no time");
+    return false;
+  }
+  ours.start = static_cast<Time>(theirs.start);
+  ours.duration = static_cast<Time>(theirs.end - theirs.start);
+  return true;
+}
+
+class Decoder {
+ public:
+  void decode(std::uint8_t* buffer, std::size_t size) {
+    const std::lock_guard lock(mutex_);
+    CUpti_Activity* record = nullptr;
+    while (cuptiActivityGetNextRecord(buffer, size, &record) == CUPTI_SUCCESS) decode(*record);
+    end_migration();
+  }
+
+ private:
+  void decode(const CUpti_Activity& record) {
+    switch (record.kind) {
+      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return add_kernel(reinterpret_cast<const KernelRecord&>(record));
+      case CUPTI_ACTIVITY_KIND_MEMCPY: {
+        const auto& copy = reinterpret_cast<const CopyRecord&>(record);
+        return add_transfer(copy, direction_of(copy.copyKind),
+                            copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+                                copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
+      }
+      case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return add_transfer(reinterpret_cast<const CUpti_ActivityMemcpyPtoP4&>(record), TransferKind::kOther, false);
+      case CUPTI_ACTIVITY_KIND_MEMSET:
+        return add_transfer(reinterpret_cast<const CUpti_ActivityMemset4&>(record), TransferKind::kMemset, false);
+      case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        return add_overhead(reinterpret_cast<const CUpti_ActivityOverhead3&>(record));
+      case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return add_migration(reinterpret_cast<const MigrationRecord&>(record));
+      default:
+        return;
+    }
+  }
+
+  void add_kernel(const KernelRecord& kernel) {
+    const auto dim = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return Dim3{x, y, z}; };
+    KernelShape shape{.grid = dim(kernel.gridX, kernel.gridY, kernel.gridZ),
+                      .block = dim(kernel.blockX, kernel.blockY, kernel.blockZ),
+                      .registers = kernel.registersPerThread,
+                      .shared_bytes = static_cast<std::uint32_t>(kernel.staticSharedMemory + kernel.dynamicSharedMemory),
+                      .device = kernel.deviceId,
+                      .in_graph = kernel.graphNodeId != 0};
+    // CUPTI keeps one copy of each name, so its address stands for it.
+    const char* name = kernel.name;
+    const auto [entry, is_new] = shapes_.try_emplace(
+        {name, shape.grid, shape.block, shape.shared_bytes, shape.device, shape.in_graph}, shapes_.size());
+    if (is_new) {
+      shape.name = name == nullptr ? "" : name;
+      guest::append(shape);
+    }
+    KernelRun run{.shape = entry->second, .correlation = kernel.correlationId};
+    if (take_times(run, kernel)) guest::append(run);
+  }
+
+  template <class Record>
+  static void add_transfer(const Record& record, TransferKind kind, bool pageable) {
+    Transfer transfer{.kind = kind, .pageable = pageable, .bytes = record.bytes, .correlation = record.correlationId};
+    if (take_times(transfer, record)) guest::append(transfer);
+  }
+
+  static void add_overhead(const CUpti_ActivityOverhead3& record) {
+    Overhead overhead;
+    switch (record.overheadKind) {
+      case CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER:
+        overhead.kind = OverheadKind::kJit;
+        break;
+      case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
+      case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+        overhead.kind = OverheadKind::kModuleLoad;
+        break;
+      case CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION:
+      case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:
+      case CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST:
+      case CUPTI_ACTIVITY_OVERHEAD_UVM_ACTIVITY_INIT:
+        overhead.kind = OverheadKind::kProfiler;
+        break;
+      default:
+        return;
+    }
+    if (take_times(overhead, record)) guest::append(overhead);
+  }
+
+  void add_migration(const MigrationRecord& record) {
+    if (record.flags == CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_USER) return;
+    Migration next{.bytes = record.value};
+    if (!take_times(next, record)) return;
+    if (migration_.bytes > 0 && next.start >= migration_.start && next.start < migration_.end() + kMigrationGap) {
+      migration_.duration = std::max(migration_.end(), next.end()) - migration_.start;
+      migration_.bytes += next.bytes;
+    } else {
+      end_migration();
+      migration_ = next;
+    }
+  }
+
+  void end_migration() {
+    if (migration_.bytes > 0) guest::append(migration_);
+    migration_ = {};
+  }
+
+  std::mutex mutex_;
+  std::map<std::tuple<const char*, Dim3, Dim3, std::uint32_t, std::uint32_t, bool>, std::uint32_t> shapes_;
+  Migration migration_;
+};
+
+void CUPTIAPI provide_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
+  *buffer = static_cast<std::uint8_t*>(std::calloc(1, kBufferBytes));
+  *size = *buffer == nullptr ? 0 : kBufferBytes;
+  *max_records = 0;
+}
+
+void CUPTIAPI take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                          std::size_t /*size*/, std::size_t used) {
+  guest::contained([&] {
+    static auto* const decoder = new Decoder;
+    decoder->decode(buffer, used);
+    std::size_t dropped = 0;
+    cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+    if (dropped > 0) guest::report_loss("CUPTI dropped records, so some kernels or copies are missing");
+  });
+  std::free(buffer);
+}
+
+}  // namespace
+
+void enable_activity() {
+  BWPROBE_CUPTI(cuptiActivityRegisterTimestampCallback, [] { return static_cast<std::uint64_t>(guest::now()); });
+  // calloc gives fresh pages, which CUPTI then need not clear while the program waits.
+  std::uint8_t zeroed = 1;
+  std::size_t size = sizeof zeroed;
+  BWPROBE_CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  BWPROBE_CUPTI(cuptiActivityRegisterCallbacks, provide_buffer, take_buffer);
+  for (const CUpti_ActivityKind kind :
+       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+        CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
+    BWPROBE_CUPTI(cuptiActivityEnable, kind);
+  }
+}
+
+void enable_migration_activity() {
+  CUpti_ActivityUnifiedMemoryCounterConfig config{
+      .scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
+      .kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
+      .enable = 1};
+  BWPROBE_CUPTI(cuptiActivityConfigureUnifiedMemoryCounter, &config, 1);
+  BWPROBE_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+}
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cupti.h>
+
+namespace bwprobe::probe {
+
+// Records the calls that queue, order, wait for or allocate for GPU work.
+void enable_api_callbacks(CUpti_SubscriberHandle subscriber);
+void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cupti.h>
+
+#include "probe/cuda/launch.h"
+
+// Launches that were refused, by the driver or already by the runtime, and whether the program
+// looked at the error.
+
+namespace bwprobe::probe {
+
+void enable_runtime_callbacks(CUpti_SubscriberHandle subscriber);
+void on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
+void record_failed_driver_launch(const Launch& launch, const CUpti_CallbackData& data, CUresult result);
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,101 @@
+#include "probe/timeline/flusher.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "probe/cuda/check.h"
+
+namespace bwprobe::probe {
+namespace {
+
+constexpr Time kSecond = 1'000'000'000;
+constexpr Time kFlushPeriod = kSecond / 5;
+// A program may end with work still queued, above all one whose timer never waited for it.
+constexpr Time kWaitAtExit = 20 * kSecond;
+constexpr Time kWaitAtAbruptExit = kSecond;
+
+// Semaphores, because a signal handler may post to one.
+sem_t g_finish_asked;
+sem_t g_finished;
+std::atomic<bool> g_finishing = false;
+pid_t g_owner = 0;
+
+std::mutex g_contexts_mutex;
+std::set<CUcontext>& contexts() {
+  static auto* const all = new std::set<CUcontext>;
+  return *all;
+}
+
+bool wait_for(sem_t& semaphore, Time longest) {
+  const Time end = guest::now() + longest;
+  const timespec deadline{end / kSecond, end % kSecond};
+  int result = 0;
+  while ((result = sem_clockwait(&semaphore, CLOCK_MONOTONIC, &deadline)) != 0 && errno == EINTR) {
+  }
+  return result == 0;
+}
+
+void flush_until_finished() {
+  while (!wait_for(g_finish_asked, kFlushPeriod)) cuptiActivityFlushAll(0);
+  // What is complete goes first, in case the GPU never finishes.
+  cuptiActivityFlushAll(0);
+  std::unique_lock lock(g_contexts_mutex);
+  const std::set<CUcontext> alive = contexts();
+  lock.unlock();
+  for (CUcontext context : alive) {
+    if (cuCtxSetCurrent(context) != CUDA_SUCCESS) continue;
+    const char* error = nullptr;
+    if (const CUresult result = cuCtxSynchronize();
+        result != CUDA_SUCCESS && result != CUDA_ERROR_DEINITIALIZED &&
+        cuGetErrorName(result, &error) == CUDA_SUCCESS) {
+      guest::report_loss(std::string("a kernel faulted on the GPU (") + error + "), and nothing ran after it",
+                         "run the program under compute-sanitizer to find the line");
+    }
+  }
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  sem_post(&g_finished);
+}
+
+void finish(Time longest) {
+  if (getpid() != g_owner || g_finishing.exchange(true)) return;
+  sem_post(&g_finish_asked);
+  wait_for(g_finished, longest);
+}
+
+}  // namespace
+
+void start_flusher() {
+  g_owner = getpid();
+  sem_init(&g_finish_asked, 0, 0);
+  sem_init(&g_finished, 0, 0);
+  // The program's signals must not land on our thread.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread([] { guest::guarded(flush_until_finished); }).detach();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  guest::on_abrupt_exit([] { finish(kWaitAtAbruptExit); });
+}
+
+void note_context_created(CUcontext context) {
+  // Registered this late so that it runs before the runtime's handler tears the context down.
+  [[maybe_unused]] static const int registered = std::atexit([] { finish(kWaitAtExit); });
+  const std::lock_guard lock(g_contexts_mutex);
+  contexts().insert(context);
+}
+
+void note_context_destroyed(CUcontext context) {
+  const std::lock_guard lock(g_contexts_mutex);
+  contexts().erase(context);
+}
+
+}  // namespace bwprobe::probe

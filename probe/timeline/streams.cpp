@@ -1,0 +1,45 @@
+#include "probe/timeline/streams.h"
+
+#include <map>
+#include <mutex>
+
+#include "probe/cuda/check.h"
+
+namespace bwprobe::probe {
+namespace {
+
+StreamKind kind_of(CUstream stream) {
+  if (stream == CU_STREAM_LEGACY) return StreamKind::kLegacy;
+  if (stream == CU_STREAM_PER_THREAD) return StreamKind::kPerThread;
+  unsigned flags = 0;
+  cuStreamGetFlags(stream, &flags);
+  return (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::kNonBlocking : StreamKind::kBlocking;
+}
+
+}  // namespace
+
+std::uint32_t stream_index(const CUpti_CallbackData& call, CUstream stream, bool per_thread_default) {
+  static auto* const mutex = new std::mutex;
+  static auto* const known = new std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t>;
+
+  if (stream == nullptr) stream = per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  // Handles are reused after a stream is destroyed; ids are not. A stream that was made by the
+  // program may belong to another context than the current one.
+  const bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+  std::uint32_t id = 0;
+  BWPROBE_CUPTI(cuptiGetStreamIdEx, is_default ? call.context : nullptr,
+                is_default ? nullptr : stream, stream == CU_STREAM_PER_THREAD, &id);
+
+  std::unique_lock lock(*mutex);
+  const std::pair key(call.contextUid, id);
+  if (const auto entry = known->find(key); entry != known->end()) return entry->second;
+  // The driver calls us under its own locks, so ours is not held while we call it.
+  lock.unlock();
+  const StreamKind kind = kind_of(stream);
+  lock.lock();
+  const auto [entry, is_new] = known->emplace(key, known->size());
+  if (is_new) guest::append(Stream{call.contextUid, id, kind});
+  return entry->second;
+}
+
+}  // namespace bwprobe::probe

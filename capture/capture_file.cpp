@@ -77,7 +77,8 @@ class Unpacker {
       ZSTD_outBuffer out{plain_.data(), plain_.size(), 0};
       frame_ended_ = checked(ZSTD_decompressStream(context_.get(), &out, &in)) == 0;
       unpacked_ += out.pos;
-      if (unpacked_ > kMaxUnpackedBytes) throw InputError("it unpacks to more than the limit of 8 GiB");
+      if (unpacked_ > kMaxUnpackedBytes)
+        throw InputError("it unpacks to more than the limit of 8 GiB");
       reader_.feed({plain_.data(), out.pos});
       full = out.pos == out.size;
     }
@@ -142,14 +143,16 @@ Capture load_capture(const std::filesystem::path& path) {
     }
     return damage.empty();
   });
-  if (!has_header) throw InputError(fmt::format("{} is empty, not a bwprobe capture", path.string()));
+  if (!has_header)
+    throw InputError(fmt::format("{} is empty, not a bwprobe capture", path.string()));
   if (damage.empty() && !unpacker.complete()) damage = "is cut short";
   if (!damage.empty()) {
     // Damaged bytes may have been unpacked before the checksum told; a cut leaves the rest true.
     const bool usable = damage == "is cut short" && !capture.processes.empty() &&
                         !capture.processes.front().kernels.empty();
     if (!usable) throw InputError(fmt::format("{} {}", path.string(), damage));
-    capture.losses.push_back({View::kTimeline, "the capture file " + damage, "copy or record it again"});
+    capture.losses.push_back(
+        {View::kTimeline, "the capture file " + damage, "copy or record it again"});
   }
   normalize(capture);
   return capture;

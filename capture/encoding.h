@@ -24,7 +24,9 @@ inline constexpr std::size_t kMaxRecordBytes = std::size_t{64} << 20;
 inline constexpr std::size_t kMaxListLength = std::size_t{1} << 20;
 
 template <class T>
-concept Struct = requires(T value) { value.fields(); };
+concept Struct = requires(T value) {
+  value.fields();
+};
 
 inline void put_varint(std::string& out, std::uint64_t value) {
   for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
@@ -49,7 +51,8 @@ void put(std::string& out, const T& value) {
     out.append(reinterpret_cast<const char*>(&value), sizeof value);
   } else if constexpr (std::is_signed_v<T>) {
     const auto wide = static_cast<std::int64_t>(value);
-    put_varint(out, (static_cast<std::uint64_t>(wide) << 1) ^ static_cast<std::uint64_t>(wide >> 63));
+    put_varint(out,
+               (static_cast<std::uint64_t>(wide) << 1) ^ static_cast<std::uint64_t>(wide >> 63));
   } else if constexpr (std::is_unsigned_v<T> || std::is_enum_v<T>) {
     put_varint(out, static_cast<std::uint64_t>(value));
   } else {
@@ -124,7 +127,8 @@ inline std::optional<RawRecord> next_record(std::string_view& in) {
   constexpr std::size_t kMaxHeader = 11;
   if (in.empty() || static_cast<RecordType>(in[0]) == RecordType::kEnd) return std::nullopt;
   std::size_t last = 1;
-  while (last < in.size() && last < kMaxHeader && static_cast<std::uint8_t>(in[last]) >= 0x80) ++last;
+  while (last < in.size() && last < kMaxHeader && static_cast<std::uint8_t>(in[last]) >= 0x80)
+    ++last;
   if (last == in.size()) return std::nullopt;
   std::string_view rest = in.substr(1);
   const std::uint64_t length = get_varint(rest);

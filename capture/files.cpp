@@ -40,7 +40,8 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     if (exists && fs::is_symlink(path_)) path_ = fs::canonical(path_);
     draft_ = fmt::format("{}.{}.part", path_.string(), getpid());
   }
-  file_.reset(draft_.empty() ? std::fopen(path_.c_str(), "wbe") : std::fopen(draft_.c_str(), "wbxe"));
+  file_.reset(draft_.empty() ? std::fopen(path_.c_str(), "wbe")
+                             : std::fopen(draft_.c_str(), "wbxe"));
   if (!file_) fail();
 }
 

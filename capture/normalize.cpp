@@ -74,10 +74,13 @@ bool is_sane(const AddressSample& sample) {
          });
 }
 
-bool uses_stream(CallKind kind) { return kind <= CallKind::kStreamWait || kind == CallKind::kStreamSync; }
+bool uses_stream(CallKind kind) {
+  return kind <= CallKind::kStreamWait || kind == CallKind::kStreamSync;
+}
 
 bool is_sane(const Call& call, const Process& process) {
-  if (call.kind > CallKind::kErrorCheck || !has_sane_times(call) || call.amount >= kMaxBytes) return false;
+  if (call.kind > CallKind::kErrorCheck || !has_sane_times(call) || call.amount >= kMaxBytes)
+    return false;
   if (call.site != kNoIndex && call.site >= process.sites.size()) return false;
   if (call.kind == CallKind::kFailedLaunch) return call.amount < process.launch_failures.size();
   return !uses_stream(call.kind) || call.stream < process.streams.size();

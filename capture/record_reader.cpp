@@ -29,7 +29,8 @@ void RecordReader::feed(std::string_view bytes) {
 }
 
 void RecordReader::add(const encoding::RawRecord& record) {
-  if (++records_ > kMaxRecords) throw InputError("it has more than the limit of 100 million records");
+  if (++records_ > kMaxRecords)
+    throw InputError("it has more than the limit of 100 million records");
   if (!capture_.processes.empty() &&
       add_to_any(Process::tables(capture_.processes.back()), record)) {
     return;

@@ -47,6 +47,7 @@ enum class Metric : std::uint8_t {
   kSharedWavefronts = 21,
   kSharedConflicts = 22,
   kAtomicPercent = 23,  // Of the busiest L2 slice.
+  kLocalBytes = 24,
 };
 
 struct MetricValue {
@@ -91,7 +92,8 @@ struct Request {
 
   [[nodiscard]] std::vector<std::uint64_t> addresses() const {
     std::vector<std::uint64_t> all{first};
-    for (const std::int64_t step : steps) all.push_back(all.back() + static_cast<std::uint64_t>(step));
+    for (const std::int64_t step : steps)
+      all.push_back(all.back() + static_cast<std::uint64_t>(step));
     return all;
   }
 };
@@ -130,7 +132,11 @@ struct AddressSample {
   std::vector<WarpTrace> warps;         // Every sampled warp, even one that touched nothing.
   std::vector<Allocation> allocations;  // Those at or beside a sampled address, by address.
   bool incomplete = false;              // Some instructions did not fit the sampling buffer.
-  BWPROBE_FIELDS(launch, entry, instructions, warps, allocations, incomplete)
+  // Every local-memory instruction in the kernel's code. The Sanitizer API reports no spills.
+  std::vector<Instruction> local_instructions;
+  std::uint32_t local_bytes = 0;  // Of each thread's stack frame.
+  BWPROBE_FIELDS(launch, entry, instructions, warps, allocations, incomplete, local_instructions,
+                 local_bytes)
 };
 
 }  // namespace bwprobe

@@ -45,11 +45,11 @@ enum class CallKind : std::uint8_t {
   kMemset = 5,
   kPrefetch = 6,
   kHostFunction = 7,
-  kEventRecord = 8,   // `object` is the event, here and in the next three.
-  kStreamWait = 9,    // The stream waits for the event.
-  kEventSync = 10,    // Also a query that succeeded.
-  kEventElapsed = 11, // From `object` to `other`; `amount` is the nanoseconds returned.
-  kStreamSync = 12,   // Also a query that succeeded.
+  kEventRecord = 8,    // `object` is the event, here and in the next three.
+  kStreamWait = 9,     // The stream waits for the event.
+  kEventSync = 10,     // Also a query that succeeded.
+  kEventElapsed = 11,  // From `object` to `other`; `amount` is the nanoseconds returned.
+  kStreamSync = 12,    // Also a query that succeeded.
   kContextSync = 13,
   kAlloc = 14,  // `object` is the address and `amount` the size, here and in the next two.
   kAllocHost = 15,

@@ -50,6 +50,7 @@ bwprobe_injected_library(bwprobe_guest
 bwprobe_injected_library(bwprobe_timeline
   timeline/activity.cpp
   timeline/api_calls.cpp
+  timeline/concurrency.cpp
   timeline/failed_launches.cpp
   timeline/flusher.cpp
   timeline/streams.cpp
@@ -70,5 +71,5 @@ if(SanitizerApi_FOUND)
   bwprobe_injected_library(bwprobe_addresses
     addresses/decode_buffer.cpp addresses/source_lines.cpp addresses/view.cpp)
   bwprobe_embed(bwprobe_addresses patch ${CMAKE_CURRENT_BINARY_DIR}/patch.fatbin)
-  target_link_libraries(bwprobe_addresses PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cupti)
+  target_link_libraries(bwprobe_addresses PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cupti CUDA::cuda_driver)
 endif()

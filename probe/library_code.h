@@ -13,9 +13,8 @@ inline bool is_library_source(std::string_view file) {
       {"/usr/include/", "/include/c++/", "-linux/include/", "/bin/../include/", "/include/crt/",
        "/include/cccl/", "/cuda/include/", "/nvtx3/", "tmpxft_", ".cudafe1.", "/sysdeps/", "/csu/",
        "/nptl/", "/libstdc++-v3/", "/lib/python3", "<timeit-src>", "<frozen "});
-  return std::ranges::any_of(kParts, [&](std::string_view part) {
-    return file.find(part) != std::string_view::npos;
-  });
+  return std::ranges::any_of(
+      kParts, [&](std::string_view part) { return file.find(part) != std::string_view::npos; });
 }
 
 }  // namespace bwprobe::probe

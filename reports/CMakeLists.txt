@@ -1,0 +1,16 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(bwprobe_reports STATIC ${sources})
+target_link_libraries(bwprobe_reports PUBLIC bwprobe_analyzers nlohmann_json::nlohmann_json)
+
+# `bwprobe explain` prints the pages of docs/findings, so they are compiled in.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/findings/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+string(ASCII 12 form_feed)
+set(all_pages "")
+foreach(page IN LISTS pages)
+  file(READ ${page} text)
+  string(APPEND all_pages "${form_feed}${text}")
+endforeach()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/pages.new "${all_pages}")
+file(COPY_FILE ${CMAKE_CURRENT_BINARY_DIR}/pages.new ${CMAKE_CURRENT_BINARY_DIR}/pages.txt ONLY_IF_DIFFERENT)
+bwprobe_embed(bwprobe_reports pages ${CMAKE_CURRENT_BINARY_DIR}/pages.txt)

@@ -17,7 +17,8 @@ class IntervalSet {
  public:
   IntervalSet() = default;
   explicit IntervalSet(std::vector<Interval> intervals) : merged_(std::move(intervals)) {
-    if (!std::ranges::is_sorted(merged_, {}, &Interval::start)) std::ranges::sort(merged_, {}, &Interval::start);
+    if (!std::ranges::is_sorted(merged_, {}, &Interval::start))
+      std::ranges::sort(merged_, {}, &Interval::start);
     std::size_t kept = 0;
     for (const Interval interval : merged_) {
       if (interval.end <= interval.start) continue;
@@ -29,7 +30,8 @@ class IntervalSet {
     }
     merged_.resize(kept);
     before_.reserve(kept + 1);
-    for (const Interval& interval : merged_) before_.push_back(before_.back() + interval.end - interval.start);
+    for (const Interval& interval : merged_)
+      before_.push_back(before_.back() + interval.end - interval.start);
   }
 
   [[nodiscard]] const std::vector<Interval>& intervals() const { return merged_; }
@@ -41,6 +43,18 @@ class IntervalSet {
     Time sum = 0;
     for (const Interval& interval : other.merged_) sum += overlap(interval.start, interval.end);
     return sum;
+  }
+  [[nodiscard]] IntervalSet without(const IntervalSet& other) const {
+    std::vector<Interval> rest;
+    for (Interval interval : merged_) {
+      auto hole = std::ranges::upper_bound(other.merged_, interval.start, {}, &Interval::end);
+      for (; hole != other.merged_.end() && hole->start < interval.end; ++hole) {
+        rest.push_back({interval.start, hole->start});
+        interval.start = hole->end;
+      }
+      rest.push_back(interval);
+    }
+    return IntervalSet(std::move(rest));
   }
   [[nodiscard]] bool contains(Time time) const { return overlap(time, time + 1) > 0; }
 

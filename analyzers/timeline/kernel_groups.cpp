@@ -5,14 +5,13 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "analyzers/timeline/intervals.h"
-
 namespace bwprobe {
 namespace {
 
 struct Member {
   Time duration;
   std::uint64_t ordinal;
+  Time crowded;
   bool faulted;  // It waited for managed memory, so its time is not its own.
 };
 
@@ -22,7 +21,8 @@ LaunchKey key_of(const KernelShape& shape, std::uint64_t ordinal) {
 
 // Leaves out the launches that say little about the kernel, as long as others remain.
 std::vector<Member> steady_members(std::vector<Member> members) {
-  if (!std::ranges::all_of(members, &Member::faulted)) std::erase_if(members, [](const Member& m) { return m.faulted; });
+  if (!std::ranges::all_of(members, &Member::faulted))
+    std::erase_if(members, [](const Member& m) { return m.faulted; });
   if (members.size() > 1 && members[0].ordinal == 0) members.erase(members.begin());
   return members;
 }
@@ -33,17 +33,27 @@ void summarize(KernelGroup& group, const std::vector<Member>& members) {
   std::ranges::transform(steady, durations.begin(), &Member::duration);
   std::ranges::sort(durations);
   // A launch that the GPU paused in is one long outlier, and must not become the typical one.
-  const std::size_t counted = durations.size() - (durations.size() >= 3 && durations.back() > 10 * durations.end()[-2] ? 1 : 0);
-  double rest = std::accumulate(durations.begin(), durations.begin() + static_cast<std::ptrdiff_t>(counted), 0.0) / 2;
+  const std::size_t counted =
+      durations.size() -
+      (durations.size() >= 3 && durations.back() > 10 * durations.end()[-2] ? 1 : 0);
+  double rest = std::accumulate(durations.begin(),
+                                durations.begin() + static_cast<std::ptrdiff_t>(counted), 0.0) /
+                2;
   std::size_t middle = 0;
   while ((rest -= static_cast<double>(durations[middle])) > 0) ++middle;
+  Time crowded = 0;
+  for (const Member& member : members) crowded += member.crowded;
+  group.shares_gpu = crowded > group.total / 5;
+  group.always_faults = steady[0].faulted;
   group.time = std::max<Time>(durations[middle], 1);
-  group.fastest = durations.front();
-  group.spread = static_cast<double>(durations[durations.size() * 3 / 4] - durations[durations.size() / 4]) /
-                 static_cast<double>(group.time);
+  group.spread =
+      static_cast<double>(durations[durations.size() * 3 / 4] - durations[durations.size() / 4]) /
+      static_cast<double>(group.time);
   if (group.shape->in_graph) return;
 
-  const auto is_typical = [&](const Member& m) { return std::abs(m.duration - durations[middle]) <= group.time / 10; };
+  const auto is_typical = [&](const Member& m) {
+    return std::abs(m.duration - durations[middle]) <= group.time / 10;
+  };
   const std::uint64_t ordinal = std::ranges::find_if(steady, is_typical)->ordinal;
   group.typical_launch = key_of(*group.shape, ordinal);
   const auto next = std::ranges::upper_bound(members, ordinal, {}, &Member::ordinal);
@@ -67,8 +77,10 @@ std::vector<const Sample*> samples_of(const KernelGroup& group, const std::vecto
   std::vector<const Sample*> found;
   if (group.shape->in_graph) return found;
   const auto end = index.upper_bound(key_of(*group.shape, members.back().ordinal));
-  for (auto entry = index.lower_bound(key_of(*group.shape, members.front().ordinal)); entry != end; ++entry) {
-    if (std::ranges::binary_search(members, entry->first.ordinal, {}, &Member::ordinal)) found.push_back(entry->second);
+  for (auto entry = index.lower_bound(key_of(*group.shape, members.front().ordinal)); entry != end;
+       ++entry) {
+    if (std::ranges::binary_search(members, entry->first.ordinal, {}, &Member::ordinal))
+      found.push_back(entry->second);
   }
   return found;
 }
@@ -78,27 +90,45 @@ std::vector<std::size_t> counter_of_each_shape(const Process& process) {
   std::map<std::pair<LaunchKey, bool>, std::size_t> counters;
   std::vector<std::size_t> of_shape;
   for (const KernelShape& shape : process.shapes) {
-    of_shape.push_back(counters.try_emplace({key_of(shape, 0), shape.in_graph}, counters.size()).first->second);
+    of_shape.push_back(
+        counters.try_emplace({key_of(shape, 0), shape.in_graph}, counters.size()).first->second);
   }
   return of_shape;
 }
 
+// When two kernels or more were running on one device, by device.
+std::map<std::uint32_t, IntervalSet> crowded_times(const Process& process) {
+  std::vector<const KernelRun*> runs(process.kernels.size());
+  std::ranges::transform(process.kernels, runs.begin(), [](const KernelRun& run) { return &run; });
+  if (!std::ranges::is_sorted(runs, {}, &KernelRun::start))
+    std::ranges::sort(runs, {}, &KernelRun::start);
+  std::map<std::uint32_t, std::pair<Time, std::vector<Interval>>> devices;
+  for (const KernelRun* run : runs) {
+    auto& [busy_until, crowded] = devices[process.shapes[run->shape].device];
+    if (run->start < busy_until) crowded.push_back({run->start, std::min(busy_until, run->end())});
+    busy_until = std::max(busy_until, run->end());
+  }
+  std::map<std::uint32_t, IntervalSet> sets;
+  for (auto& [device, state] : devices) sets[device] = IntervalSet(std::move(state.second));
+  return sets;
+}
+
 }  // namespace
 
-KernelGroups group_kernels(const Capture& capture, const Process& process, const std::vector<Work>& work) {
-  std::vector<Interval> moves;
-  for (const Migration& migration : process.migrations) moves.push_back({migration.start, migration.end()});
-  const IntervalSet migrations(std::move(moves));
+KernelGroups group_kernels(const Capture& capture, const Process& process,
+                           const std::vector<Work>& work, const IntervalSet& migrations) {
   const std::vector<std::size_t> counter_of = counter_of_each_shape(process);
   std::vector<std::uint64_t> counts(process.shapes.size());
 
   KernelGroups result{.of_run = std::vector(process.kernels.size(), kNoIndex)};
   std::unordered_map<std::uint64_t, std::uint32_t> index_of;
   std::vector<std::vector<Member>> members;
+  const std::map<std::uint32_t, IntervalSet> crowded = crowded_times(process);
   for (const Work& item : work) {
     for (std::uint32_t i = item.first_kernel; i < item.first_kernel + item.kernel_count; ++i) {
       const KernelRun& run = process.kernels[i];
-      const auto [entry, is_new] = index_of.try_emplace(std::uint64_t{run.shape} << 32 | item.range, members.size());
+      const auto [entry, is_new] =
+          index_of.try_emplace(std::uint64_t{run.shape} << 32 | item.range, members.size());
       if (is_new) {
         result.groups.push_back({&process.shapes[run.shape], item.range, item.call});
         members.emplace_back();
@@ -107,7 +137,9 @@ KernelGroups group_kernels(const Capture& capture, const Process& process, const
       ++group.launches;
       group.total += run.duration;
       members[entry->second].push_back(
-          {run.duration, counts[counter_of[run.shape]]++, migrations.overlap(run.start, run.end()) > 0});
+          {run.duration, counts[counter_of[run.shape]]++,
+           crowded.at(group.shape->device).overlap(run.start, run.end()),
+           migrations.overlap(run.start, run.end()) > 0});
     }
   }
 
@@ -116,7 +148,8 @@ KernelGroups group_kernels(const Capture& capture, const Process& process, const
   for (std::size_t i = 0; i < members.size(); ++i) {
     KernelGroup& group = result.groups[i];
     summarize(group, members[i]);
-    if (const auto found = samples_of(group, members[i], counters); !found.empty()) group.counters = found[0];
+    if (const auto found = samples_of(group, members[i], counters); !found.empty())
+      group.counters = found[0];
     const auto found = samples_of(group, members[i], addresses);
     if (!found.empty()) group.addresses = found[0];
     if (found.size() > 1) group.next_addresses = found[1];

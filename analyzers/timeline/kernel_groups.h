@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "analyzers/timeline/intervals.h"
 #include "analyzers/timeline/work.h"
 #include "capture/capture.h"
 
@@ -19,8 +20,9 @@ struct KernelGroup {
   // The time of a steady-state launch. Half of the group's time is in launches at least this long,
   // so many small launches with the same shape do not hide the large ones.
   Time time = 0;
-  Time fastest = 0;
-  double spread = 0;  // The interquartile range of the launches, as a share of `time`.
+  double spread = 0;           // The interquartile range of the launches, as a share of `time`.
+  bool shares_gpu = false;     // For much of its time, other kernels ran too.
+  bool always_faults = false;  // Every launch waited for managed memory.
 
   // An early launch that takes `time`, and the launch after it. Empty in a graph.
   std::optional<LaunchKey> typical_launch;
@@ -32,10 +34,12 @@ struct KernelGroup {
 };
 
 struct KernelGroups {
-  std::vector<KernelGroup> groups;     // In the order of their first launches.
-  std::vector<std::uint32_t> of_run;   // For each of the process's kernel runs; kNoIndex if it has no call.
+  std::vector<KernelGroup> groups;  // In the order of their first launches.
+  std::vector<std::uint32_t>
+      of_run;  // For each of the process's kernel runs; kNoIndex if it has no call.
 };
 
-KernelGroups group_kernels(const Capture& capture, const Process& process, const std::vector<Work>& work);
+KernelGroups group_kernels(const Capture& capture, const Process& process,
+                           const std::vector<Work>& work, const IntervalSet& migrations);
 
 }  // namespace bwprobe

@@ -1,30 +1,85 @@
 #include "analyzers/timeline/timeline.h"
 
-namespace bwprobe {
+#include <utility>
 
-Timeline::Timeline(const Capture& capture, const Process& recorded) : process(&recorded), work(list_work(recorded)) {
+namespace bwprobe {
+namespace {
+
+// What a launch call takes at most once its kernel is loaded.
+constexpr Time kWarmLaunchCall = 20'000;
+
+template <class Record, class Predicate>
+void add_intervals(std::vector<Interval>& to, const std::vector<Record>& records,
+                   Predicate is_wanted) {
+  for (const Record& record : records) {
+    if (is_wanted(record)) to.push_back({record.start, record.end()});
+  }
+}
+
+template <class Record, class Kind>
+std::vector<Interval> intervals_of(const std::vector<Record>& records, Kind kind,
+                                   std::vector<Interval> more = {}) {
+  add_intervals(more, records, [&](const Record& record) { return record.kind == kind; });
+  return more;
+}
+
+std::vector<Interval> first_launches(const KernelGroups& kernels) {
+  std::vector<Interval> calls;
+  std::set<std::string_view> seen;
+  for (const KernelGroup& group : kernels.groups) {
+    if (seen.insert(group.shape->name).second) {
+      calls.push_back({group.first_call->start, group.first_call->end() - kWarmLaunchCall});
+    }
+  }
+  return calls;
+}
+
+}  // namespace
+
+Timeline::Timeline(const Capture& capture, const Process& recorded)
+    : process(&recorded), measured_ceilings(&capture.ceilings), work(list_work(recorded)) {
   RangeIndex index(recorded);
   for (Work& item : work) item.range = index.range_at(item.call->thread, item.call->start);
   ranges = index.ranges();
   event_pairs = order_work(recorded, work);
-  kernels = group_kernels(capture, recorded, work);
+  for (const DebugFunction& function : recorded.debug_functions)
+    debug_functions.insert(function.name);
 
-  std::vector<Interval> busy;
-  busy.reserve(recorded.kernels.size() + recorded.transfers.size());
-  for (const KernelRun& run : recorded.kernels) busy.push_back({run.start, run.end()});
-  for (const Transfer& transfer : recorded.transfers) busy.push_back({transfer.start, transfer.end()});
-  gpu_busy = IntervalSet(std::move(busy));
+  const auto all = [](const auto&) { return true; };
+  std::vector<Interval> intervals;
+  add_intervals(intervals, recorded.migrations, all);
+  migrations = IntervalSet(std::exchange(intervals, {}));
+  kernels = group_kernels(capture, recorded, work, migrations);
 
-  std::vector<Interval> ours;
-  for (const Overhead& overhead : recorded.overheads) {
-    if (overhead.kind == OverheadKind::kProfiler) ours.push_back({overhead.start, overhead.end()});
-  }
-  profiler_overhead = IntervalSet(std::move(ours));
+  intervals.reserve(recorded.kernels.size() + recorded.transfers.size());
+  add_intervals(intervals, recorded.kernels, all);
+  add_intervals(intervals, recorded.transfers, all);
+  gpu_busy = IntervalSet(std::move(intervals));
+  profiler_overhead = IntervalSet(intervals_of(recorded.overheads, OverheadKind::kProfiler));
+
+  const auto delay = [&](std::vector<Interval> set_up) {
+    return IntervalSet(std::move(set_up)).without(gpu_busy).without(profiler_overhead);
+  };
+  context_creation = delay(intervals_of(recorded.calls, CallKind::kCreateContext));
+  compilation =
+      delay(intervals_of(recorded.overheads, OverheadKind::kJit)).without(context_creation);
+  loading = delay(intervals_of(
+                      recorded.overheads, OverheadKind::kModuleLoad,
+                      intervals_of(recorded.calls, CallKind::kLoadModule, first_launches(kernels))))
+                .without(context_creation)
+                .without(compilation);
 }
 
-const Device* Timeline::device(std::uint32_t ordinal) const {
+const Device& Timeline::device(std::uint32_t ordinal) const {
+  static const Device unknown;
   const auto found = std::ranges::find(process->devices, ordinal, &Device::ordinal);
-  return found == process->devices.end() ? nullptr : &*found;
+  return found == process->devices.end() ? unknown : *found;
+}
+
+CeilingModel Timeline::ceilings(const Device& of) const {
+  const auto found = std::ranges::find_if(
+      *measured_ceilings, [&](const Ceilings& c) { return c.device.uuid == of.uuid; });
+  return {of, found == measured_ceilings->end() ? nullptr : &*found};
 }
 
 std::optional<Location> Timeline::location_of(std::uint32_t site) const {

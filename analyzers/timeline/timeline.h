@@ -1,8 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string_view>
 #include <vector>
 
+#include "analyzers/kernels/ceiling_model.h"
 #include "analyzers/timeline/intervals.h"
 #include "analyzers/timeline/kernel_groups.h"
 #include "analyzers/timeline/ordering.h"
@@ -14,19 +17,34 @@ namespace bwprobe {
 struct Timeline {
   Timeline(const Capture& capture, const Process& recorded);
 
-  // Null if unknown.
-  [[nodiscard]] const Device* device(std::uint32_t ordinal) const;
+  // One without a name if it is unknown.
+  [[nodiscard]] const Device& device(std::uint32_t ordinal) const;
+  [[nodiscard]] CeilingModel ceilings(const Device& of) const;
+  // For what is not tied to a kernel.
+  [[nodiscard]] const Device& first_device() const {
+    return device(process->devices.empty() ? 0 : process->devices[0].ordinal);
+  }
   // The innermost of the program's own frames.
   [[nodiscard]] std::optional<Location> location_of(std::uint32_t site) const;
-  [[nodiscard]] const KernelGroup& group_of(std::uint32_t run) const { return kernels.groups[kernels.of_run[run]]; }
+  [[nodiscard]] const KernelGroup& group_of(std::uint32_t run) const {
+    return kernels.groups[kernels.of_run[run]];
+  }
 
   const Process* process;
+  const std::vector<Ceilings>* measured_ceilings;
   std::vector<Range> ranges;
   std::vector<Work> work;
   std::vector<EventPair> event_pairs;
   KernelGroups kernels;
+  std::set<std::string_view> debug_functions;
   IntervalSet gpu_busy;
+  IntervalSet migrations;
   IntervalSet profiler_overhead;  // Time that the program would not have spent without us.
+
+  // One-off set-up, where it kept the GPU waiting. The three do not overlap.
+  IntervalSet context_creation;
+  IntervalSet compilation;
+  IntervalSet loading;  // Of modules, and of each kernel at its first launch.
 };
 
 }  // namespace bwprobe

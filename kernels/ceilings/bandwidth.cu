@@ -64,16 +64,20 @@ double bandwidth_of(char* memory, size_t working_set, int threads) {
   const int repeats = static_cast<int>(std::clamp<size_t>(kLargestWorkingSet / working_set, 1, 40));
   return working_set / launch_ns(repeats, [&] {
            move_bytes<kTraffic, T, kDepth><<<blocks, threads, 0, cudaStreamPerThread>>>(
-               reinterpret_cast<T*>(memory), reinterpret_cast<T*>(memory + working_set - bytes), -1);
+               reinterpret_cast<T*>(memory), reinterpret_cast<T*>(memory + working_set - bytes),
+               -1);
          });
 }
 
 template <Traffic kTraffic>
 void measure_traffic(Ceilings& ceilings, char* memory, size_t largest) {
-  const std::array<Measure, 4> depths = {bandwidth_of<kTraffic, uint4, 1>, bandwidth_of<kTraffic, uint4, 2>,
-                                         bandwidth_of<kTraffic, uint4, 4>, bandwidth_of<kTraffic, uint4, 8>};
+  const std::array<Measure, 4> depths = {
+      bandwidth_of<kTraffic, uint4, 1>, bandwidth_of<kTraffic, uint4, 2>,
+      bandwidth_of<kTraffic, uint4, 4>, bandwidth_of<kTraffic, uint4, 8>};
   const size_t l2_mib = std::max<size_t>(ceilings.device.l2_bytes / kMiB, 4);
-  std::vector<size_t> sizes = {kMiB, l2_mib / 4 * kMiB, l2_mib / 2 * kMiB, l2_mib * 3 / 4 * kMiB, l2_mib * kMiB, 2 * l2_mib * kMiB};
+  std::vector<size_t> sizes = {
+      kMiB,          l2_mib / 4 * kMiB, l2_mib / 2 * kMiB, l2_mib * 3 / 4 * kMiB,
+      l2_mib * kMiB, 2 * l2_mib * kMiB};
   for (size_t size = 4 * kMiB; size < largest; size *= 8) sizes.push_back(size);
   sizes.push_back(largest);
   std::ranges::sort(sizes);
@@ -85,13 +89,15 @@ void measure_traffic(Ceilings& ceilings, char* memory, size_t largest) {
     for (const Measure measure : depths) {
       best = std::max(best, measure(memory, size, 256));
       // Every verdict on a large kernel leans on this one, so it gets a wider search.
-      if (size == largest) best = std::max({best, measure(memory, size, 128), measure(memory, size, 1024)});
+      if (size == largest)
+        best = std::max({best, measure(memory, size, 128), measure(memory, size, 1024)});
     }
     ceilings.points.push_back({kTraffic, 0, size, best});
   }
 
-  const std::array<Measure, 5> widths = {bandwidth_of<kTraffic, uint8_t, 1>, bandwidth_of<kTraffic, uint16_t, 1>,
-                                         bandwidth_of<kTraffic, uint32_t, 1>, bandwidth_of<kTraffic, uint64_t, 1>, depths[0]};
+  const std::array<Measure, 5> widths = {
+      bandwidth_of<kTraffic, uint8_t, 1>, bandwidth_of<kTraffic, uint16_t, 1>,
+      bandwidth_of<kTraffic, uint32_t, 1>, bandwidth_of<kTraffic, uint64_t, 1>, depths[0]};
   for (const size_t size : {l2_mib / 2 * kMiB, largest / 2}) {
     for (uint32_t i = 0; i < widths.size(); ++i) {
       ceilings.points.push_back({kTraffic, 1u << i, size, widths[i](memory, size, 256)});
@@ -105,7 +111,8 @@ double cub_sum_bandwidth(const char* memory, size_t bytes) {
   const Memory total = device_memory(sizeof(int));
   size_t scratch_bytes = 0;
   const auto sum = [&](void* scratch) {
-    check(cub::DeviceReduce::Sum(scratch, scratch_bytes, words, reinterpret_cast<int*>(total.get()), count, cudaStreamPerThread));
+    check(cub::DeviceReduce::Sum(scratch, scratch_bytes, words, reinterpret_cast<int*>(total.get()),
+                                 count, cudaStreamPerThread));
   };
   sum(nullptr);
   const Memory scratch = device_memory(scratch_bytes);
@@ -120,7 +127,8 @@ void measure_bandwidth(Ceilings& ceilings) {
   check(cudaMemGetInfo(&free_bytes, &total_bytes));
   size_t largest = kLargestWorkingSet;
   while (largest > free_bytes * 3 / 4) largest /= 2;
-  if (largest < 8 * size_t{ceilings.device.l2_bytes}) throw std::runtime_error("too little GPU memory is free");
+  if (largest < 8 * size_t{ceilings.device.l2_bytes})
+    throw std::runtime_error("too little GPU memory is free");
   const Memory memory = device_memory(largest);
 
   // Writing comes first, since it also fills the memory for the others.
@@ -128,9 +136,11 @@ void measure_bandwidth(Ceilings& ceilings) {
   measure_traffic<Traffic::kRead>(ceilings, memory.get(), largest);
   measure_traffic<Traffic::kCopy>(ceilings, memory.get(), largest);
   ceilings.cub_sum_bandwidth = cub_sum_bandwidth(memory.get(), largest);
-  ceilings.memcpy_bandwidth = largest / median_ns([&] {
-    check(cudaMemcpyAsync(memory.get() + largest / 2, memory.get(), largest / 2, cudaMemcpyDeviceToDevice, cudaStreamPerThread));
-  });
+  ceilings.memcpy_bandwidth =
+      largest / median_ns([&] {
+        check(cudaMemcpyAsync(memory.get() + largest / 2, memory.get(), largest / 2,
+                              cudaMemcpyDeviceToDevice, cudaStreamPerThread));
+      });
 }
 
 }  // namespace bwprobe::ceilings

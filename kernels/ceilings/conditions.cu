@@ -45,10 +45,11 @@ void check_conditions(Ceilings& ceilings) {
   const long long megahertz = 1000 * watch.cycles / kWatchNs;
   const long long rated = ceilings.device.sm_clock_khz / 1000;
   if (watch.paused_ns > kWatchNs / 20) {
-    ceilings.doubt = "another process had the GPU for " + std::to_string(100 * watch.paused_ns / kWatchNs) + "% of the time";
+    ceilings.doubt = "another process had the GPU for " +
+                     std::to_string(100 * watch.paused_ns / kWatchNs) + "% of the time";
   } else if (megahertz < rated * 7 / 10) {
-    ceilings.doubt = "the GPU ran at " + std::to_string(megahertz) + " of its " + std::to_string(rated) +
-                     " MHz, throttled or locked";
+    ceilings.doubt = "the GPU ran at " + std::to_string(megahertz) + " of its " +
+                     std::to_string(rated) + " MHz, throttled or locked";
   }
 }
 

@@ -34,7 +34,8 @@ void measure_host_side(Ceilings& ceilings) {
   const auto launch = [] { empty<<<1, 32, 0, cudaStreamPerThread>>>(); };
   ceilings.launch_ns = median_ns([&] {
                          for (int i = 0; i < kLaunches; ++i) launch();
-                       }) / kLaunches;
+                       }) /
+                       kLaunches;
   ceilings.empty_kernel_ns = launch_ns(kLaunches, launch);
 }
 

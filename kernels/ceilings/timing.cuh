@@ -21,7 +21,8 @@ inline Memory device_memory(size_t bytes) {
   return {memory, cudaFree};
 }
 
-// The median of a few timings, in nanoseconds, of the work that `queue` gives the per-thread stream.
+// The median of a few timings, in nanoseconds, of the work that `queue` gives the per-thread
+// stream.
 template <class Queue>
 double median_ns(Queue queue) {
   cudaEvent_t start;

@@ -13,13 +13,18 @@ Instruction instruction_in(const InstructionSlot& slot) {
   const bool writes = (slot.flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0;
   const auto space = slot.key & kSpaceMask;
   return {.offset = slot.key - space,
-          .space = space == kGlobalSlot ? Space::kGlobal : space == kSharedSlot ? Space::kShared : Space::kLocal,
-          .operation = reads && writes ? Operation::kAtomic : writes ? Operation::kStore : Operation::kLoad,
+          .space = space == kGlobalSlot   ? Space::kGlobal
+                   : space == kSharedSlot ? Space::kShared
+                                          : Space::kLocal,
+          .operation = reads && writes ? Operation::kAtomic
+                       : writes        ? Operation::kStore
+                                       : Operation::kLoad,
           .width = slot.width};
 }
 
 bool is_access(const InstructionSlot& slot) {
-  return slot.key != 0 && slot.width > 0 && (slot.flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) == 0;
+  return slot.key != 0 && slot.width > 0 &&
+         (slot.flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) == 0;
 }
 
 Request request_in(const RequestSlot& slot) {

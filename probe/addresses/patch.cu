@@ -61,16 +61,17 @@ __device__ __forceinline__ void record(void* user_data, uint64_t key, uint64_t a
     }
   }
   place = __shfl_sync(lanes, place, leader);
-  if (place >= 0) slots[place / kRequestSlots].requests[place % kRequestSlots].addresses[lane] = address;
+  if (place >= 0)
+    slots[place / kRequestSlots].requests[place % kRequestSlots].addresses[lane] = address;
 }
 
 }  // namespace
 
-#define MEMORY_PATCH(name, space)                                                             \
-  extern "C" __device__ __noinline__ SanitizerPatchResult name(                               \
+#define MEMORY_PATCH(name, space)                                                                 \
+  extern "C" __device__ __noinline__ SanitizerPatchResult name(                                   \
       void* user_data, uint64_t pc, void* address, uint32_t width, uint32_t flags, const void*) { \
-    record(user_data, pc | space, reinterpret_cast<uint64_t>(address), width, flags);         \
-    return SANITIZER_PATCH_SUCCESS;                                                           \
+    record(user_data, pc | space, reinterpret_cast<uint64_t>(address), width, flags);             \
+    return SANITIZER_PATCH_SUCCESS;                                                               \
   }
 
 MEMORY_PATCH(bwprobe_global_access, kGlobalSlot)

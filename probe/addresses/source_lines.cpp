@@ -2,7 +2,6 @@
 
 #include <cupti_pcsampling.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -13,7 +12,7 @@ namespace bwprobe::probe {
 
 SourceLines::SourceLines(std::string_view cubin, std::string function, std::uint64_t size)
     : function_(std::move(function)), size_(size) {
-  if (std::ranges::count(section_names(cubin), ".debug_line") > 0) cubin_ = cubin;
+  if (!section_of(cubin, ".debug_line").empty()) cubin_ = cubin;
 }
 
 Location SourceLines::at(std::uint64_t offset) const {
@@ -22,7 +21,8 @@ Location SourceLines::at(std::uint64_t offset) const {
   Location exact = exactly_at(offset);
   if (!is_library_source(exact.file)) return exact;
   // Before is tried first: the address was worked out there, on the caller's line.
-  for (std::uint64_t distance = kInstructionBytes; distance <= kFarthest; distance += kInstructionBytes) {
+  for (std::uint64_t distance = kInstructionBytes; distance <= kFarthest;
+       distance += kInstructionBytes) {
     for (const std::uint64_t near : {offset - distance, offset + distance}) {
       Location location = exactly_at(near);
       if (location.has_line() && !is_library_source(location.file)) return location;

@@ -1,6 +1,10 @@
 // The addresses view: what a few warps touch in the launches that the plan names.
 
-#include <sanitizer.h>
+#include <sanitizer_callbacks.h>
+#include <sanitizer_driver_cbid.h>
+#include <sanitizer_memory.h>
+#include <sanitizer_patching.h>
+#include <sanitizer_stream.h>
 
 #include <cstring>
 #include <memory>
@@ -8,6 +12,8 @@
 
 #include "probe/addresses/decode_buffer.h"
 #include "probe/addresses/source_lines.h"
+#include "probe/cuda/cubin.h"
+#include "probe/cuda/launch.h"
 #include "probe/guest/targets.h"
 
 namespace bwprobe::embedded {
@@ -29,7 +35,20 @@ void check(SanitizerResult result, const char* call) {
 
 #define SANITIZER(function, ...) check(function(__VA_ARGS__), #function)
 
-// The launch that this thread is sampling, from its beginning to its end.
+constexpr std::array kLaunchCalls = {SANITIZER_CBID_DRIVER_API_cuLaunchKernel,
+                                     SANITIZER_CBID_DRIVER_API_cuLaunchKernel_ptsz,
+                                     SANITIZER_CBID_DRIVER_API_cuLaunchKernelEx,
+                                     SANITIZER_CBID_DRIVER_API_cuLaunchKernelEx_ptsz,
+                                     SANITIZER_CBID_DRIVER_API_cuLaunchCooperativeKernel,
+                                     SANITIZER_CBID_DRIVER_API_cuLaunchCooperativeKernel_ptsz};
+
+constexpr std::array<std::pair<Sanitizer_InstructionId, const char*>, 4> kPatches = {
+    {{SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "bwprobe_global_access"},
+     {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "bwprobe_shared_access"},
+     {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, "bwprobe_local_access"},
+     {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "bwprobe_async_copy"}}};
+
+// Whether this thread is inside the call that launches a sampled kernel.
 thread_local bool g_sampling = false;
 
 class AddressesView {
@@ -60,34 +79,44 @@ class AddressesView {
     }
   }
 
-  void begin_launch(const Sanitizer_LaunchData& launch) {
-    std::optional<LaunchKey> key =
-        targets_.note_launch(launch.functionName, {launch.gridDim_x, launch.gridDim_y, launch.gridDim_z},
-                             {launch.blockDim_x, launch.blockDim_y, launch.blockDim_z});
+  // Patching happens around the call, not in the launch callbacks: those hold the stream's lock,
+  // and loading code there deadlocks on any stream but the default one (CUDA 13.0).
+  void enter_call(const Sanitizer_CallbackData& call) {
+    const Launch launch = decode_launch(call.functionName, call.functionParams);
+    if (is_capturing(launch.stream)) return;
+    std::optional<LaunchKey> key = targets_.note_launch(call.symbolName, launch.grid, launch.block);
     if (!key) return;
     std::unique_lock lock(sampling_mutex_);
-    void* buffer = buffer_for(launch.context);
-    SANITIZER(sanitizerMemset, buffer, 0, sizeof(SampleBuffer), launch.hStream);
-    SANITIZER(sanitizerPatchInstructions, SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, launch.module, "bwprobe_global_access");
-    SANITIZER(sanitizerPatchInstructions, SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, launch.module, "bwprobe_shared_access");
-    SANITIZER(sanitizerPatchInstructions, SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, launch.module, "bwprobe_local_access");
-    SANITIZER(sanitizerPatchInstructions, SANITIZER_INSTRUCTION_MEMCPY_ASYNC, launch.module, "bwprobe_async_copy");
-    // Launches still in the queue would otherwise run the patched code too.
-    SANITIZER(sanitizerStreamSynchronize, launch.hStream);
-    SANITIZER(sanitizerPatchModule, launch.module);
-    SANITIZER(sanitizerSetCallbackData, launch.function, buffer);
+    CUfunction function = as_function(launch.function);
+    cuFuncLoad(function);
+    cuFuncGetModule(&module_, function);
+    cuFuncGetAttribute(&local_bytes_, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function);
+    buffer_ = buffer_for(call.context);
+    for (const auto& [instruction, patch] : kPatches)
+      SANITIZER(sanitizerPatchInstructions, instruction, module_, patch);
+    SANITIZER(sanitizerPatchModule, module_);
     key_ = std::move(*key);
+    launched_.reset();
     g_sampling = true;
-    lock.release();
+    static_cast<void>(lock.release());
   }
 
-  void end_launch(const Sanitizer_LaunchData& launch) {
+  void begin_launch(const Sanitizer_LaunchData& launch) {
+    if (!g_sampling || key_.name != launch.functionName) return;
+    SANITIZER(sanitizerMemset, buffer_, 0, sizeof(SampleBuffer), launch.hStream);
+    SANITIZER(sanitizerSetCallbackData, launch.function, buffer_);
+    launched_ = launch;
+  }
+
+  void leave_call() {
     if (!std::exchange(g_sampling, false)) return;
     const std::lock_guard lock(sampling_mutex_, std::adopt_lock);
-    guest::contained([&] { collect(launch); });
-    targets_.stop_if_done();
-    sanitizerSetCallbackData(launch.function, nullptr);
-    SANITIZER(sanitizerUnpatchModule, launch.module);
+    if (launched_) {
+      guest::contained([&] { collect(launched_->hStream); });
+      targets_.stop_if_done();
+      sanitizerSetCallbackData(launched_->function, nullptr);
+    }
+    SANITIZER(sanitizerUnpatchModule, module_);
   }
 
  private:
@@ -113,22 +142,26 @@ class AddressesView {
     return buffers_[context] = buffer;
   }
 
-  void collect(const Sanitizer_LaunchData& launch) {
-    SANITIZER(sanitizerStreamSynchronize, launch.hStream);
+  void collect(Sanitizer_StreamHandle stream) {
+    SANITIZER(sanitizerStreamSynchronize, stream);
     if (!copy_) copy_ = std::make_unique_for_overwrite<SampleBuffer>();
-    SANITIZER(sanitizerMemcpyDeviceToHost, copy_.get(), buffer_for(launch.context), sizeof(SampleBuffer), launch.hStream);
+    SANITIZER(sanitizerMemcpyDeviceToHost, copy_.get(), buffer_, sizeof(SampleBuffer), stream);
     std::uint64_t start = 0;
     std::uint64_t size = 0;
-    SANITIZER(sanitizerGetFunctionPcAndSize, launch.module, launch.functionName, &start, &size);
+    SANITIZER(sanitizerGetFunctionPcAndSize, module_, key_.name.c_str(), &start, &size);
 
     const std::lock_guard lock(resources_mutex_);
     AddressSample sample = decode_buffer(*copy_, key_, allocations_);
-    const SourceLines lines(cubins_[launch.module], key_.name, size);
+    const SourceLines lines(cubins_[module_], key_.name, size);
     sample.entry = lines.at(0);
     for (Instruction& instruction : sample.instructions) {
       instruction.offset -= start;
       instruction.location = lines.at(instruction.offset);
     }
+    sample.local_instructions = local_instructions(cubins_[module_], key_.name);
+    for (Instruction& instruction : sample.local_instructions)
+      instruction.location = lines.at(instruction.offset);
+    sample.local_bytes = local_bytes_;
     guest::append(sample);
   }
 
@@ -141,18 +174,27 @@ class AddressesView {
 
   std::mutex sampling_mutex_;  // The Sanitizer API wants patching to be serialized.
   LaunchKey key_;
+  CUmodule module_ = nullptr;
+  int local_bytes_ = 0;
+  void* buffer_ = nullptr;
+  std::optional<Sanitizer_LaunchData> launched_;
   std::unique_ptr<SampleBuffer> copy_;
 };
 
-void SANITIZERAPI on_callback(void* user, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void* data) {
+void SANITIZERAPI on_callback(void* user, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
+                              const void* data) {
+  auto& view = *static_cast<AddressesView*>(user);
+  // A module that is loaded lazily may be loaded by our own call.
+  if (domain == SANITIZER_CB_DOMAIN_RESOURCE)
+    return guest::contained([&] { view.on_resource(id, data); });
   guest::guarded([&] {
-    auto& view = *static_cast<AddressesView*>(user);
-    if (domain == SANITIZER_CB_DOMAIN_RESOURCE) {
-      view.on_resource(id, data);
-    } else if (id == SANITIZER_CBID_LAUNCH_BEGIN) {
+    if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
       view.begin_launch(*static_cast<const Sanitizer_LaunchData*>(data));
-    } else if (id == SANITIZER_CBID_LAUNCH_END) {
-      view.end_launch(*static_cast<const Sanitizer_LaunchData*>(data));
+    } else if (const auto& call = *static_cast<const Sanitizer_CallbackData*>(data);
+               call.callbackSite == SANITIZER_API_ENTER) {
+      view.enter_call(call);
+    } else {
+      view.leave_call();
     }
   });
 }
@@ -161,7 +203,11 @@ void start() {
   Sanitizer_SubscriberHandle subscriber = nullptr;
   SANITIZER(sanitizerSubscribe, &subscriber, on_callback, new AddressesView);
   SANITIZER(sanitizerEnableDomain, 1, subscriber, SANITIZER_CB_DOMAIN_RESOURCE);
-  SANITIZER(sanitizerEnableDomain, 1, subscriber, SANITIZER_CB_DOMAIN_LAUNCH);
+  SANITIZER(sanitizerEnableCallback, 1, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
+            SANITIZER_CBID_LAUNCH_BEGIN);
+  for (const Sanitizer_CallbackId id : kLaunchCalls) {
+    SANITIZER(sanitizerEnableCallback, 1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API, id);
+  }
 }
 
 }  // namespace

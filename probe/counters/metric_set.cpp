@@ -14,7 +14,8 @@ struct Candidate {
   const char* name;
 };
 
-// The first name that a chip knows is used. Chips that share the host's memory have no DRAM counters.
+// The first name that a chip knows is used. Chips that share the host's memory have no DRAM
+// counters.
 constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kDurationNs, "gpu__time_duration.sum"},
     {Metric::kDramReadBytes, "dram__bytes_read.sum"},
@@ -22,12 +23,15 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kDramWriteBytes, "dram__bytes_write.sum"},
     {Metric::kDramWriteBytes, "dram__bytes_op_write.sum"},
     {Metric::kOccupancyPercent, "sm__warps_active.avg.pct_of_peak_sustained_active"},
-    {Metric::kLoadEfficiencyPercent, "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"},
-    {Metric::kStoreEfficiencyPercent, "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"},
+    {Metric::kLoadEfficiencyPercent,
+     "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"},
+    {Metric::kStoreEfficiencyPercent,
+     "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"},
     {Metric::kLoadSectors, "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"},
     {Metric::kStoreSectors, "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"},
     {Metric::kLoadBytes, "smsp__sass_data_bytes_mem_global_op_ld.sum"},
     {Metric::kStoreBytes, "smsp__sass_data_bytes_mem_global_op_st.sum"},
+    {Metric::kLocalBytes, "smsp__sass_data_bytes_mem_local.sum"},
     {Metric::kL2ReadSectors, "lts__t_sectors_srcunit_tex_op_read.sum"},
     {Metric::kL2WriteSectors, "lts__t_sectors_srcunit_tex_op_write.sum"},
     {Metric::kWarpInstructions, "smsp__inst_executed.sum"},
@@ -36,7 +40,8 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kFmaPercent, "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kAluPercent, "sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kFp64Percent, "sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed"},
-    {Metric::kSpecialFunctionPercent, "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kSpecialFunctionPercent,
+     "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kTensorPercent, "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kL1Percent, "l1tex__data_pipe_lsu_wavefronts.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kSharedWavefronts, "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"},
@@ -80,7 +85,8 @@ MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availabilit
   BWPROBE_CUPTI(cuptiProfilerHostConfigAddMetrics, &add);
 
   CUpti_Profiler_Host_GetConfigImageSize_Params size{
-      .structSize = CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE, .pHostObject = host_.get()};
+      .structSize = CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE,
+      .pHostObject = host_.get()};
   BWPROBE_CUPTI(cuptiProfilerHostGetConfigImageSize, &size);
   configuration_.resize(size.configImageSize);
   CUpti_Profiler_Host_GetConfigImage_Params image{

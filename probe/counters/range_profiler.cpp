@@ -9,7 +9,8 @@ namespace bwprobe::probe {
 namespace {
 
 MetricSet metrics_for(CUcontext context) {
-  CUpti_Profiler_Initialize_Params start{.structSize = CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  CUpti_Profiler_Initialize_Params start{.structSize =
+                                             CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
   BWPROBE_CUPTI(cuptiProfilerInitialize, &start);
 
   std::uint32_t device = 0;
@@ -29,7 +30,8 @@ MetricSet metrics_for(CUcontext context) {
 
 void disable(CUpti_RangeProfiler_Object* profiler) {
   CUpti_RangeProfiler_Disable_Params parameters{
-      .structSize = CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE, .pRangeProfilerObject = profiler};
+      .structSize = CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE,
+      .pRangeProfilerObject = profiler};
   cuptiRangeProfilerDisable(&parameters);
 }
 
@@ -37,8 +39,8 @@ void disable(CUpti_RangeProfiler_Object* profiler) {
 
 RangeProfiler::RangeProfiler(CUcontext context)
     : context_(context), metrics_(metrics_for(context)), profiler_(nullptr, disable) {
-  CUpti_RangeProfiler_Enable_Params enable{.structSize = CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE,
-                                           .ctx = context};
+  CUpti_RangeProfiler_Enable_Params enable{
+      .structSize = CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, .ctx = context};
   BWPROBE_CUPTI(cuptiRangeProfilerEnable, &enable);
   profiler_.reset(enable.pRangeProfilerObject);
 
@@ -87,7 +89,8 @@ std::vector<MetricValue> RangeProfiler::stop() {
                                       .pRangeProfilerObject = profiler_.get()};
   BWPROBE_CUPTI(cuptiRangeProfilerStop, &end);
   CUpti_RangeProfiler_DecodeData_Params decode{
-      .structSize = CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE, .pRangeProfilerObject = profiler_.get()};
+      .structSize = CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE,
+      .pRangeProfilerObject = profiler_.get()};
   BWPROBE_CUPTI(cuptiRangeProfilerDecodeData, &decode);
   return metrics_.evaluate(counter_data_);
 }

@@ -18,9 +18,9 @@ thread_local Hold g_hold = Hold::kNothing;
 
 class CountersView {
  public:
-  void enter_launch(CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  void enter_launch(const CUpti_CallbackData& data) {
     if (gave_up_) return;
-    const Launch launch = decode_launch(id, data.functionParams);
+    const Launch launch = decode_launch(data.functionName, data.functionParams);
     if (is_capturing(launch.stream)) return;
     std::optional<LaunchKey> key = targets_.note_launch(data.symbolName, launch.grid, launch.block);
     if (!key) {
@@ -67,14 +67,15 @@ class CountersView {
   std::atomic<bool> gave_up_ = false;
 };
 
-void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/,
+                          const void* data) {
   guest::guarded([&] {
     auto& view = *static_cast<CountersView*>(user);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       view.forget(static_cast<const CUpti_ResourceData*>(data)->context);
     } else if (const auto& call = *static_cast<const CUpti_CallbackData*>(data);
                call.callbackSite == CUPTI_API_ENTER) {
-      view.enter_launch(id, call);
+      view.enter_launch(call);
     } else {
       view.leave_launch();
     }

@@ -2,14 +2,26 @@
 
 #include <elf.h>
 
+#include <array>
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "capture/samples.h"
+
+// What can be read from a loaded module's ELF image.
+
 namespace bwprobe::probe {
 
-// The names of a cubin's ELF sections. Each function has one, `.text.<mangled name>`.
-inline std::vector<std::string_view> section_names(std::string_view cubin) {
+struct Section {
+  std::string_view name;
+  std::string_view bytes;
+};
+
+inline constexpr std::string_view kCodeSection = ".text.";  // Followed by the mangled name.
+
+inline std::vector<Section> sections_of(std::string_view cubin) {
   Elf64_Ehdr header{};
   if (cubin.size() < sizeof header || !cubin.starts_with(ELFMAG)) return {};
   std::memcpy(&header, cubin.data(), sizeof header);
@@ -17,33 +29,63 @@ inline std::vector<std::string_view> section_names(std::string_view cubin) {
       header.e_shnum * sizeof(Elf64_Shdr) > cubin.size() - header.e_shoff) {
     return {};
   }
-  const auto section = [&](std::size_t index) {
-    Elf64_Shdr entry{};
-    std::memcpy(&entry, cubin.data() + header.e_shoff + index * sizeof entry, sizeof entry);
-    return entry;
+  const auto entry = [&](std::size_t index) {
+    Elf64_Shdr section{};
+    std::memcpy(&section, cubin.data() + header.e_shoff + index * sizeof section, sizeof section);
+    return section;
   };
-  const Elf64_Shdr table = section(header.e_shstrndx);
-  const std::string_view strings = cubin.substr(table.sh_offset, table.sh_size);
-  std::vector<std::string_view> names;
+  const auto bytes = [&](const Elf64_Shdr& section) {
+    return section.sh_offset > cubin.size() ? std::string_view()
+                                            : cubin.substr(section.sh_offset, section.sh_size);
+  };
+  const std::string_view names = bytes(entry(header.e_shstrndx));
+  std::vector<Section> sections;
   for (std::size_t i = 0; i < header.e_shnum; ++i) {
-    const std::string_view rest = strings.substr(section(i).sh_name);
-    names.push_back(rest.substr(0, rest.find('\0')));
+    const std::string_view rest = names.substr(entry(i).sh_name);
+    sections.push_back({rest.substr(0, rest.find('\0')), bytes(entry(i))});
   }
-  return names;
+  return sections;
+}
+
+// Empty if there is no such section.
+inline std::string_view section_of(std::string_view cubin, std::string_view name) {
+  for (const Section& section : sections_of(cubin)) {
+    if (section.name == name) return section.bytes;
+  }
+  return {};
 }
 
 // The functions of a cubin that was built with -G; none for any other. Only -G keeps a map of
-// registers for the debugger: -lineinfo, Triton and `-G -dopt=on` do not.
+// registers for the debugger: -lineinfo and `-G -dopt=on` do not.
 inline std::vector<std::string_view> debug_functions(std::string_view cubin) {
-  constexpr std::string_view kCode = ".text.";
   std::vector<std::string_view> functions;
-  bool is_debug = false;
-  for (const std::string_view name : section_names(cubin)) {
-    is_debug = is_debug || name == ".nv_debug_info_reg_sass";
-    if (name.starts_with(kCode)) functions.push_back(name.substr(kCode.size()));
+  if (section_of(cubin, ".nv_debug_info_reg_sass").empty()) return functions;
+  for (const Section& section : sections_of(cubin)) {
+    if (section.name.starts_with(kCodeSection))
+      functions.push_back(section.name.substr(kCodeSection.size()));
   }
-  if (!is_debug) functions.clear();
   return functions;
+}
+
+// A function's LDL and STL instructions. The bits that we read are the same from sm_75 to
+// sm_120, which a test checks on both.
+inline std::vector<Instruction> local_instructions(std::string_view cubin,
+                                                   const std::string& function) {
+  constexpr std::uint64_t kLoadLocal = 0x183;
+  constexpr std::uint64_t kStoreLocal = 0x187;
+  constexpr std::array<std::uint32_t, 8> kWidths = {1, 1, 2, 2, 4, 8, 16, 16};
+  const std::string_view code = section_of(cubin, std::string(kCodeSection) + function);
+  std::vector<Instruction> found;
+  std::array<std::uint64_t, 2> words{};
+  for (std::size_t offset = 0; offset + sizeof words <= code.size(); offset += sizeof words) {
+    std::memcpy(words.data(), code.data() + offset, sizeof words);
+    const std::uint64_t opcode = words[0] & 0x1ff;
+    if (opcode != kLoadLocal && opcode != kStoreLocal) continue;
+    found.push_back({offset, Space::kLocal,
+                     opcode == kLoadLocal ? Operation::kLoad : Operation::kStore,
+                     kWidths[words[1] >> 9 & 7]});
+  }
+  return found;
 }
 
 }  // namespace bwprobe::probe

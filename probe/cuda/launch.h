@@ -3,6 +3,7 @@
 #include <cupti.h>
 
 #include <array>
+#include <string_view>
 
 #include "capture/basics.h"
 
@@ -26,19 +27,30 @@ struct Launch {
   CUstream stream;
 };
 
-inline Launch decode_launch(CUpti_CallbackId id, const void* parameters) {
+inline Launch decode_launch(std::string_view call_name, const void* parameters) {
   const auto from = [](CUfunction function, const auto& p) {
-    return Launch{function, {p.gridDimX, p.gridDimY, p.gridDimZ},
-                  {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes, p.hStream};
+    return Launch{function,
+                  {p.gridDimX, p.gridDimY, p.gridDimZ},
+                  {p.blockDimX, p.blockDimY, p.blockDimZ},
+                  p.sharedMemBytes,
+                  p.hStream};
   };
-  if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx ||
-      id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz) {
+  if (call_name.starts_with("cuLaunchKernelEx")) {
     const auto& call = *static_cast<const cuLaunchKernelEx_params*>(parameters);
     return call.config == nullptr ? Launch{} : from(call.f, *call.config);
   }
   // A cooperative launch's parameters begin the same way.
   const auto& call = *static_cast<const cuLaunchKernel_params*>(parameters);
   return from(call.f, call);
+}
+
+// The runtime launches context-independent kernel handles in a function's place.
+inline CUfunction as_function(CUfunction launched) {
+  CUmodule module = nullptr;
+  if (launched != nullptr && cuFuncGetModule(&module, launched) != CUDA_SUCCESS) {
+    cuKernelGetFunction(&launched, reinterpret_cast<CUkernel>(launched));
+  }
+  return launched;
 }
 
 // Work given to a capturing stream goes into a graph and does not run.

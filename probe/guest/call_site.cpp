@@ -68,8 +68,8 @@ Site describe(const void* argument) {
     const Module module = module_of(stack.returns[i]);
     if (module.path == nullptr) continue;
     // One byte back is inside the call instruction, and so on the caller's line.
-    site.addresses.push_back({*module.path == 0 ? executable.data() : module.path,
-                              stack.returns[i] - 1 - module.base});
+    site.addresses.push_back(
+        {*module.path == 0 ? executable.data() : module.path, stack.returns[i] - 1 - module.base});
   }
   return site;
 }
@@ -87,7 +87,8 @@ std::uint64_t hash_of(const Path& path) {
 
 std::uint32_t call_site(std::uintptr_t origin) {
   const void* stack_pointer = __builtin_frame_address(0);
-  Path& path = g_paths[mix(origin, reinterpret_cast<std::uintptr_t>(stack_pointer)) % g_paths.size()];
+  Path& path =
+      g_paths[mix(origin, reinterpret_cast<std::uintptr_t>(stack_pointer)) % g_paths.size()];
   const bool is_known_path = path.origin == origin && path.stack_pointer == stack_pointer;
   if (is_known_path) {
     const std::uint64_t hash = hash_of(path);

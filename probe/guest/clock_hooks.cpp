@@ -50,7 +50,8 @@ void record_read(const void* return_address, std::int32_t clock, Time value) {
     // Outside a script, the interpreter reads the clock only to schedule its threads.
     if (!site) return;
     if (const std::uint64_t count = ++g_reads; count > kMaxReads) {
-      if (count == kMaxReads + 1) report_loss("clock reads after the first 20 million were not recorded");
+      if (count == kMaxReads + 1)
+        report_loss("clock reads after the first 20 million were not recorded");
       return;
     }
     append(ClockRead{time, thread_id(), *site, clock, value});

@@ -53,7 +53,8 @@ void mark(MarkKind kind, std::uint64_t key, nvtxDomainHandle_t domain = nullptr,
     if (event != nullptr) {
       record.domain = text_of(domain);
       record.name = name_in(*event);
-      if (event->payloadType == NVTX_PAYLOAD_TYPE_UNSIGNED_INT64) record.payload = event->payload.ullValue;
+      if (event->payloadType == NVTX_PAYLOAD_TYPE_UNSIGNED_INT64)
+        record.payload = event->payload.ullValue;
     }
     append(record);
   });
@@ -100,7 +101,8 @@ class FunctionTable {
 
   template <class Function>
   void set(unsigned id, Function* function) const {
-    if (id < size_ && table_[id] != nullptr) *table_[id] = reinterpret_cast<NvtxFunctionPointer>(function);
+    if (id < size_ && table_[id] != nullptr)
+      *table_[id] = reinterpret_cast<NvtxFunctionPointer>(function);
   }
 
  private:
@@ -113,18 +115,22 @@ void install(const NvtxExportTableCallbacks& callbacks) {
   const FunctionTable core(callbacks, NVTX_CB_MODULE_CORE);
   core.set(NVTX_CBID_CORE_RangePushA, open_named<push, char>);
   core.set(NVTX_CBID_CORE_RangePushW, open_named<push, wchar_t>);
-  core.set(NVTX_CBID_CORE_RangePushEx, +[](Event event) { return push(nullptr, event); });
-  core.set(NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
+  core.set(
+      NVTX_CBID_CORE_RangePushEx, +[](Event event) { return push(nullptr, event); });
+  core.set(
+      NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
   core.set(NVTX_CBID_CORE_RangeStartA, open_named<start, char>);
   core.set(NVTX_CBID_CORE_RangeStartW, open_named<start, wchar_t>);
-  core.set(NVTX_CBID_CORE_RangeStartEx, +[](Event event) { return start(nullptr, event); });
-  core.set(NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t id) { end(nullptr, id); });
+  core.set(
+      NVTX_CBID_CORE_RangeStartEx, +[](Event event) { return start(nullptr, event); });
+  core.set(
+      NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t id) { end(nullptr, id); });
 
   const FunctionTable domains(callbacks, NVTX_CB_MODULE_CORE2);
   domains.set(NVTX_CBID_CORE2_DomainCreateA, handle_for<nvtxDomainHandle_t>);
-  domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, +[](nvtxDomainHandle_t, const char* text) {
-    return handle_for<nvtxStringHandle_t>(text);
-  });
+  domains.set(
+      NVTX_CBID_CORE2_DomainRegisterStringA,
+      +[](nvtxDomainHandle_t, const char* text) { return handle_for<nvtxStringHandle_t>(text); });
   domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push);
   domains.set(NVTX_CBID_CORE2_DomainRangePop, pop);
   domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, start);
@@ -137,7 +143,9 @@ void install(const NvtxExportTableCallbacks& callbacks) {
 // Each copy of NVTX in the process calls this in the library that NVTX_INJECTION64_PATH names.
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" BWPROBE_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
-  const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
-  if (callbacks != nullptr && bwprobe::guest::records_timeline()) bwprobe::guest::install(*callbacks);
+  const auto* callbacks =
+      static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
+  if (callbacks != nullptr && bwprobe::guest::records_timeline())
+    bwprobe::guest::install(*callbacks);
   return 1;
 }

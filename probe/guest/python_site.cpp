@@ -25,7 +25,8 @@ struct Interpreter {
   void* (*caller_of)(void*) = symbol<void*(void*)>("PyFrame_GetBack");
   void* (*code_of)(void*) = symbol<void*(void*)>("PyFrame_GetCode");
   int (*line_of)(void*) = symbol<int(void*)>("PyFrame_GetLineNumber");
-  void* (*attribute)(void*, const char*) = symbol<void*(void*, const char*)>("PyObject_GetAttrString");
+  void* (*attribute)(void*,
+                     const char*) = symbol<void*(void*, const char*)>("PyObject_GetAttrString");
   const char* (*utf8)(void*) = symbol<const char*(void*)>("PyUnicode_AsUTF8");
   void* (*pending_error)() = symbol<void*()>("PyErr_Occurred");
   void (*clear_error)() = symbol<void()>("PyErr_Clear");

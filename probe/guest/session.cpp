@@ -116,8 +116,9 @@ void append_encoded(std::string_view record) {
   if (!std::exchange(g_session->begun, true)) {
     const char* blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
     std::string header;
-    encoding::put_record(header, Process{.pid = static_cast<std::uint32_t>(getpid()),
-                                         .launches_block = blocking != nullptr && *blocking == '1'});
+    encoding::put_record(header,
+                         Process{.pid = static_cast<std::uint32_t>(getpid()),
+                                 .launches_block = blocking != nullptr && *blocking == '1'});
     g_session->spool.append(header);
   }
   g_session->spool.append(record);

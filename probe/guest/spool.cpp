@@ -28,8 +28,9 @@ void Spool::append(std::string_view record) {
   if (written_ + needed > window_start_ + window_size_ && !move_window(needed)) {
     full_ = true;
     if (window_ == nullptr) return;
-    encoding::put_record(loss, Loss{plan()->view, "the temporary directory filled up, and recording stopped early",
-                                    "set TMPDIR to a place with more room"});
+    encoding::put_record(
+        loss, Loss{plan()->view, "the temporary directory filled up, and recording stopped early",
+                   "set TMPDIR to a place with more room"});
     record = loss;
   }
   // The type byte goes last: until then the record reads as the end of the file.

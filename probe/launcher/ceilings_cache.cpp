@@ -16,12 +16,13 @@ namespace fs = std::filesystem;
 fs::path cache_file(const Device& device) {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
-  const fs::path root = cache != nullptr && *cache != 0 ? cache : fs::path(home == nullptr ? "/" : home) / ".cache";
+  const fs::path root =
+      cache != nullptr && *cache != 0 ? cache : fs::path(home == nullptr ? "/" : home) / ".cache";
   std::string driver;
   std::ifstream("/sys/module/nvidia/version") >> driver;
   return root / "bwprobe" /
-         fmt::format("ceilings-{}-{}-{}-{}-ecc{}", BWPROBE_VERSION, device.uuid, device.driver_version, driver,
-                     device.ecc_enabled);
+         fmt::format("ceilings-{}-{}-{}-{}-ecc{}", BWPROBE_VERSION, device.uuid,
+                     device.driver_version, driver, device.ecc_enabled);
 }
 
 }  // namespace
@@ -36,7 +37,8 @@ Ceilings measure_ceilings(const Installation& installation, const std::string& g
   std::string record;
   std::string errors;
   if (!run_tool({installation.ceilings_tool(), gpu}, record, errors).succeeded()) {
-    throw RecordingError("the GPU's ceilings could not be measured: " + errors.substr(0, errors.find('\n')));
+    throw RecordingError("the GPU's ceilings could not be measured: " +
+                         errors.substr(0, errors.find('\n')));
   }
   Ceilings ceilings = encoding::get_record<Ceilings>(record).value();
   if (ceilings.doubt.empty()) {

@@ -30,7 +30,8 @@ class SignalQueue {
   SignalQueue() {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE}) sigaddset(&signals, signal);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE})
+      sigaddset(&signals, signal);
     sigprocmask(SIG_BLOCK, &signals, &original_mask_);
     queue_ = Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   }
@@ -48,7 +49,8 @@ class SignalQueue {
   int take_interruption() {
     int interruption = 0;
     for (signalfd_siginfo info{}; read(queue_.get(), &info, sizeof info) > 0;) {
-      if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE) interruption = static_cast<int>(info.ssi_signo);
+      if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE)
+        interruption = static_cast<int>(info.ssi_signo);
     }
     return interruption;
   }
@@ -89,7 +91,8 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
 
 class ProcessGroup {
  public:
-  ProcessGroup(const ChildOptions& options, const std::array<int, 3>& streams, const sigset_t& mask) {
+  ProcessGroup(const ChildOptions& options, const std::array<int, 3>& streams,
+               const sigset_t& mask) {
     const std::string program = find_program(options.command.front());
     std::vector<std::string> arguments = options.command;
     std::vector<std::string> environment = environment_with(options.environment);
@@ -105,10 +108,12 @@ class ProcessGroup {
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     if (error != 0) {
-      throw InputError(fmt::format("cannot run {}: {}", options.command.front(),
-                                   error == ENOEXEC  ? "it is not a program, and has no #! line"
-                                   : error == ENOENT ? "the interpreter that it names is missing (a #! line may end in CR LF)"
-                                                     : std::strerror(error)));
+      throw InputError(
+          fmt::format("cannot run {}: {}", options.command.front(),
+                      error == ENOEXEC ? "it is not a program, and has no #! line"
+                      : error == ENOENT
+                          ? "the interpreter that it names is missing (a #! line may end in CR LF)"
+                          : std::strerror(error)));
     }
   }
   ProcessGroup(const ProcessGroup&) = delete;
@@ -136,7 +141,8 @@ bool forward(Descriptor& pipe, int stream, const ChildOptions& options) {
   static std::array<char, 1 << 16> piece;
   const ssize_t size = pipe ? read(pipe.get(), piece.data(), piece.size()) : -1;
   if (size == 0) pipe.reset();
-  if (size > 0 && options.on_output) options.on_output(stream, {piece.data(), static_cast<std::size_t>(size)});
+  if (size > 0 && options.on_output)
+    options.on_output(stream, {piece.data(), static_cast<std::size_t>(size)});
   return size > 0;
 }
 
@@ -176,7 +182,8 @@ ChildResult run_child(const ChildOptions& options) {
   Descriptor input = options.input != nullptr ? options.input->begin_run()
                                               : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
   ChildResult result{.start = monotonic_now()};
-  const ProcessGroup group(options, {input.get(), out.theirs.get(), errors.theirs.get()}, signals.original_mask());
+  const ProcessGroup group(options, {input.get(), out.theirs.get(), errors.theirs.get()},
+                           signals.original_mask());
   input.reset();
   out.theirs.reset();
   errors.theirs.reset();
@@ -189,34 +196,40 @@ ChildResult run_child(const ChildOptions& options) {
     result.ending = why;
   };
   while (!(ending = group.ending())) {
-    std::array<pollfd, 4> waits = {{options.input != nullptr ? options.input->interest() : pollfd{-1, 0, 0},
-                                    {out.ours.get(), POLLIN, 0},
-                                    {errors.ours.get(), POLLIN, 0},
-                                    {signals.descriptor(), POLLIN, 0}}};
+    std::array<pollfd, 4> waits = {
+        {options.input != nullptr ? options.input->interest() : pollfd{-1, 0, 0},
+         {out.ours.get(), POLLIN, 0},
+         {errors.ours.get(), POLLIN, 0},
+         {signals.descriptor(), POLLIN, 0}}};
     poll(waits.data(), waits.size(), kTickMilliseconds);
     if (waits[0].revents != 0) options.input->pump();
     if (waits[1].revents != 0) forward(out.ours, STDOUT_FILENO, options);
     if (waits[2].revents != 0) forward(errors.ours, STDERR_FILENO, options);
-    if (const int signal = waits[3].revents != 0 ? signals.take_interruption() : 0) stop(Ending::kInterrupted, signal);
+    if (const int signal = waits[3].revents != 0 ? signals.take_interruption() : 0)
+      stop(Ending::kInterrupted, signal);
 
     const Time now = monotonic_now();
     if (kill_at && now > *kill_at) group.send(SIGKILL);
-    if (!kill_at && options.timeout && now - result.start > *options.timeout) stop(Ending::kTimedOut, SIGTERM);
+    if (!kill_at && options.timeout && now - result.start > *options.timeout)
+      stop(Ending::kTimedOut, SIGTERM);
     if (options.on_tick) options.on_tick(now - result.start);
   }
   result.duration = monotonic_now() - result.start;
   group.send(SIGKILL);
-  while (forward(out.ours, STDOUT_FILENO, options) || forward(errors.ours, STDERR_FILENO, options)) {
+  while (forward(out.ours, STDOUT_FILENO, options) ||
+         forward(errors.ours, STDERR_FILENO, options)) {
   }
   if (!kill_at && ending->si_code != CLD_EXITED) result.ending = Ending::kSignalled;
   result.status = ending->si_status;
   return result;
 }
 
-ChildResult run_tool(const std::vector<std::string>& command, std::string& output, std::string& errors) {
-  const ChildResult result = run_child({.command = command, .on_output = [&](int stream, std::string_view text) {
-                                          (stream == STDOUT_FILENO ? output : errors) += text;
-                                        }});
+ChildResult run_tool(const std::vector<std::string>& command, std::string& output,
+                     std::string& errors) {
+  const ChildResult result =
+      run_child({.command = command, .on_output = [&](int stream, std::string_view text) {
+                   (stream == STDOUT_FILENO ? output : errors) += text;
+                 }});
   if (result.ending == Ending::kInterrupted) throw RecordingError("interrupted");
   return result;
 }

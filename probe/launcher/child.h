@@ -41,6 +41,7 @@ std::string find_program(const std::string& name);
 ChildResult run_child(const ChildOptions& options);
 
 // Runs a tool, adding its output to `output` and what it says on stderr to `errors`.
-ChildResult run_tool(const std::vector<std::string>& command, std::string& output, std::string& errors);
+ChildResult run_tool(const std::vector<std::string>& command, std::string& output,
+                     std::string& errors);
 
 }  // namespace bwprobe

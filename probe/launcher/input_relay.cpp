@@ -49,7 +49,9 @@ void InputRelay::pump() {
     if (written < 0 && errno != EAGAIN && errno != EINTR) to_program_.reset();
   } else if (const ssize_t size = read(source_, piece.data(), piece.size()); size > 0) {
     if (pwrite(store_.get(), piece.data(), size, stored_) != size) {
-      throw RecordingError("cannot keep the program's input for its later runs: set TMPDIR to a place with more room");
+      throw RecordingError(
+          "cannot keep the program's input for its later runs: set TMPDIR to a place with more "
+          "room");
     }
     stored_ += size;
   } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {

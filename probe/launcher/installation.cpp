@@ -24,7 +24,8 @@ std::vector<fs::path> toolkit_roots() {
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
     if (const char* root = std::getenv(variable)) roots.emplace_back(root);
   }
-  if (const auto nvcc = nvcc_on_path()) roots.push_back(fs::canonical(*nvcc).parent_path().parent_path());
+  if (const auto nvcc = nvcc_on_path())
+    roots.push_back(fs::canonical(*nvcc).parent_path().parent_path());
   roots.emplace_back("/usr/local/cuda");
   return roots;
 }
@@ -34,7 +35,8 @@ std::optional<std::string> find_vendor_library(const fs::path& at_build_time) {
   std::error_code ignored;
   if (fs::exists(at_build_time, ignored)) return at_build_time;
   for (const fs::path& root : toolkit_roots()) {
-    for (const char* directory : {"lib64", "lib", "targets/x86_64-linux/lib", "extras/CUPTI/lib64", "compute-sanitizer"}) {
+    for (const char* directory :
+         {"lib64", "lib", "targets/x86_64-linux/lib", "extras/CUPTI/lib64", "compute-sanitizer"}) {
       const fs::path path = root / directory / at_build_time.filename();
       if (fs::exists(path, ignored)) return fs::absolute(path);
     }
@@ -45,15 +47,17 @@ std::optional<std::string> find_vendor_library(const fs::path& at_build_time) {
 }  // namespace
 
 Installation Installation::of_this_program() {
-  return Installation(fs::read_symlink("/proc/self/exe").parent_path().parent_path() / BWPROBE_PARTS);
+  return Installation(fs::read_symlink("/proc/self/exe").parent_path().parent_path() /
+                      BWPROBE_PARTS);
 }
 
 fs::path Installation::part(const char* name) const {
   fs::path path = parts_ / name;
   if (!fs::exists(path)) {
-    throw RecordingError(fmt::format(
-        "this bwprobe can diagnose captures but cannot use a GPU: it was built without the CUDA Toolkit ({} is missing)",
-        path.string()));
+    throw RecordingError(
+        fmt::format("this bwprobe can diagnose captures but cannot use a GPU: it was built without "
+                    "the CUDA Toolkit ({} is missing)",
+                    path.string()));
   }
   return path;
 }
@@ -62,7 +66,8 @@ std::variant<Plan, Loss> Installation::plan_for(View view) const {
   Plan plan{.view = view, .view_library = parts_ / fmt::format("libbwprobe_{}.so", name_of(view))};
   if (!fs::exists(plan.view_library)) {
     return Loss{view, fmt::format("bwprobe was built without the {} view", name_of(view)),
-                "install the Sanitizer API (part of the CUDA Toolkit; cuda-sanitizer-api on conda-forge) and build again"};
+                "install the Sanitizer API (part of the CUDA Toolkit; cuda-sanitizer-api on "
+                "conda-forge) and build again"};
   }
   std::vector<fs::path> needed = {BWPROBE_CUPTI_LIBRARY};
   if (view == View::kAddresses) needed.emplace_back(BWPROBE_SANITIZER_LIBRARY);
@@ -82,7 +87,8 @@ std::string find_nvcc() {
   for (const fs::path& root : toolkit_roots()) {
     if (std::error_code ignored; fs::exists(root / "bin/nvcc", ignored)) return root / "bin/nvcc";
   }
-  throw InputError("compiling needs nvcc, which is not on PATH; install the CUDA Toolkit, or set CUDA_HOME");
+  throw InputError(
+      "compiling needs nvcc, which is not on PATH; install the CUDA Toolkit, or set CUDA_HOME");
 }
 
 std::optional<std::string> why_no_gpu(bool start_driver) {
@@ -90,13 +96,15 @@ std::optional<std::string> why_no_gpu(bool start_driver) {
   if (driver == nullptr) return "no GPU: the NVIDIA driver (libcuda.so.1) is not installed";
   if (!start_driver) return std::nullopt;
   const auto start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
-  const auto name_error = reinterpret_cast<int (*)(int, const char**)>(dlsym(driver, "cuGetErrorName"));
+  const auto name_error =
+      reinterpret_cast<int (*)(int, const char**)>(dlsym(driver, "cuGetErrorName"));
   const int error = start(0);
   if (error == 0) return std::nullopt;
   const char* name = nullptr;
   name_error(error, &name);
-  return fmt::format("no GPU: the NVIDIA driver answers {}{}", name == nullptr ? std::to_string(error) : name,
-                     std::getenv("CUDA_VISIBLE_DEVICES") != nullptr ? "; check CUDA_VISIBLE_DEVICES" : "");
+  return fmt::format(
+      "no GPU: the NVIDIA driver answers {}{}", name == nullptr ? std::to_string(error) : name,
+      std::getenv("CUDA_VISIBLE_DEVICES") != nullptr ? "; check CUDA_VISIBLE_DEVICES" : "");
 }
 
 }  // namespace bwprobe

@@ -38,7 +38,9 @@ void OutputLog::move_into(Capture& capture, Time end) {
   if (dropped_ > 0) {
     capture.losses.push_back(
         {View::kTimeline,
-         fmt::format("{} lines in the middle of the program's output were not checked for figures", dropped_), ""});
+         fmt::format("{} lines in the middle of the program's output were not checked for figures",
+                     dropped_),
+         ""});
   }
 }
 

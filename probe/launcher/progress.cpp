@@ -27,8 +27,9 @@ void Progress::begin(std::string step, std::optional<Time> expected) {
 void Progress::tick(Time elapsed) {
   if (elapsed < next_tick_ || in_mid_line_) return;
   next_tick_ = elapsed + std::min(elapsed, kLongestSilence);
-  say(fmt::format("{}, {} s so far{}", step_, elapsed / kSecond,
-                  expected_ ? fmt::format(" (the first run took {} s)", *expected_ / kSecond) : ""));
+  say(fmt::format(
+      "{}, {} s so far{}", step_, elapsed / kSecond,
+      expected_ ? fmt::format(" (the first run took {} s)", *expected_ / kSecond) : ""));
 }
 
 void Progress::note_output(std::string_view output) { in_mid_line_ = !output.ends_with('\n'); }

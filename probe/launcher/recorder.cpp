@@ -20,7 +20,8 @@ constexpr Time kSlackForLaterRuns = 120'000'000'000;
 constexpr int kSlowdownOfLaterRuns = 10;
 
 void show(int stream, std::string_view text) {
-  for (ssize_t written = 0; !text.empty() && (written = write(stream, text.data(), text.size())) > 0;) {
+  for (ssize_t written = 0;
+       !text.empty() && (written = write(stream, text.data(), text.size())) > 0;) {
     text.remove_prefix(written);
   }
 }
@@ -57,15 +58,16 @@ class Recorder {
     child.command = options_.command;
     child.input = &input_;
     child.on_tick = [&](Time elapsed) { progress_.tick(elapsed); };
-    const ChildResult result =
-        run_view(plan, installation_.guest_library(), directory_.path() / name_of(plan.view), child, into);
+    const ChildResult result = run_view(plan, installation_.guest_library(),
+                                        directory_.path() / name_of(plan.view), child, into);
     interrupted_ = result.ending == Ending::kInterrupted;
     return result;
   }
 
   void record_timeline() {
     const auto plan = installation_.plan_for(View::kTimeline);
-    if (const Loss* loss = std::get_if<Loss>(&plan)) throw RecordingError(loss->what + ": " + loss->remedy);
+    if (const Loss* loss = std::get_if<Loss>(&plan))
+      throw RecordingError(loss->what + ": " + loss->remedy);
     OutputLog log;
     const auto on_output = [&](int stream, std::string_view text) {
       log.add(stream, text, monotonic_now());
@@ -76,8 +78,9 @@ class Recorder {
     progress_.begin(step_name(View::kTimeline), std::nullopt);
     const ChildResult result =
         run(std::get<Plan>(plan), {.on_output = on_output, .timeout = options_.timeout}, capture_);
-    capture_.recording = {BWPROBE_VERSION, options_.command, std::filesystem::current_path(), options_.views,
-                          result.start,    result.duration,  result.ending, result.status};
+    capture_.recording = {BWPROBE_VERSION, options_.command, std::filesystem::current_path(),
+                          options_.views,  result.start,     result.duration,
+                          result.ending,   result.status};
     log.move_into(capture_, monotonic_now());
     require_gpu_work();
     std::erase_if(capture_.processes, [](const Process& p) { return !gave_work_to_gpu(p); });
@@ -96,11 +99,14 @@ class Recorder {
     }
     if (const auto why = why_no_gpu(true)) throw RecordingError(*why);
     if (capture_.recording.failed()) {
-      throw RecordingError(fmt::format("{} {} before it gave the GPU any work", program, describe_ending(capture_.recording)));
+      throw RecordingError(fmt::format("{} {} before it gave the GPU any work", program,
+                                       describe_ending(capture_.recording)));
     }
-    const bool started_cuda = std::ranges::any_of(capture_.processes, [](const Process& p) { return !p.calls.empty(); });
-    throw RecordingError(fmt::format("{} {}, so there is nothing to diagnose", program,
-                                     started_cuda ? "started CUDA but ran no kernel and copied nothing" : "made no CUDA call"));
+    const bool started_cuda =
+        std::ranges::any_of(capture_.processes, [](const Process& p) { return !p.calls.empty(); });
+    throw RecordingError(fmt::format(
+        "{} {}, so there is nothing to diagnose", program,
+        started_cuda ? "started CUDA but ran no kernel and copied nothing" : "made no CUDA call"));
   }
 
   void add_ceilings() {
@@ -110,10 +116,14 @@ class Recorder {
         if (!done.insert(device.uuid).second) continue;
         try {
           std::optional<Ceilings> ceilings = cached_ceilings(device);
-          if (!ceilings) progress_.say(fmt::format("measuring the ceilings of {} (once for each GPU)", device.name));
-          capture_.ceilings.push_back(ceilings ? *ceilings : measure_ceilings(installation_, device.uuid));
+          if (!ceilings)
+            progress_.say(
+                fmt::format("measuring the ceilings of {} (once for each GPU)", device.name));
+          capture_.ceilings.push_back(ceilings ? *ceilings
+                                               : measure_ceilings(installation_, device.uuid));
         } catch (const RecordingError& error) {
-          capture_.losses.push_back({View::kTimeline, error.what(), "run `bwprobe device` when the GPU is free"});
+          capture_.losses.push_back(
+              {View::kTimeline, error.what(), "run `bwprobe device` when the GPU is free"});
         }
       }
     }
@@ -126,24 +136,29 @@ class Recorder {
     if (const Loss* loss = std::get_if<Loss>(&found)) return add_loss(*loss);
     Plan& plan = std::get<Plan>(found);
     plan.targets = options_.pick_targets(capture_, view);
-    if (plan.targets.empty()) return progress_.say(step + " skipped, as it could not change the answer");
+    if (plan.targets.empty())
+      return progress_.say(step + " skipped, as it could not change the answer");
     // A program that hung or crashed would do so again.
     plan.stop_when_sampled = options_.quick || capture_.recording.ending != Ending::kExited;
 
     const Time first_run = capture_.recording.duration;
     progress_.begin(step, first_run);
     Capture part;
-    const ChildResult result = run(
-        plan, {.timeout = options_.timeout.value_or(kSlowdownOfLaterRuns * first_run + kSlackForLaterRuns)}, part);
-    const std::size_t sampled = view == View::kCounters ? adopt(part.counter_samples, capture_.counter_samples)
-                                                        : adopt(part.address_samples, capture_.address_samples);
+    const ChildResult result = run(plan,
+                                   {.timeout = options_.timeout.value_or(
+                                        kSlowdownOfLaterRuns * first_run + kSlackForLaterRuns)},
+                                   part);
+    const std::size_t sampled = view == View::kCounters
+                                    ? adopt(part.counter_samples, capture_.counter_samples)
+                                    : adopt(part.address_samples, capture_.address_samples);
     for (const Loss& loss : part.losses) add_loss(loss);
     if (sampled < plan.targets.size() && part.losses.empty()) {
       add_loss({view,
                 fmt::format("{} of {} launches were not sampled: on this run the program {}",
                             plan.targets.size() - sampled, plan.targets.size(),
                             result.succeeded() ? "launched other kernels"
-                                               : describe_ending({.ending = result.ending, .status = result.status})),
+                                               : describe_ending({.ending = result.ending,
+                                                                  .status = result.status})),
                 "make every run of the program do the same work"});
     }
   }

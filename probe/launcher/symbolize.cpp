@@ -24,8 +24,9 @@ bool is_library_module(const std::string& path) {
   const std::string name = fs::path(path).filename();
   const auto is_named = [&](std::string_view prefix) { return name.starts_with(prefix); };
   static constexpr auto kPrefixes = std::to_array<std::string_view>(
-      {"libc.so", "libstdc++", "libgomp", "libpython", "python", "libcublas", "libcufft", "libcudnn",
-       "libcusparse", "libcusolver", "libcurand", "libnccl", "libmpi", "libopen-pal", "ld-linux"});
+      {"libc.so", "libstdc++", "libgomp", "libpython", "python", "libcublas", "libcufft",
+       "libcudnn", "libcusparse", "libcusolver", "libcurand", "libnccl", "libmpi", "libopen-pal",
+       "ld-linux"});
   return std::ranges::any_of(kPrefixes, is_named) || path.starts_with("/usr/lib/") ||
          path.starts_with("/lib/") || path.find("-packages/") != std::string::npos;
 }
@@ -33,9 +34,10 @@ bool is_library_module(const std::string& path) {
 // Headers, the statically linked CUDA runtime and libc's start-up code.
 bool is_library_function(const Location& frame) {
   if (frame.has_line()) return probe::is_library_source(frame.file);
-  static constexpr auto kPrefixes = std::to_array<std::string_view>(
-      {"??", "_", "cuda", "libcudart", "std::"});
-  return std::ranges::any_of(kPrefixes, [&](std::string_view p) { return frame.function.starts_with(p); });
+  static constexpr auto kPrefixes =
+      std::to_array<std::string_view>({"??", "_", "cuda", "libcudart", "std::"});
+  return std::ranges::any_of(kPrefixes,
+                             [&](std::string_view p) { return frame.function.starts_with(p); });
 }
 
 Location parse_frame(std::string function, const std::string& place) {
@@ -48,7 +50,8 @@ Location parse_frame(std::string function, const std::string& place) {
 }
 
 void resolve(const std::string& module, FramesByOffset& frames) {
-  std::vector<std::string> command = {"addr2line", "--addresses", "--functions", "--inlines", "--demangle", "--exe", module};
+  std::vector<std::string> command = {"addr2line",  "--addresses", "--functions", "--inlines",
+                                      "--demangle", "--exe",       module};
   for (const auto& entry : frames) command.push_back(fmt::format("{:#x}", entry.first));
   std::string output;
   std::string ignored;
@@ -70,7 +73,8 @@ void resolve(const std::string& module, FramesByOffset& frames) {
 void keep_own_frames(std::vector<Location>& frames) {
   for (std::size_t i = frames.size(); i-- > 0;) {
     if (frames[i].function.find("__device_stub") == std::string::npos) continue;
-    frames.erase(frames.begin(), frames.begin() + static_cast<std::ptrdiff_t>(std::min(i + 2, frames.size())));
+    frames.erase(frames.begin(),
+                 frames.begin() + static_cast<std::ptrdiff_t>(std::min(i + 2, frames.size())));
     break;
   }
   std::erase_if(frames, is_library_function);
@@ -84,6 +88,7 @@ void for_each_location(Capture& capture, Visit visit) {
   for (AddressSample& sample : capture.address_samples) {
     visit(sample.entry);
     for (Instruction& instruction : sample.instructions) visit(instruction.location);
+    for (Instruction& instruction : sample.local_instructions) visit(instruction.location);
   }
 }
 
@@ -92,7 +97,8 @@ std::string trimmed(std::string_view line) {
   if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   const std::size_t first = line.find_first_not_of(" \t\r");
   if (first == std::string_view::npos) return {};
-  return std::string(line.substr(first, std::min(line.find_last_not_of(" \t\r") + 1 - first, kMaxBytes)));
+  return std::string(
+      line.substr(first, std::min(line.find_last_not_of(" \t\r") + 1 - first, kMaxBytes)));
 }
 
 }  // namespace
@@ -109,7 +115,9 @@ void symbolize_sites(Capture& capture) {
   try {
     for (auto& [module, frames] : modules) resolve(module, frames);
   } catch (const InputError& error) {
-    capture.losses.push_back({View::kTimeline, fmt::format("host code has no lines ({})", error.what()), "install binutils"});
+    capture.losses.push_back({View::kTimeline,
+                              fmt::format("host code has no lines ({})", error.what()),
+                              "install binutils"});
   }
   for (Process& process : capture.processes) {
     for (Site& site : process.sites) {
@@ -133,7 +141,8 @@ void quote_source_lines(Capture& capture) {
     if (std::error_code ignored; !fs::is_regular_file(path, ignored)) continue;
     std::ifstream file(path);
     std::string text;
-    for (std::uint32_t number = 1; number <= lines.rbegin()->first && std::getline(file, text); ++number) {
+    for (std::uint32_t number = 1; number <= lines.rbegin()->first && std::getline(file, text);
+         ++number) {
       if (const auto entry = lines.find(number); entry != lines.end()) {
         for (Location* location : entry->second) location->text = trimmed(text);
       }

@@ -16,9 +16,11 @@ class TempDirectory {
  public:
   TempDirectory() {
     const char* root = std::getenv("TMPDIR");
-    std::string pattern = std::filesystem::absolute(root != nullptr && *root != 0 ? root : "/tmp") / "bwprobe-XXXXXX";
+    std::string pattern =
+        std::filesystem::absolute(root != nullptr && *root != 0 ? root : "/tmp") / "bwprobe-XXXXXX";
     if (mkdtemp(pattern.data()) == nullptr) {
-      throw RecordingError(fmt::format("cannot create {}: {}; set TMPDIR to a writable directory", pattern, std::strerror(errno)));
+      throw RecordingError(fmt::format("cannot create {}: {}; set TMPDIR to a writable directory",
+                                       pattern, std::strerror(errno)));
     }
     path_ = pattern;
   }

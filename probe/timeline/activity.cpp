@@ -1,6 +1,9 @@
 #include "probe/timeline/activity.h"
 
+#include <array>
+#include <atomic>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -10,7 +13,7 @@ namespace bwprobe::probe {
 namespace {
 
 // Small, because a killed program takes the buffer that is being filled with it.
-constexpr std::size_t kBufferBytes = std::size_t{512} << 10;
+constexpr std::size_t kBufferBytes = std::size_t{2} << 20;
 constexpr Time kMigrationGap = 100'000;
 
 // Later versions of these records only add fields at the end.
@@ -58,6 +61,7 @@ class Decoder {
  private:
   void decode(const CUpti_Activity& record) {
     switch (record.kind) {
+      case CUPTI_ACTIVITY_KIND_KERNEL:
       case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         return add_kernel(reinterpret_cast<const KernelRecord&>(record));
       case CUPTI_ACTIVITY_KIND_MEMCPY: {
@@ -67,9 +71,11 @@ class Decoder {
                                 copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
       }
       case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return add_transfer(reinterpret_cast<const CUpti_ActivityMemcpyPtoP4&>(record), TransferKind::kOther, false);
+        return add_transfer(reinterpret_cast<const CUpti_ActivityMemcpyPtoP4&>(record),
+                            TransferKind::kOther, false);
       case CUPTI_ACTIVITY_KIND_MEMSET:
-        return add_transfer(reinterpret_cast<const CUpti_ActivityMemset4&>(record), TransferKind::kMemset, false);
+        return add_transfer(reinterpret_cast<const CUpti_ActivityMemset4&>(record),
+                            TransferKind::kMemset, false);
       case CUPTI_ACTIVITY_KIND_OVERHEAD:
         return add_overhead(reinterpret_cast<const CUpti_ActivityOverhead3&>(record));
       case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
@@ -80,17 +86,21 @@ class Decoder {
   }
 
   void add_kernel(const KernelRecord& kernel) {
-    const auto dim = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return Dim3{x, y, z}; };
+    const auto dim = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+      return Dim3{x, y, z};
+    };
     KernelShape shape{.grid = dim(kernel.gridX, kernel.gridY, kernel.gridZ),
                       .block = dim(kernel.blockX, kernel.blockY, kernel.blockZ),
                       .registers = kernel.registersPerThread,
-                      .shared_bytes = static_cast<std::uint32_t>(kernel.staticSharedMemory + kernel.dynamicSharedMemory),
+                      .shared_bytes = static_cast<std::uint32_t>(kernel.staticSharedMemory +
+                                                                 kernel.dynamicSharedMemory),
                       .device = kernel.deviceId,
                       .in_graph = kernel.graphNodeId != 0};
     // CUPTI keeps one copy of each name, so its address stands for it.
     const char* name = kernel.name;
     const auto [entry, is_new] = shapes_.try_emplace(
-        {name, shape.grid, shape.block, shape.shared_bytes, shape.device, shape.in_graph}, shapes_.size());
+        {name, shape.grid, shape.block, shape.shared_bytes, shape.device, shape.in_graph},
+        shapes_.size());
     if (is_new) {
       shape.name = name == nullptr ? "" : name;
       guest::append(shape);
@@ -101,7 +111,10 @@ class Decoder {
 
   template <class Record>
   static void add_transfer(const Record& record, TransferKind kind, bool pageable) {
-    Transfer transfer{.kind = kind, .pageable = pageable, .bytes = record.bytes, .correlation = record.correlationId};
+    Transfer transfer{.kind = kind,
+                      .pageable = pageable,
+                      .bytes = record.bytes,
+                      .correlation = record.correlationId};
     if (take_times(transfer, record)) guest::append(transfer);
   }
 
@@ -131,7 +144,8 @@ class Decoder {
     if (record.flags == CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_USER) return;
     Migration next{.bytes = record.value};
     if (!take_times(next, record)) return;
-    if (migration_.bytes > 0 && next.start >= migration_.start && next.start < migration_.end() + kMigrationGap) {
+    if (migration_.bytes > 0 && next.start >= migration_.start &&
+        next.start < migration_.end() + kMigrationGap) {
       migration_.duration = std::max(migration_.end(), next.end()) - migration_.start;
       migration_.bytes += next.bytes;
     } else {
@@ -146,12 +160,25 @@ class Decoder {
   }
 
   std::mutex mutex_;
-  std::map<std::tuple<const char*, Dim3, Dim3, std::uint32_t, std::uint32_t, bool>, std::uint32_t> shapes_;
+  std::map<std::tuple<const char*, Dim3, Dim3, std::uint32_t, std::uint32_t, bool>, std::uint32_t>
+      shapes_;
   Migration migration_;
 };
 
+// Used buffers are cleared on CUPTI's thread and kept, which spares the program's the page faults.
+std::array<std::atomic<std::uint8_t*>, 4> g_spare_buffers;
+
+void recycle(std::uint8_t* buffer, std::size_t used) {
+  std::memset(buffer, 0, used);
+  for (auto& spare : g_spare_buffers) buffer = buffer == nullptr ? nullptr : spare.exchange(buffer);
+  std::free(buffer);
+}
+
 void CUPTIAPI provide_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
-  *buffer = static_cast<std::uint8_t*>(std::calloc(1, kBufferBytes));
+  *buffer = nullptr;
+  for (auto& spare : g_spare_buffers)
+    *buffer = *buffer != nullptr ? *buffer : spare.exchange(nullptr);
+  if (*buffer == nullptr) *buffer = static_cast<std::uint8_t*>(std::calloc(1, kBufferBytes));
   *size = *buffer == nullptr ? 0 : kBufferBytes;
   *max_records = 0;
 }
@@ -163,25 +190,37 @@ void CUPTIAPI take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t*
     decoder->decode(buffer, used);
     std::size_t dropped = 0;
     cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
-    if (dropped > 0) guest::report_loss("CUPTI dropped records, so some kernels or copies are missing");
+    if (dropped > 0)
+      guest::report_loss("CUPTI dropped records, so some kernels or copies are missing");
   });
-  std::free(buffer);
+  recycle(buffer, used);
 }
 
 }  // namespace
 
 void enable_activity() {
-  BWPROBE_CUPTI(cuptiActivityRegisterTimestampCallback, [] { return static_cast<std::uint64_t>(guest::now()); });
-  // calloc gives fresh pages, which CUPTI then need not clear while the program waits.
+  BWPROBE_CUPTI(cuptiActivityRegisterTimestampCallback,
+                [] { return static_cast<std::uint64_t>(guest::now()); });
+  // Our buffers are clear already, so CUPTI need not do it while the program waits.
   std::uint8_t zeroed = 1;
   std::size_t size = sizeof zeroed;
-  BWPROBE_CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  BWPROBE_CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size,
+                &zeroed);
   BWPROBE_CUPTI(cuptiActivityRegisterCallbacks, provide_buffer, take_buffer);
   for (const CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+       {CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
         CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
     BWPROBE_CUPTI(cuptiActivityEnable, kind);
   }
+}
+
+void allow_concurrent_kernels() {
+  static std::atomic<bool> allowed = false;
+  if (allowed.load(std::memory_order_relaxed) || allowed.exchange(true)) return;
+  const Time start = guest::now();
+  BWPROBE_CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_KERNEL);
+  BWPROBE_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  guest::append(Overhead{OverheadKind::kProfiler, start, guest::now() - start});
 }
 
 void enable_migration_activity() {

@@ -1,12 +1,11 @@
 #include "probe/timeline/api_calls.h"
 
-#include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <optional>
 
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
+#include "probe/timeline/concurrency.h"
 #include "probe/timeline/failed_launches.h"
 #include "probe/timeline/streams.h"
 
@@ -68,15 +67,17 @@ struct Api {
 
 using ApiTable = std::array<Api, CUPTI_DRIVER_TRACE_CBID_SIZE>;
 
-#define BARE(name, kind) t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<NoParameters>, true}
-#define PLAIN(name, kind) t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<name##_params>, true}
+#define BARE(name, kind) \
+  t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<NoParameters>, true}
+#define PLAIN(name, kind) \
+  t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<name##_params>, true}
 #define BOTH(name, suffix, kind) \
   PLAIN(name, kind);             \
   t[CUPTI_DRIVER_TRACE_CBID_##name##suffix] = {CallKind::kind, decode<name##_params>, true, true}
-#define COPY(name, version) \
+#define COPY(name, version)          \
   BOTH(name##version, _ptds, kCopy); \
   BOTH(name##Async##version, _ptsz, kCopyAsync)
-#define MEMSET(name) \
+#define MEMSET(name)               \
   BOTH(name##_v2, _ptds, kMemset); \
   BOTH(name##Async, _ptsz, kMemset)
 
@@ -154,15 +155,6 @@ ApiTable make_table() {
 
 const ApiTable kApis = make_table();
 
-constexpr std::array<CUpti_CallbackId, 4> kBeginCapture = {
-    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz};
-
-// Spares programs that never capture a graph the question on every call.
-std::atomic<bool> g_captures_graphs = false;
-
 // What is known on entering a call. Calls on a thread do not overlap.
 struct Entry {
   Time start;
@@ -171,8 +163,8 @@ struct Entry {
 };
 thread_local Entry g_entry;
 
-// The first look at a site takes microseconds. Take them where the program's timers won't: before
-// an event is recorded or a wait begins, and after work is queued.
+// The first look at a site takes microseconds. They are spent before an event is recorded or a
+// wait begins, and after work is queued, which is where they disturb a timer least.
 bool takes_site_on_entry(CallKind kind) {
   return kind == CallKind::kEventRecord || kind == CallKind::kCopy || kind == CallKind::kFree;
 }
@@ -183,11 +175,16 @@ bool needs_site(CallKind kind) {
          kind != CallKind::kLoadModule && kind != CallKind::kCreateContext;
 }
 
+CUstream stream_of(CUstream given, bool per_thread_default) {
+  return given != nullptr ? given : per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
 void on_exit(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api& api) {
   const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
   if (result != CUDA_SUCCESS) {
     if (api.kind == CallKind::kLaunch) {
-      record_failed_driver_launch(decode_launch(id, data.functionParams), data, result);
+      record_failed_driver_launch(decode_launch(data.functionName, data.functionParams), data,
+                                  result);
     }
     return;
   }
@@ -198,16 +195,20 @@ void on_exit(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api& api
             .correlation = data.correlationId,
             .context = g_entry.context != 0 ? g_entry.context : data.contextUid,
             .site = g_entry.site};
-  Arguments arguments = api.kind == CallKind::kLaunch
-                            ? Arguments{decode_launch(id, data.functionParams).stream}
-                            : api.decode(data.functionParams);
+  Arguments arguments =
+      api.kind == CallKind::kLaunch
+          ? Arguments{decode_launch(data.functionName, data.functionParams).stream}
+          : api.decode(data.functionParams);
   if (api.kind == CallKind::kCopy || (api.kind == CallKind::kMemset && !arguments.stream)) {
     arguments.stream = nullptr;
   }
   if (arguments.stream) {
-    if (g_captures_graphs && is_capturing(*arguments.stream)) return;
-    call.stream = stream_index(data, *arguments.stream, api.per_thread_default);
+    if (uses_graphs() && is_capturing(*arguments.stream)) return;
+    CUstream stream = stream_of(*arguments.stream, api.per_thread_default);
+    call.stream = stream_index(data, stream);
+    if (api.kind == CallKind::kStreamSync) note_idle(stream);
   }
+  if (api.kind == CallKind::kContextSync || api.kind == CallKind::kFree) note_idle(nullptr);
   call.object = arguments.object;
   call.other = arguments.other;
   call.amount = arguments.amount;
@@ -219,7 +220,7 @@ void on_exit(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api& api
 
 void enable_api_callbacks(CUpti_SubscriberHandle subscriber) {
   for (CUpti_CallbackId id = 0; id < kApis.size(); ++id) {
-    if (kApis[id].watched || std::ranges::count(kBeginCapture, id) > 0) {
+    if (kApis[id].watched || hints_at_concurrency(id)) {
       BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
   }
@@ -228,8 +229,12 @@ void enable_api_callbacks(CUpti_SubscriberHandle subscriber) {
 void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const Api& api = kApis.at(id);
   if (!api.watched) {
-    g_captures_graphs = true;
+    if (data.callbackSite == CUPTI_API_ENTER) note_concurrency_hint(id);
   } else if (data.callbackSite == CUPTI_API_ENTER) {
+    if (api.kind == CallKind::kLaunch) {
+      note_launch(stream_of(decode_launch(data.functionName, data.functionParams).stream,
+                            api.per_thread_default));
+    }
     g_entry.site = takes_site_on_entry(api.kind) ? guest::call_site(id) : kNoIndex;
     g_entry.context = data.contextUid;
     g_entry.start = guest::now();

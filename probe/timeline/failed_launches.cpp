@@ -9,14 +9,10 @@
 namespace bwprobe::probe {
 namespace {
 
+// From CUDA 13, <<<...>>> goes through another call, which leaves all refusing to the driver.
 constexpr std::array kRuntimeLaunches = {
     CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
     CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_ptsz_v7000,
-#if CUDA_VERSION >= 13000
-    // What <<<...>>> compiles to. Its parameters are laid out like cudaLaunchKernel's.
-    CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_v13000,
-    CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_ptsz_v13000,
-#endif
 };
 constexpr std::array kErrorChecks = {CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020,
                                      CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020};
@@ -26,11 +22,7 @@ thread_local bool g_driver_refused = false;
 
 std::uint32_t attribute(CUfunction function, CUfunction_attribute which) {
   int value = 0;
-  if (function == nullptr || cuFuncGetAttribute(&value, which, function) == CUDA_SUCCESS) return value;
-  // The runtime launches context-independent kernel handles in a function's place.
-  CUdevice device = 0;
-  cuCtxGetDevice(&device);
-  cuKernelGetAttribute(&value, which, reinterpret_cast<CUkernel>(function), device);
+  if (function != nullptr) cuFuncGetAttribute(&value, which, function);
   return value;
 }
 
@@ -42,17 +34,18 @@ void record(const Launch& launch, const CUpti_CallbackData& data, int error) {
   const char* error_name = nullptr;
   cuGetErrorName(static_cast<CUresult>(error), &error_name);
   if (error == cudaErrorInvalidConfiguration) error_name = "cudaErrorInvalidConfiguration";
-  const std::uint32_t static_shared = attribute(launch.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  CUfunction function = as_function(launch.function);
+  const std::uint32_t static_shared = attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   const LaunchFailure failure{
       .name = data.symbolName == nullptr ? "" : data.symbolName,
       .error = error_name == nullptr ? "CUDA error " + std::to_string(error) : error_name,
       .grid = launch.grid,
       .block = launch.block,
       .shared_bytes = launch.shared_bytes + static_shared,
-      .max_threads = attribute(launch.function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .max_threads = attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .max_shared_bytes =
-          attribute(launch.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) + static_shared,
-      .registers = attribute(launch.function, CU_FUNC_ATTRIBUTE_NUM_REGS)};
+          attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) + static_shared,
+      .registers = attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS)};
   std::string encoded;
   encoding::put_record(encoded, failure);
   Call call{.kind = CallKind::kFailedLaunch,
@@ -87,16 +80,21 @@ void on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const int error = *static_cast<const cudaError_t*>(data.functionReturnValue);
   if (error == cudaSuccess || g_driver_refused) return;
   if (std::ranges::count(kErrorChecks, id) > 0) {
-    guest::append(Call{.kind = CallKind::kErrorCheck, .thread = guest::thread_id(), .start = guest::now()});
+    guest::append(
+        Call{.kind = CallKind::kErrorCheck, .thread = guest::thread_id(), .start = guest::now()});
     return;
   }
   const auto& p = *static_cast<const cudaLaunchKernel_v7000_params*>(data.functionParams);
-  record({nullptr, {p.gridDim.x, p.gridDim.y, p.gridDim.z}, {p.blockDim.x, p.blockDim.y, p.blockDim.z},
-          p.sharedMem, p.stream},
+  record({nullptr,
+          {p.gridDim.x, p.gridDim.y, p.gridDim.z},
+          {p.blockDim.x, p.blockDim.y, p.blockDim.z},
+          p.sharedMem,
+          p.stream},
          data, error);
 }
 
-void record_failed_driver_launch(const Launch& launch, const CUpti_CallbackData& data, CUresult result) {
+void record_failed_driver_launch(const Launch& launch, const CUpti_CallbackData& data,
+                                 CUresult result) {
   g_driver_refused = true;
   record(launch, data, result);
 }

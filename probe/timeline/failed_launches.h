@@ -11,6 +11,7 @@ namespace bwprobe::probe {
 
 void enable_runtime_callbacks(CUpti_SubscriberHandle subscriber);
 void on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
-void record_failed_driver_launch(const Launch& launch, const CUpti_CallbackData& data, CUresult result);
+void record_failed_driver_launch(const Launch& launch, const CUpti_CallbackData& data,
+                                 CUresult result);
 
 }  // namespace bwprobe::probe

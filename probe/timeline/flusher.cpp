@@ -56,8 +56,9 @@ void flush_until_finished() {
     if (const CUresult result = cuCtxSynchronize();
         result != CUDA_SUCCESS && result != CUDA_ERROR_DEINITIALIZED &&
         cuGetErrorName(result, &error) == CUDA_SUCCESS) {
-      guest::report_loss(std::string("a kernel faulted on the GPU (") + error + "), and nothing ran after it",
-                         "run the program under compute-sanitizer to find the line");
+      guest::report_loss(
+          std::string("a kernel faulted on the GPU (") + error + "), and nothing ran after it",
+          "run the program under compute-sanitizer to find the line");
     }
   }
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

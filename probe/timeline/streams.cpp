@@ -18,11 +18,10 @@ StreamKind kind_of(CUstream stream) {
 
 }  // namespace
 
-std::uint32_t stream_index(const CUpti_CallbackData& call, CUstream stream, bool per_thread_default) {
+std::uint32_t stream_index(const CUpti_CallbackData& call, CUstream stream) {
   static auto* const mutex = new std::mutex;
   static auto* const known = new std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t>;
 
-  if (stream == nullptr) stream = per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   // Handles are reused after a stream is destroyed; ids are not. A stream that was made by the
   // program may belong to another context than the current one.
   const bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;

@@ -6,7 +6,8 @@
 
 namespace bwprobe::probe {
 
-// The stream's index in the process's table, to which it is added when first seen.
-std::uint32_t stream_index(const CUpti_CallbackData& call, CUstream stream, bool per_thread_default);
+// The stream's index in the process's table, to which it is added when first seen. A default
+// stream is given as CU_STREAM_LEGACY or CU_STREAM_PER_THREAD.
+std::uint32_t stream_index(const CUpti_CallbackData& call, CUstream stream);
 
 }  // namespace bwprobe::probe

@@ -39,7 +39,8 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   }
 }
 
-void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* data) {
   guest::guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
       on_driver_call(id, *static_cast<const CUpti_CallbackData*>(data));

@@ -1,0 +1,158 @@
+#include "analyzers/analysis.h"
+
+#include "analyzers/checked_numbers.h"
+#include "analyzers/gaps.h"
+#include "analyzers/host/time_breakdown.h"
+#include "analyzers/kernel_findings.h"
+#include "analyzers/kernel_rows.h"
+#include "analyzers/names.h"
+
+namespace bwprobe {
+namespace {
+
+std::vector<rules::Lead> run_program_rules(Scope& scope) {
+  std::vector<rules::Lead> leads;
+  const auto add = [&](const char* name, std::vector<rules::Lead> found) {
+    std::set<const SpanFacts*> explained;
+    for (rules::Lead& lead : found) {
+      lead.finding.id = rule_id(name);
+      for (const rules::Correction& correction : lead.corrections)
+        explained.insert(correction.claim->facts);
+      leads.push_back(std::move(lead));
+    }
+    std::erase_if(scope.unexplained_claims,
+                  [&](const Claim* claim) { return explained.contains(claim->facts); });
+  };
+#define PROGRAM_RULE(name) add(#name, rules::name(scope));
+#define KERNEL_RULE(name)
+#include "analyzers/rules/list.h"
+#undef PROGRAM_RULE
+#undef KERNEL_RULE
+  return leads;
+}
+
+// One fault in the source is one finding, however many shapes, ranges, threads or ranks show it.
+std::vector<Finding> ranked(std::vector<Finding> findings) {
+  // A false measurement has no gain, and comes first because it makes every other number moot.
+  const auto rank = [](const Finding& f) {
+    const bool is_measurement = f.severity == Severity::kError || !f.gain;
+    return std::tuple(f.severity, is_measurement, is_measurement ? 0 : f.time_saved);
+  };
+  std::ranges::stable_sort(findings, std::greater(), rank);
+  std::vector<Finding> distinct;
+  std::map<std::tuple<std::string, std::string, std::string, std::uint32_t>, std::size_t> index_of;
+  for (Finding& finding : findings) {
+    const Location location = finding.location.value_or(Location{});
+    const auto [entry, is_new] = index_of.try_emplace(
+        {finding.id, finding.title, location.file, location.line}, distinct.size());
+    if (is_new) {
+      distinct.push_back(std::move(finding));
+    } else if (distinct[entry->second].severity == finding.severity) {
+      distinct[entry->second].time_saved += finding.time_saved;
+    }
+  }
+  std::ranges::stable_sort(distinct, std::greater(), rank);
+  return distinct;
+}
+
+std::vector<GpuSummary> summarize_gpus(const Scope& scope) {
+  std::vector<GpuSummary> gpus;
+  for (const Timeline* timeline : scope.timelines) {
+    for (const Device& device : timeline->process->devices) {
+      if (std::ranges::count(gpus, device.name, &GpuSummary::name) > 0) continue;
+      const CeilingModel ceilings = timeline->ceilings(device);
+      gpus.push_back(
+          {device.name, device.peak_bandwidth(),
+           ceilings.measured() != nullptr ? std::optional(ceilings.dram(0.5)) : std::nullopt});
+    }
+  }
+  return gpus;
+}
+
+}  // namespace
+
+Analysis::Analysis(const Capture& capture) : capture_(capture) {
+  for (const Process& process : capture.processes) {
+    const Timeline& timeline = timelines_.emplace_back(capture, process);
+    std::vector<KernelProfile>& profiles = profiles_.emplace_back();
+    profiles.reserve(timeline.kernels.groups.size());
+    for (const KernelGroup& group : timeline.kernels.groups) profiles.emplace_back(timeline, group);
+    spans_.emplace_back(timeline, profiles);
+  }
+  audit_.emplace(capture.output, spans_);
+}
+
+Scope Analysis::scope_of(const Selection& selection) const {
+  Scope scope{&selection, &*audit_};
+  const auto is_selected = [&](const KernelProfile* kernel) {
+    return !selection.is_kernel ||
+           (kernel != nullptr && selection.is_kernel(demangle(kernel->shape().name)));
+  };
+  for (const SpanIndex& index : spans_) {
+    scope.timelines.push_back(&index.timeline());
+    for (const KernelProfile& kernel : index.profiles()) {
+      if (!scope.covers(index.timeline(), kernel.group->range) || !is_selected(&kernel)) continue;
+      scope.kernels.push_back(&kernel);
+      scope.kernel_time += static_cast<double>(kernel.group->total);
+    }
+  }
+  std::ranges::stable_sort(scope.kernels, std::greater(),
+                           [](const KernelProfile* k) { return k->group->total; });
+
+  const auto is_in_scope = [&](const SpanFacts& facts) {
+    return scope.covers(facts.timeline(), facts.range) && is_selected(facts.main_kernel());
+  };
+  for (const Claim& claim : audit_->claims()) {
+    if (!is_in_scope(*claim.facts)) continue;
+    scope.claims.push_back(&claim);
+    for (const auto& entry : claim.facts->kernels)
+      scope.timed_kernels.insert(&claim.facts->window->index->profiles()[entry.first]);
+  }
+  scope.unexplained_claims = scope.claims;
+  for (const SpanFacts* facts : audit_->timers()) {
+    if (is_in_scope(*facts)) scope.timers.push_back(facts);
+  }
+  return scope;
+}
+
+Diagnosis Analysis::diagnose(const Selection& selection) const {
+  Scope scope = scope_of(selection);
+  // What the host wastes belongs to no one kernel.
+  if (!selection.is_kernel) {
+    for (const SpanIndex& index : spans_)
+      std::ranges::move(hot_regions(scope, index), std::back_inserter(scope.regions));
+  }
+  const std::vector<rules::Lead> leads = run_program_rules(scope);
+  Diagnosis diagnosis{capture_.recording, summarize_gpus(scope), break_down_time(scope)};
+  std::map<const KernelProfile*, const Finding*> explained;
+  for (const rules::Lead& lead : leads) {
+    diagnosis.findings.push_back(lead.finding);
+    for (const KernelProfile* kernel : lead.explains) explained.emplace(kernel, &lead.finding);
+  }
+  for (const KernelProfile* kernel : scope.kernels) {
+    const auto lead = explained.find(kernel);
+    const std::optional<Finding> cause =
+        lead == explained.end() ? find_cause(scope, *kernel) : std::nullopt;
+    if (cause) diagnosis.findings.push_back(*cause);
+    diagnosis.kernels.push_back(kernel_row(scope, *kernel,
+                                           lead != explained.end() ? lead->second
+                                           : cause                 ? &*cause
+                                                                   : nullptr));
+  }
+  diagnosis.findings = ranked(std::move(diagnosis.findings));
+  diagnosis.numbers = check_numbers(scope, leads);
+  diagnosis.gaps = find_gaps(capture_, scope);
+  return diagnosis;
+}
+
+std::vector<std::string> finding_ids() {
+  return {
+#define PROGRAM_RULE(name) rule_id(#name),
+#define KERNEL_RULE(name) rule_id(#name),
+#include "analyzers/rules/list.h"
+#undef PROGRAM_RULE
+#undef KERNEL_RULE
+  };
+}
+
+}  // namespace bwprobe

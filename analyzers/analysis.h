@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "analyzers/diagnosis.h"
+#include "analyzers/scope.h"
+
+namespace bwprobe {
+
+// A capture, analysed once, from which any selection can be diagnosed. It points into the capture.
+class Analysis {
+ public:
+  explicit Analysis(const Capture& capture);
+
+  [[nodiscard]] Diagnosis diagnose(const Selection& selection = {}) const;
+
+  // The launches that a view should sample for this selection, given what the capture holds so
+  // far. None if that run could not change the answer.
+  [[nodiscard]] std::vector<LaunchKey> sampling_plan(View view,
+                                                     const Selection& selection = {}) const;
+
+  [[nodiscard]] Scope scope_of(const Selection& selection) const;
+
+ private:
+  const Capture& capture_;
+  std::deque<Timeline> timelines_;
+  std::deque<std::vector<KernelProfile>> profiles_;
+  std::deque<SpanIndex> spans_;
+  std::optional<TimingAudit> audit_;
+};
+
+// Every finding's id, in order of precedence.
+std::vector<std::string> finding_ids();
+
+}  // namespace bwprobe

@@ -1,0 +1,61 @@
+#include "analyzers/checked_numbers.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr double kNoticeableShare = 0.15;
+
+// For a figure that no finding is about.
+void judge(const Claim& claim, CheckedNumber& number) {
+  const SpanFacts& facts = *claim.facts;
+  const double measured = facts.window->measured;
+  number.true_value = claim.printed();
+  number.verdict = "correct";
+  if (facts.is_short()) {
+    number.verdict = "correct as the host's time to queue the work";
+  } else if (facts.backlog > kNoticeableShare * measured) {
+    number.is_correct = false;
+    number.true_value = claim.printed_for(measured - facts.backlog);
+    number.verdict = "includes waiting for earlier work";
+  } else if (facts.context_creation + facts.compilation + facts.loading >
+             kNoticeableShare * measured) {
+    number.verdict = "correct, with first-use costs";
+  } else if (claim.is_bandwidth() && !claim.has_byte_ratio(1)) {
+    number.true_value =
+        claim.byte_ratio() ? std::optional(claim.printed() / *claim.byte_ratio()) : std::nullopt;
+    number.verdict = claim.byte_ratio() ? "timed correctly; counts other bytes than were asked for"
+                                        : "timed correctly; bytes not checked";
+  } else if (const KernelProfile* kernel = facts.main_kernel();
+             claim.is_bandwidth() && kernel != nullptr && kernel->runs_from_cache()) {
+    number.verdict = "correct, for data in L2";
+  }
+}
+
+}  // namespace
+
+std::vector<CheckedNumber> check_numbers(const Scope& scope,
+                                         const std::vector<rules::Lead>& leads) {
+  std::map<const Claim*, std::pair<const Finding*, std::optional<double>>> corrected;
+  for (const rules::Lead& lead : leads) {
+    for (const rules::Correction& correction : lead.corrections)
+      corrected.try_emplace(correction.claim, &lead.finding, correction.true_value);
+  }
+  std::vector<CheckedNumber> numbers;
+  for (const Claim* claim : scope.claims) {
+    const auto correction = corrected.find(claim);
+    if (correction == corrected.end() && !claim->is_proven) continue;
+    CheckedNumber& number = numbers.emplace_back(
+        CheckedNumber{claim->figure.text, claim->figure.line->text, claim->facts->location(),
+                      claim->is_bandwidth(), claim->printed()});
+    if (correction == corrected.end()) {
+      judge(*claim, number);
+    } else {
+      number.is_correct = false;
+      number.verdict = correction->second.first->id;
+      number.true_value = correction->second.second;
+    }
+  }
+  return numbers;
+}
+
+}  // namespace bwprobe

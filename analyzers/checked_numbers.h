@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "analyzers/diagnosis.h"
+#include "analyzers/rules/rule.h"
+
+namespace bwprobe {
+
+// A verdict on each figure that could be traced, in the order printed.
+std::vector<CheckedNumber> check_numbers(const Scope& scope, const std::vector<rules::Lead>& leads);
+
+}  // namespace bwprobe

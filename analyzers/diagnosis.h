@@ -1,0 +1,106 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzers/finding.h"
+#include "capture/capture.h"
+
+// All that a report shows. Times are in nanoseconds, bandwidths in GB/s, shares from 0 to 1.
+
+namespace bwprobe {
+
+struct GpuSummary {
+  std::string name;
+  double peak_bandwidth = 0;
+  std::optional<double> copy_ceiling;
+};
+
+// From the program's first CUDA call to its last, summed over its processes. The parts do not
+// overlap.
+struct TimeBreakdown {
+  double kernels = 0;
+  double copies = 0;  // And memsets.
+  double allocation = 0;
+  double start_up = 0;  // Creating the context, loading and compiling code.
+  double idle = 0;
+
+  [[nodiscard]] double total() const { return kernels + copies + allocation + start_up + idle; }
+};
+
+enum class Verdict : std::uint8_t {
+  kNotSampled,
+  kAtCeiling,
+  kArithmeticBound,
+  kCacheBound,
+  kTooShort,
+  kSlow,  // A finding says why.
+  kSlowUnexplained,
+};
+
+// The launches of one kernel with one shape in one range.
+struct KernelRow {
+  std::string name;
+  std::string full_name;
+  std::string range;
+  Dim3 grid;
+  Dim3 block;
+  std::optional<Location> location;
+  std::uint64_t launches = 0;
+  double total_time = 0;
+  double share_of_kernel_time = 0;
+  double time = 0;    // Of a steady-state launch, as is all below.
+  double spread = 0;  // The launches' interquartile range, as a share of `time`.
+
+  std::optional<double> useful_bytes;
+  std::optional<double> bandwidth;  // Of the useful bytes.
+  std::optional<double> ceiling;
+  std::optional<double> dram_bytes;
+  std::optional<double> dram_bandwidth;
+  std::optional<double> load_efficiency;
+  std::optional<double> store_efficiency;
+  std::optional<double> sectors_per_request;  // Of global loads and stores, in the sampled warps.
+  std::optional<double> occupancy;            // Achieved.
+  double theoretical_occupancy = 0;
+  bool is_derived = false;  // Bytes and efficiencies are scaled up from sampled addresses.
+
+  Verdict verdict = Verdict::kNotSampled;
+  std::string verdict_text;  // A few words, or a finding's id.
+  std::string evidence;      // A sentence, for a kernel that is slow with no known cause.
+
+  [[nodiscard]] std::optional<double> share_of_ceiling() const {
+    return bandwidth && ceiling ? std::optional(*bandwidth / *ceiling) : std::nullopt;
+  }
+};
+
+// A time or bandwidth that the program printed, beside the true one.
+struct CheckedNumber {
+  std::string printed;  // As it was printed.
+  std::string line;     // The whole line of output.
+  std::optional<Location> location;
+  bool is_bandwidth = false;
+  double printed_value = 0;
+  std::optional<double> true_value;
+  bool is_correct = true;
+  std::string verdict;
+};
+
+// Something that was not collected, and the checks that this cost.
+struct Gap {
+  std::string what;
+  std::string cost;
+  std::string remedy;
+};
+
+struct Diagnosis {
+  Recording recording;
+  std::vector<GpuSummary> gpus;
+  TimeBreakdown time;
+  std::vector<KernelRow> kernels;  // The most time first.
+  std::vector<CheckedNumber> numbers;
+  std::vector<Finding> findings;  // In rank order.
+  std::vector<Gap> gaps;
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/basics.h"
+
+namespace bwprobe {
+
+enum class Severity : std::uint8_t {
+  kNote,     // True, but little to gain.
+  kWarning,  // Fixing it should gain 15% or more on something that matters.
+  kError,    // A number is false, or the program is wrong.
+};
+
+constexpr const char* name_of(Severity severity) {
+  return severity == Severity::kError     ? "error"
+         : severity == Severity::kWarning ? "warning"
+                                          : "note";
+}
+
+// What the lanes of one warp touched with one instruction.
+struct WarpPicture {
+  struct Lane {
+    std::uint32_t lane;
+    std::uint64_t offset;  // From the start of the 32-byte sector that holds the lowest address.
+  };
+  std::vector<Lane> lanes;
+  std::uint32_t width = 0;
+  double used_bytes_per_sector = 0;
+};
+
+// Nanoseconds: of one launch for a kernel, of the timed or looping part of the program for the
+// host.
+struct Gain {
+  double before = 0;
+  double after = 0;
+
+  [[nodiscard]] double factor() const { return before / after; }
+};
+
+struct Finding {
+  std::string id;
+  Severity severity = Severity::kWarning;
+  bool is_certain = true;  // Otherwise it is likely, and the evidence says what is missing.
+  std::string title;
+  std::optional<std::string> kernel;
+  std::string range;
+  std::optional<Location> location;
+  std::vector<std::string> evidence;  // Whole sentences; the first says what is wrong.
+  std::optional<WarpPicture> picture;
+  std::string fix;
+  std::optional<Gain> gain;
+  double time_saved = 0;  // Nanoseconds, over the whole program.
+  // The figures behind the evidence, for scripts. Each key ends in its unit.
+  std::map<std::string, double> measurements;
+  bool is_ignored = false;  // The user has accepted it.
+};
+
+}  // namespace bwprobe

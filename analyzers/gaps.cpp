@@ -1,0 +1,86 @@
+#include "analyzers/gaps.h"
+
+#include <fmt/format.h>
+
+#include "analyzers/units.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr double kShareThatMatters = 0.05;
+
+std::string cost_of(View view, const Capture& capture) {
+  const bool has_counters = !capture.counter_samples.empty();
+  const bool has_addresses = !capture.address_samples.empty();
+  if (view == View::kTimeline) return "";
+  if (!has_counters && !has_addresses) return "no kernel's accesses or launch shape were checked";
+  return view == View::kCounters
+             ? "no DRAM throughput or achieved occupancy, and no check for warp-divergence or for "
+               "being bound by arithmetic"
+             : "no source lines or access patterns, and no check for misaligned-access, "
+               "narrow-access, "
+               "redundant-staging, atomic-contention, out-of-bounds or cache-resident";
+}
+
+void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_failed) {
+  double in_graphs = 0;
+  double passed_over = 0;
+  bool lacks_lines = false;
+  for (const KernelProfile* kernel : scope.kernels) {
+    const double share = scope.share_of(*kernel);
+    if (!kernel->traffic) (kernel->shape().in_graph ? in_graphs : passed_over) += share;
+    const AddressSample* sample = kernel->group->addresses;
+    lacks_lines = lacks_lines ||
+                  (share >= kShareThatMatters && sample != nullptr && !sample->entry.has_line());
+  }
+  if (in_graphs >= kShareThatMatters) {
+    gaps.push_back(
+        {fmt::format(
+             "{} of the kernel time is in CUDA graphs, whose kernels are timed but not sampled",
+             format_percent(in_graphs)),
+         "their accesses were not checked", "run them once outside a graph"});
+  }
+  if (passed_over >= 4 * kShareThatMatters && !sampling_failed) {
+    gaps.push_back({fmt::format("{} of the kernel time is in kernels that were not sampled",
+                                format_percent(passed_over)),
+                    "their accesses were not checked", "pick them with --kernel or --range"});
+  }
+  if (lacks_lines)
+    gaps.push_back({"some kernels have no line table", "findings in them name no line",
+                    "compile with -lineinfo"});
+}
+
+}  // namespace
+
+std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
+  std::vector<Gap> gaps;
+  if (capture.recording.failed())
+    gaps.push_back({"the program " + describe_ending(capture.recording),
+                    "only what it did until then was checked", ""});
+  bool sampling_failed = false;
+  for (const Loss& loss : capture.losses) {
+    const bool is_total = loss.view == View::kCounters ? capture.counter_samples.empty()
+                                                       : capture.address_samples.empty();
+    gaps.push_back({fmt::format("{}: {}", name_of(loss.view), loss.what),
+                    is_total ? cost_of(loss.view, capture) : "", loss.remedy});
+    sampling_failed = sampling_failed || loss.view != View::kTimeline;
+  }
+  for (const View view : {View::kCounters, View::kAddresses}) {
+    if (capture.recording.asked_for(view)) continue;
+    gaps.push_back({fmt::format("{}: not asked for", name_of(view)), cost_of(view, capture),
+                    fmt::format("add {} to --collect", name_of(view))});
+    sampling_failed = true;
+  }
+  for (const Ceilings& ceilings : capture.ceilings) {
+    if (ceilings.doubt.empty()) continue;
+    gaps.push_back({"while the ceilings were measured, " + ceilings.doubt,
+                    "times, verdicts and gains are doubtful", "record again when the GPU is free"});
+  }
+  if (!scope.audit->is_complete())
+    gaps.push_back({"the program printed too many figures to trace them all",
+                    "the earliest were not checked", ""});
+  add_kernel_gaps(scope, gaps, sampling_failed);
+  return gaps;
+}
+
+}  // namespace bwprobe

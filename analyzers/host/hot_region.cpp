@@ -1,0 +1,66 @@
+#include "analyzers/host/hot_region.h"
+
+#include "analyzers/scope.h"
+
+namespace bwprobe {
+namespace {
+
+IntervalSet timed_intervals(const Scope& scope, const SpanIndex& index) {
+  std::set<const Window*> windows;
+  std::vector<Interval> intervals;
+  for (const Claim* claim : scope.claims) {
+    const Window* window = claim->facts->window;
+    if (window->index != &index || !claim->is_proven || !windows.insert(window).second) continue;
+    // A least or a median stands for the whole loop.
+    const bool is_pick = window->spans.size() <= 2 && window->end > window->spans.back()->end;
+    const auto add = [&](const Span& span) {
+      intervals.push_back({span.start, std::max(span.end, span.work().back()->gpu_end)});
+    };
+    if (is_pick && window->series->spans.size() <= 1000) {
+      for (const Span& span : window->series->spans) {
+        if (span.totals().signature == window->spans[0]->totals().signature) add(span);
+      }
+    }
+    for (const Span* span : window->spans) add(*span);
+  }
+  return IntervalSet(std::move(intervals));
+}
+
+IntervalSet steady_interval(const Scope& scope, const Timeline& timeline) {
+  Interval kernels{kNever, 0};
+  Interval any{kNever, 0};
+  for (const Work& work : timeline.work) {
+    if (!work.ran() || !scope.covers(timeline, work.range)) continue;
+    for (Interval* interval : {&any, work.kernel_count > 0 ? &kernels : &any}) {
+      *interval = {std::min(interval->start, work.call->start),
+                   std::max(interval->end, work.gpu_end)};
+    }
+  }
+  return IntervalSet({kernels.end > 0 ? kernels : any});
+}
+
+}  // namespace
+
+std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index) {
+  const Timeline& timeline = index.timeline();
+  const IntervalSet timed = timed_intervals(scope, index);
+  std::vector<HotRegion> regions;
+  const auto add = [&](const IntervalSet& intervals, bool is_timed) {
+    HotRegion region{&index,
+                     intervals.without(timeline.context_creation).without(timeline.compilation),
+                     {},
+                     is_timed,
+                     !is_timed && timed.length() > 0};
+    for (const Work& work : timeline.work) {
+      if (work.ran() && intervals.contains(work.call->start) && scope.covers(timeline, work.range))
+        region.work.push_back(&work);
+    }
+    if (!region.work.empty() && region.length() > 0) regions.push_back(std::move(region));
+  };
+  add(timed, true);
+  const IntervalSet steady = steady_interval(scope, timeline);
+  if (timed.length() < steady.length() / 2) add(steady, false);
+  return regions;
+}
+
+}  // namespace bwprobe

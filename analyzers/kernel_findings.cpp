@@ -1,0 +1,93 @@
+#include "analyzers/kernel_findings.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "analyzers/rules/rule.h"
+
+namespace bwprobe {
+namespace {
+
+using rules::Cause;
+
+constexpr double kShareThatMatters = 0.05;
+// Less than this is lost in the cost of launching.
+constexpr double kLeastSavedNs = 3000;
+// How much of the best gain, as a logarithm, an earlier rule must explain to be preferred.
+constexpr double kExplainsMost = 0.6;
+
+std::vector<Cause> all_causes(const KernelProfile& kernel) {
+  std::vector<Cause> causes;
+  const auto add = [&](const char* name, std::optional<Cause> cause) {
+    if (!cause) return;
+    cause->finding.id = rule_id(name);
+    cause->finding.gain = {kernel.time, std::clamp(cause->time_after_fix, 1.0, kernel.time)};
+    causes.push_back(std::move(*cause));
+  };
+#define PROGRAM_RULE(name)
+#define KERNEL_RULE(name) add(#name, rules::name(kernel));
+#include "analyzers/rules/list.h"
+#undef PROGRAM_RULE
+#undef KERNEL_RULE
+  return causes;
+}
+
+bool is_worth_fixing(const Cause& cause) {
+  const Gain& gain = *cause.finding.gain;
+  return cause.finding.severity != Severity::kNote && gain.factor() >= rules::kWorthwhile &&
+         gain.before - gain.after >= kLeastSavedNs;
+}
+
+const Cause& main_cause(const std::vector<Cause>& causes) {
+  double best = 0;
+  for (const Cause& cause : causes)
+    best = std::max(best, is_worth_fixing(cause) ? std::log(cause.finding.gain->factor()) : 0);
+  const auto found = std::ranges::find_if(causes, [&](const Cause& cause) {
+    return is_worth_fixing(cause) && std::log(cause.finding.gain->factor()) >= kExplainsMost * best;
+  });
+  return found == causes.end() ? causes[0] : *found;
+}
+
+// A kernel that runs once, beside those that the program times, fills buffers or checks results.
+bool is_set_up(const Scope& scope, const KernelProfile& kernel) {
+  return !scope.timed_kernels.empty() && !scope.is_timed(kernel) && kernel.group->launches <= 3;
+}
+
+}  // namespace
+
+std::string rule_id(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kernel) {
+  if (!kernel.traffic || !kernel.has_own_time) return std::nullopt;
+  const std::vector<Cause> causes = all_causes(kernel);
+  if (causes.empty()) return std::nullopt;
+  const Cause& cause = main_cause(causes);
+  const bool matters = scope.share_of(kernel) >= kShareThatMatters && !is_set_up(scope, kernel);
+  // Nothing can be learnt from a kernel that is over as soon as it has begun.
+  if (!is_worth_fixing(cause) && (!matters || kernel.time < 2 * kLeastSavedNs)) return std::nullopt;
+
+  Finding finding = cause.finding;
+  finding.severity = matters && is_worth_fixing(cause) ? Severity::kWarning : Severity::kNote;
+  finding.time_saved = static_cast<double>(kernel.group->total) * (1 - 1 / finding.gain->factor());
+  std::vector<std::string_view> symptoms;
+  for (const Cause& other : causes) {
+    if (&other != &cause && !other.symptom.empty()) symptoms.push_back(other.symptom);
+  }
+  if (!symptoms.empty())
+    finding.evidence.push_back(fmt::format("With it: {}.", fmt::join(symptoms, "; ")));
+  if (finding.gain->factor() < rules::kWorthwhile) {
+    finding.evidence.emplace_back("On this GPU it costs little.");
+  } else if (!matters) {
+    finding.evidence.push_back(is_set_up(scope, kernel)
+                                   ? "The program does not time this kernel."
+                                   : fmt::format("The kernel has only {} of the kernel time.",
+                                                 format_percent(scope.share_of(kernel))));
+  }
+  return finding;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,103 @@
+#include "analyzers/kernel_rows.h"
+
+#include <fmt/ranges.h>
+
+#include "analyzers/names.h"
+#include "analyzers/rules/rule.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr double kSaturated = 0.6;
+constexpr double kTooShortNs = 6000;
+
+std::string evidence_for(const KernelProfile& kernel, const KernelRow& row) {
+  std::vector<std::string> facts;
+  const auto add = [&](const char* what, std::optional<double> share) {
+    if (share) facts.push_back(fmt::format("{} {}", what, format_percent(*share)));
+  };
+  add("load efficiency", row.load_efficiency);
+  add("store efficiency", row.store_efficiency);
+  add("occupancy", row.occupancy.value_or(row.theoretical_occupancy));
+  if (kernel.arithmetic_floor > 0)
+    add("busiest arithmetic pipeline", kernel.arithmetic_floor / kernel.time);
+  add("L1", kernel.share(Metric::kL1Percent));
+  return fmt::format(
+      "It reaches {} of its ceiling and no rule knows why ({}). {}",
+      format_percent(row.share_of_ceiling().value_or(0)), fmt::join(facts, ", "),
+      kernel.arithmetic_floor > 0
+          ? "Dependent loads, barriers and long chains of arithmetic look like this."
+          : "Without counters, a kernel that is bound by arithmetic looks like this.");
+}
+
+std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Finding* cause) {
+  const bool explains = cause != nullptr && (cause->severity != Severity::kNote || !cause->gain ||
+                                             cause->gain->factor() >= rules::kWorthwhile);
+  if (explains) return {Verdict::kSlow, cause->id};
+  if (!kernel.traffic) return {Verdict::kNotSampled, "not sampled"};
+  if (!kernel.has_own_time) return {Verdict::kNotSampled, "never ran alone"};
+  if (kernel.time < kTooShortNs) return {Verdict::kTooShort, "too short to judge"};
+  if (kernel.time <= rules::kWorthwhile * kernel.memory_floor) {
+    return {Verdict::kAtCeiling,
+            kernel.runs_from_cache() ? "at its ceiling, in L2" : "at its ceiling"};
+  }
+  if (kernel.arithmetic_floor >= kSaturated * kernel.time)
+    return {Verdict::kArithmeticBound, "bound by arithmetic"};
+  const double through_l2 = kSectorBytes * (kernel.metric(Metric::kL2ReadSectors).value_or(0) +
+                                            kernel.metric(Metric::kL2WriteSectors).value_or(0));
+  if (kernel.share(Metric::kL1Percent).value_or(0) >= kSaturated ||
+      through_l2 / kernel.time >= kernel.ceilings.dram(0.5)) {
+    return {Verdict::kCacheBound, "bound by the caches"};
+  }
+  if (cause != nullptr) return {Verdict::kSlow, cause->id};
+  return {Verdict::kSlowUnexplained, "slow, cause unknown"};
+}
+
+std::optional<double> sectors_per_request(const KernelProfile& kernel) {
+  double sectors = 0;
+  double requests = 0;
+  for (const AccessPattern& pattern : kernel.patterns) {
+    sectors += pattern.cost.sectors;
+    requests += pattern.requests;
+  }
+  return requests > 0 ? std::optional(sectors / requests) : std::nullopt;
+}
+
+}  // namespace
+
+KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Finding* cause) {
+  KernelRow row{.name = kernel.name,
+                .full_name = demangle(kernel.shape().name),
+                .range = kernel.timeline->ranges[kernel.group->range].path,
+                .grid = kernel.shape().grid,
+                .block = kernel.shape().block,
+                .location = kernel.location(),
+                .launches = kernel.group->launches,
+                .total_time = static_cast<double>(kernel.group->total),
+                .share_of_kernel_time = scope.share_of(kernel),
+                .time = static_cast<double>(kernel.group->time),
+                .spread = kernel.group->spread,
+                .load_efficiency = kernel.efficiency(Operation::kLoad),
+                .store_efficiency = kernel.efficiency(Operation::kStore),
+                .sectors_per_request = sectors_per_request(kernel),
+                .occupancy = kernel.share(Metric::kOccupancyPercent),
+                .theoretical_occupancy = kernel.occupancy.theoretical};
+  if (kernel.traffic) {
+    row.useful_bytes = kernel.traffic->useful.total();
+    row.bandwidth = *row.useful_bytes / row.time;
+    row.ceiling = kernel.ceiling;
+    row.is_derived = !kernel.traffic->is_counted;
+  }
+  const auto read = kernel.metric(Metric::kDramReadBytes);
+  const auto written = kernel.metric(Metric::kDramWriteBytes);
+  if (const double time = kernel.metric(Metric::kDurationNs).value_or(0);
+      read && written && time > 0) {
+    row.dram_bytes = *read + *written;
+    row.dram_bandwidth = *row.dram_bytes / time;
+  }
+  std::tie(row.verdict, row.verdict_text) = verdict_on(kernel, cause);
+  if (row.verdict == Verdict::kSlowUnexplained) row.evidence = evidence_for(kernel, row);
+  return row;
+}
+
+}  // namespace bwprobe

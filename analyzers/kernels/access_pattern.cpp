@@ -1,0 +1,170 @@
+#include "analyzers/kernels/access_pattern.h"
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <map>
+#include <set>
+
+namespace bwprobe {
+namespace {
+
+constexpr double kNegligibleWaste = 0.05;
+constexpr std::uint64_t kLargestStruct = 256;
+// Lookups in a table this small are served by L1, in any order.
+constexpr std::uint64_t kSmallTable = 64 << 10;
+
+// What one thread does, across the instructions of a pattern.
+struct ThreadWalk {
+  std::map<std::uint64_t, std::uint32_t> accesses;  // Widths, by address.
+  std::uint64_t loop_step = 0;                      // 0 without a loop.
+};
+
+ThreadWalk walk_of(const AddressSample& sample, const WarpTrace& warp,
+                   const std::set<std::uint32_t>& instructions) {
+  ThreadWalk walk;
+  int lane = -1;
+  for (const InstructionTrace& trace : warp.traces) {
+    if (!instructions.contains(trace.instruction)) continue;
+    if (lane < 0) lane = std::countr_zero(trace.requests[0].lanes);
+    const Request* previous = nullptr;
+    for (const Request& request : trace.requests) {
+      if (std::countr_zero(request.lanes) != lane) continue;
+      walk.accesses[request.first] = sample.instructions[trace.instruction].width;
+      if (previous != nullptr && previous->first != request.first) {
+        const std::uint64_t step =
+            std::max(previous->first, request.first) - std::min(previous->first, request.first);
+        walk.loop_step = walk.loop_step == 0 ? step : std::min(walk.loop_step, step);
+      }
+      previous = &request;
+    }
+  }
+  return walk;
+}
+
+std::uint64_t longest_run(const ThreadWalk& walk) {
+  std::uint64_t longest = 0;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  for (const auto& [address, width] : walk.accesses) {
+    if (address > end) start = address;
+    end = std::max(end, address + width);
+    longest = std::max(longest, end - start);
+  }
+  return longest;
+}
+
+// Addresses alone cannot tell `items[i].x` from `words[8 * i]`, so the quoted line is asked.
+bool names_a_member(std::string_view line) {
+  for (std::size_t i = 0; i + 2 < line.size(); ++i) {
+    const std::string_view pair = line.substr(i, 2);
+    if ((pair == "]." || pair == "->") &&
+        std::isalpha(static_cast<unsigned char>(line[i + 2])) != 0)
+      return true;
+  }
+  return false;
+}
+
+AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk,
+                            std::uint64_t stride,
+                            const std::vector<const InstructionStats*>& members) {
+  if (walk.loop_step != 0 && walk.loop_step < stride &&
+      walk.loop_step <= std::max(kSectorBytes, pattern.thread_run)) {
+    return AccessShape::kRowPerThread;
+  }
+  std::set<std::uint64_t> fields;
+  for (const auto& access : walk.accesses) fields.insert(access.first % stride);
+  std::set<std::pair<std::uint32_t, std::uint32_t>> lines_and_widths;
+  bool has_member = false;
+  for (const InstructionStats* member : members) {
+    lines_and_widths.emplace(member->instruction->location.line, member->instruction->width);
+    has_member = has_member || names_a_member(member->instruction->location.text);
+  }
+  // A loop that was unrolled whole is one line that covers the stride.
+  const bool covers_stride = fields.size() >= 4 && pattern.thread_run >= stride * 3 / 4;
+  if (covers_stride &&
+      (stride > kLargestStruct / 4 || (!has_member && lines_and_widths.size() == 1))) {
+    return AccessShape::kRowPerThread;
+  }
+  if (has_member ? stride <= 4 * kLargestStruct : stride <= kLargestStruct && fields.size() > 1) {
+    return AccessShape::kStructFields;
+  }
+  return AccessShape::kStrided;
+}
+
+void classify(AccessPattern& pattern, const AddressSample& sample,
+              const std::vector<const InstructionStats*>& members) {
+  const InstructionStats& worst = pattern.worst;
+  const bool is_small_table = worst.allocation != nullptr && worst.allocation->size <= kSmallTable;
+  if (pattern.cost.wasted_sectors <= kNegligibleWaste * pattern.cost.sectors ||
+      (is_small_table && worst.is(Operation::kLoad))) {
+    return;
+  }
+  if (pattern.cost.bytes >= 1.5 * kSectorBytes * pattern.cost.runs ||
+      worst.lane_stride == static_cast<std::int64_t>(worst.instruction->width)) {
+    pattern.shape = AccessShape::kMisaligned;
+    return;
+  }
+  if (worst.lane_stride.value_or(0) == 0) {
+    pattern.shape = AccessShape::kScattered;
+    return;
+  }
+
+  std::set<std::uint32_t> instructions;
+  for (const InstructionStats* member : members) instructions.insert(member->index);
+  const auto stride = static_cast<std::uint64_t>(std::abs(*worst.lane_stride));
+  ThreadWalk fullest;
+  std::uint64_t previous_start = 0;
+  for (const WarpTrace& warp : sample.warps) {
+    ThreadWalk walk = walk_of(sample, warp, instructions);
+    if (walk.accesses.empty()) continue;
+    const std::uint64_t start = walk.accesses.begin()->first;
+    if (warp.warp == 1 && start > previous_start && start - previous_start < stride)
+      pattern.neighbour_warp_adjacent = true;
+    previous_start = start;
+    if (walk.accesses.size() > fullest.accesses.size()) fullest = std::move(walk);
+  }
+  pattern.thread_run = longest_run(fullest);
+  for (const auto& [address, width] : fullest.accesses) {
+    if (address - fullest.accesses.begin()->first < stride) pattern.thread_bytes += width;
+  }
+  pattern.shape = shape_of_stride(pattern, fullest, stride, members);
+}
+
+}  // namespace
+
+std::vector<AccessPattern> access_patterns(const AddressSample& sample,
+                                           const std::vector<InstructionStats>& stats) {
+  using Key = std::tuple<const Allocation*, Operation, std::optional<std::int64_t>>;
+  std::map<Key, std::vector<const InstructionStats*>> groups;
+  for (const InstructionStats& one : stats) {
+    if (one.is(Space::kGlobal))
+      groups[{one.allocation, one.instruction->operation, one.lane_stride}].push_back(&one);
+  }
+  std::vector<AccessPattern> patterns;
+  for (const auto& [key, members] : groups) {
+    AccessPattern pattern{.worst = *members[0]};
+    bool any_aligned = false;
+    for (const InstructionStats* member : members) {
+      pattern.requests += member->requests;
+      pattern.cost.bytes += member->global.bytes;
+      pattern.cost.sectors += member->global.sectors;
+      pattern.cost.wasted_sectors += member->global.wasted_sectors;
+      pattern.cost.runs += member->global.runs;
+      if (member->global.wasted_sectors > pattern.worst.global.wasted_sectors)
+        pattern.worst = *member;
+      any_aligned = any_aligned || member->global.wasted_sectors == 0;
+    }
+    classify(pattern, sample, members);
+    // A stencil's neighbours cannot be aligned as well as its centre.
+    if (pattern.shape == AccessShape::kMisaligned && any_aligned)
+      pattern.shape = AccessShape::kCoalesced;
+    patterns.push_back(pattern);
+  }
+  std::ranges::stable_sort(patterns, std::greater(), [](const AccessPattern& p) {
+    return std::pair(p.is_uncoalesced(), p.cost.wasted_sectors);
+  });
+  return patterns;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "analyzers/kernels/instruction_stats.h"
+
+namespace bwprobe {
+
+enum class AccessShape : std::uint8_t {
+  kCoalesced,
+  kMisaligned,
+  kRowPerThread,
+  kStructFields,
+  kStrided,
+  kScattered,
+};
+
+// The global loads, or stores, that go through one buffer in the same way. An unrolled loop is
+// many instructions and one pattern.
+struct AccessPattern {
+  AccessShape shape = AccessShape::kCoalesced;
+  InstructionStats worst;  // The instruction that wastes most.
+  GlobalCost cost;
+  double requests = 0;
+
+  std::uint64_t thread_run = 0;    // The longest stretch of adjacent bytes that one thread touches.
+  std::uint64_t thread_bytes = 0;  // What it touches before its neighbour's bytes begin.
+  bool neighbour_warp_adjacent = false;  // The next warp or row continues where this thread is.
+
+  [[nodiscard]] bool is_uncoalesced() const { return shape > AccessShape::kMisaligned; }
+};
+
+// The most wasteful first.
+std::vector<AccessPattern> access_patterns(const AddressSample& sample,
+                                           const std::vector<InstructionStats>& stats);
+
+}  // namespace bwprobe

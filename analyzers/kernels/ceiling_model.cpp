@@ -1,0 +1,87 @@
+#include "analyzers/kernels/ceiling_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace bwprobe {
+namespace {
+
+constexpr double kTypicalShareOfPeak = 0.88;
+constexpr double kTypicalPinnedTransfer = 12;  // PCIe 3, so that no gain is overstated.
+constexpr double kTypicalLaunchNs = 4000;
+constexpr double kTypicalEmptyKernelNs = 1000;
+constexpr double kBeyondAnyCache = 1e18;
+constexpr double kThreadsPerMeasuredBlock = 256;
+
+}  // namespace
+
+double CeilingModel::dram(double write_share) const { return warm(write_share, kBeyondAnyCache); }
+
+double CeilingModel::warm(double write_share, double working_set) const {
+  // Time per byte is interpolated, from a pure read or write to the even mix of a copy.
+  const double pure = 1 / tuned(write_share < 0.5 ? Traffic::kRead : Traffic::kWrite, working_set);
+  return 1 / std::lerp(1 / tuned(Traffic::kCopy, working_set), pure, std::abs(2 * write_share - 1));
+}
+
+double CeilingModel::tuned(Traffic traffic, double working_set) const {
+  const BandwidthPoint* below = nullptr;
+  const BandwidthPoint* above = nullptr;
+  if (measured_ != nullptr) {
+    for (const BandwidthPoint& point : measured_->points) {
+      if (point.traffic != traffic || point.width != 0) continue;
+      if (static_cast<double>(point.working_set) <= working_set) {
+        if (below == nullptr || point.working_set > below->working_set) below = &point;
+      } else if (above == nullptr || point.working_set < above->working_set) {
+        above = &point;
+      }
+    }
+  }
+  if (below == nullptr && above == nullptr)
+    return std::max(kTypicalShareOfPeak * device_->peak_bandwidth(), 1.0);
+  if (below == nullptr || above == nullptr) return (below != nullptr ? below : above)->bandwidth;
+  const auto from = static_cast<double>(below->working_set);
+  return std::lerp(
+      below->bandwidth, above->bandwidth,
+      std::log(working_set / from) / std::log(static_cast<double>(above->working_set) / from));
+}
+
+double CeilingModel::copy_of_width(std::uint32_t width) const {
+  const BandwidthPoint* largest = nullptr;
+  if (measured_ == nullptr) return 0;
+  for (const BandwidthPoint& point : measured_->points) {
+    if (point.traffic == Traffic::kCopy && point.width == width &&
+        (largest == nullptr || point.working_set > largest->working_set)) {
+      largest = &point;
+    }
+  }
+  return largest == nullptr ? 0 : largest->bandwidth;
+}
+
+double CeilingModel::share_with_thread_bytes(double bytes) const {
+  // A copy's thread moves twice its access width.
+  const double step = std::clamp(std::log2(std::max(bytes, 1.0) / 2), 0.0, 4.0);
+  const double lower = copy_of_width(1U << static_cast<int>(std::floor(step)));
+  const double upper = copy_of_width(1U << static_cast<int>(std::ceil(step)));
+  if (lower == 0 || upper == 0) return 1;
+  return std::min(std::lerp(lower, upper, step - std::floor(step)) / dram(0.5), 1.0);
+}
+
+double CeilingModel::blocks_per_ns() const {
+  return copy_of_width(1) / (2 * kThreadsPerMeasuredBlock);
+}
+
+double CeilingModel::pinned_transfer(bool upload) const {
+  return measured_ == nullptr ? kTypicalPinnedTransfer
+         : upload             ? measured_->pinned_upload
+                              : measured_->pinned_download;
+}
+
+double CeilingModel::launch_ns() const {
+  return measured_ == nullptr ? kTypicalLaunchNs : measured_->launch_ns;
+}
+
+double CeilingModel::empty_kernel_ns() const {
+  return measured_ == nullptr ? kTypicalEmptyKernelNs : measured_->empty_kernel_ns;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "capture/device.h"
+
+namespace bwprobe {
+
+// What a GPU can do between the points at which it was measured. Bandwidths are in GB/s. Without
+// measurements, it assumes what a healthy GPU reaches of its peak.
+class CeilingModel {
+ public:
+  CeilingModel(const Device& device, const Ceilings* measured)
+      : device_(&device), measured_(measured) {}
+
+  [[nodiscard]] const Ceilings* measured() const { return measured_; }
+
+  // For traffic of which `write_share` is writes.
+  [[nodiscard]] double dram(double write_share) const;
+  // For a kernel that is run again and again on the same bytes.
+  [[nodiscard]] double warm(double write_share, double working_set) const;
+  // The share of the DRAM ceiling that is in reach when each thread moves only this many bytes.
+  [[nodiscard]] double share_with_thread_bytes(double bytes) const;
+  // How fast blocks can be started at all, or 0 if unknown.
+  [[nodiscard]] double blocks_per_ns() const;
+
+  [[nodiscard]] double pinned_transfer(bool upload) const;
+  [[nodiscard]] double launch_ns() const;
+  [[nodiscard]] double empty_kernel_ns() const;
+
+ private:
+  [[nodiscard]] double tuned(Traffic traffic, double working_set) const;
+  [[nodiscard]] double copy_of_width(std::uint32_t width) const;
+
+  const Device* device_;
+  const Ceilings* measured_;
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analyzers/kernels/request_cost.h"
+
+namespace bwprobe {
+
+// One memory instruction over a whole launch, scaled up from the sampled warps.
+struct InstructionStats {
+  const Instruction* instruction = nullptr;
+  std::uint32_t index = 0;
+  const Allocation* allocation = nullptr;  // Null if its addresses are in none.
+
+  double requests = 0;
+  double lanes = 0;  // Active ones, summed over the requests.
+  GlobalCost global;
+  SharedCost shared;
+
+  // The usual distance between the addresses of neighbouring threads; empty if there is none.
+  std::optional<std::int64_t> lane_stride;
+  std::uint64_t lowest = UINT64_MAX;  // Of the sampled addresses.
+  std::uint64_t highest = 0;
+  const Request* example = nullptr;  // The costliest sampled request.
+
+  [[nodiscard]] bool is(Space space) const { return instruction->space == space; }
+  [[nodiscard]] bool is(Operation operation) const { return instruction->operation == operation; }
+};
+
+// In program order. Instructions that no sampled warp ran are left out.
+std::vector<InstructionStats> instruction_stats(const AddressSample& sample);
+
+// Null if the address is in none of the sample's allocations.
+const Allocation* allocation_at(const AddressSample& sample, std::uint64_t address);
+
+}  // namespace bwprobe

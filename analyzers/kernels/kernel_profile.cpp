@@ -1,0 +1,110 @@
+#include "analyzers/kernels/kernel_profile.h"
+
+#include "analyzers/names.h"
+
+namespace bwprobe {
+namespace {
+
+// Starting and draining the GPU, which even an empty kernel's time includes.
+constexpr double kRampNs = 1500;
+// Beyond this, a working set no longer stays in L2 from one launch to the next.
+constexpr double kUsableShareOfL2 = 0.75;
+
+}  // namespace
+
+KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
+    : timeline(&of),
+      group(&launches),
+      device(&of.device(launches.shape->device)),
+      ceilings(of.ceilings(*device)),
+      occupancy(*launches.shape, *device),
+      name(kernel_name(launches.shape->name)),
+      time(static_cast<double>(launches.time)),
+      has_own_time(!launches.shares_gpu && !launches.always_faults),
+      is_debug_build(of.debug_functions.contains(launches.shape->name)) {
+  if (group->addresses != nullptr) {
+    instructions = instruction_stats(*group->addresses);
+    patterns = access_patterns(*group->addresses, instructions);
+  }
+  if (device->name.empty()) return;
+  traffic = traffic_of(*group, instructions, *device);
+  if (!traffic) return;
+
+  // The counters saw it run alone, with its pages in place.
+  if (!has_own_time)
+    time = std::min(time, std::max(metric(Metric::kDurationNs).value_or(time), 1.0));
+  has_own_time = has_own_time || metric(Metric::kDurationNs).has_value();
+  if (const std::uint64_t declared = of.ranges[group->range].declared_bytes; declared > 0) {
+    const double share = traffic->useful.write_share();
+    traffic->useful = {static_cast<double>(declared) * (1 - share),
+                       static_cast<double>(declared) * share};
+  }
+  const double write_share = traffic->useful.write_share();
+  ceiling = ceilings.dram(write_share);
+  if (runs_from_cache())
+    ceiling = std::max(ceiling, ceilings.warm(write_share, traffic->working_set));
+  memory_floor = traffic->useful.total() / ceiling + kRampNs;
+
+  // The percentages are of the launch that the counters saw, whose time may differ from this run's.
+  const double counted_time = metric(Metric::kDurationNs).value_or(time);
+  for (const Metric pipeline :
+       {Metric::kIssuePercent, Metric::kFmaPercent, Metric::kAluPercent, Metric::kFp64Percent,
+        Metric::kSpecialFunctionPercent, Metric::kTensorPercent}) {
+    arithmetic_floor = std::max(arithmetic_floor, share(pipeline).value_or(0) * counted_time);
+  }
+}
+
+double KernelProfile::threads() const {
+  return static_cast<double>(shape().grid.count()) * static_cast<double>(shape().block.count());
+}
+
+std::optional<double> KernelProfile::metric(Metric which) const {
+  return group->counters == nullptr ? std::nullopt : group->counters->get(which);
+}
+
+std::optional<double> KernelProfile::share(Metric which) const {
+  const std::optional<double> percent = metric(which);
+  return percent ? std::optional(*percent / 100) : std::nullopt;
+}
+
+std::optional<double> KernelProfile::efficiency(Operation operation) const {
+  const auto measured = share(operation == Operation::kLoad ? Metric::kLoadEfficiencyPercent
+                                                            : Metric::kStoreEfficiencyPercent);
+  // The counter reads 0 when there are no such instructions.
+  if (measured) return *measured > 0 ? measured : std::nullopt;
+  GlobalCost sum;
+  for (const InstructionStats& stats : instructions) {
+    if (!stats.is(operation)) continue;
+    sum.bytes += stats.global.bytes;
+    sum.sectors += stats.global.sectors;
+  }
+  return sum.sectors > 0 ? std::optional(sum.bytes / kSectorBytes / sum.sectors) : std::nullopt;
+}
+
+std::optional<Location> KernelProfile::location() const {
+  if (group->addresses != nullptr && group->addresses->entry.has_line())
+    return group->addresses->entry;
+  return timeline->location_of(group->first_call->site);
+}
+
+std::optional<Location> KernelProfile::location_of(const Instruction& instruction) const {
+  return instruction.location.has_line() ? instruction.location : location();
+}
+
+std::optional<Location> KernelProfile::launch_location() const {
+  const std::optional<Location> launch = timeline->location_of(group->first_call->site);
+  return launch && launch->has_line() ? launch : location();
+}
+
+double KernelProfile::memory_floor_with_same_threads() const {
+  if (!traffic) return 0;
+  const double reachable = ceilings.share_with_thread_bytes(traffic->requested.total() / threads());
+  return std::min((memory_floor - kRampNs) / reachable + kRampNs, time);
+}
+
+bool KernelProfile::runs_from_cache() const {
+  return traffic && traffic->repeats_addresses &&
+         traffic->working_set <= kUsableShareOfL2 * device->l2_bytes;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzers/kernels/access_pattern.h"
+#include "analyzers/kernels/ceiling_model.h"
+#include "analyzers/kernels/occupancy.h"
+#include "analyzers/kernels/traffic.h"
+#include "analyzers/timeline/timeline.h"
+
+namespace bwprobe {
+
+// Roughly how long a load waits for DRAM on a busy GPU.
+inline constexpr double kMemoryLatencyNs = 700;
+
+// All that is known of a group of launches. Times are nanoseconds for one launch.
+struct KernelProfile {
+  KernelProfile(const Timeline& of, const KernelGroup& launches);
+
+  [[nodiscard]] const KernelShape& shape() const { return *group->shape; }
+  [[nodiscard]] double threads() const;
+  [[nodiscard]] std::optional<double> metric(Metric which) const;
+  // A percentage counter, as a fraction.
+  [[nodiscard]] std::optional<double> share(Metric which) const;
+  // Measured if possible, else worked out from the sampled addresses.
+  [[nodiscard]] std::optional<double> efficiency(Operation operation) const;
+  // Its first line, or else where it is launched.
+  [[nodiscard]] std::optional<Location> location() const;
+  [[nodiscard]] std::optional<Location> launch_location() const;
+  [[nodiscard]] std::optional<Location> location_of(const Instruction& instruction) const;
+
+  // The least that the launch could take.
+  [[nodiscard]] double floor() const {
+    return std::min(std::max(memory_floor, arithmetic_floor), time);
+  }
+  // The same if each thread keeps moving as few bytes as now.
+  [[nodiscard]] double floor_with_same_threads() const {
+    return std::max(memory_floor_with_same_threads(), floor());
+  }
+  [[nodiscard]] double memory_floor_with_same_threads() const;
+  // Whether the next launch finds this one's data still in L2.
+  [[nodiscard]] bool runs_from_cache() const;
+
+  const Timeline* timeline;
+  const KernelGroup* group;
+  const Device* device;
+  CeilingModel ceilings;
+  Occupancy occupancy;
+  std::string name;
+  double time;
+  bool has_own_time;  // Otherwise `time` includes waiting for other kernels or for pages.
+  bool is_debug_build;
+
+  std::vector<InstructionStats> instructions;
+  std::vector<AccessPattern> patterns;
+  std::optional<KernelTraffic> traffic;
+
+  double ceiling = 0;           // GB/s, for its mix of reads and writes and its working set.
+  double memory_floor = 0;      // Its useful bytes at the ceiling, and the start of a launch.
+  double arithmetic_floor = 0;  // What its busiest pipeline needs; 0 without counters.
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "capture/samples.h"
+
+// What one request by a warp costs the memory system.
+
+namespace bwprobe {
+
+inline constexpr std::uint64_t kSectorBytes = 32;
+
+struct GlobalCost {
+  double bytes = 0;  // Distinct ones: lanes that share an address count once.
+  double sectors = 0;
+  double wasted_sectors = 0;  // Beyond the fewest that could hold the bytes.
+  double runs = 0;            // Stretches of adjacent bytes.
+};
+
+GlobalCost global_cost(const Request& request, std::uint32_t width);
+
+struct SharedCost {
+  double wavefronts = 0;  // Passes through the banks.
+  double conflicts = 0;   // Passes beyond the fewest possible.
+};
+
+SharedCost shared_cost(const Request& request, std::uint32_t width);
+
+}  // namespace bwprobe

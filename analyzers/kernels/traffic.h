@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analyzers/kernels/instruction_stats.h"
+#include "analyzers/timeline/kernel_groups.h"
+
+namespace bwprobe {
+
+struct ReadWrite {
+  double read = 0;
+  double written = 0;
+
+  [[nodiscard]] double total() const { return read + written; }
+  [[nodiscard]] double write_share() const { return total() > 0 ? written / total() : 0; }
+};
+
+// The bytes of one launch.
+struct KernelTraffic {
+  ReadWrite requested;  // Asked for by its instructions.
+  ReadWrite useful;     // Those that have to come from or go to memory: re-reading is not counted.
+  double working_set = 0;
+  bool repeats_addresses = false;  // The next launch touches the same bytes.
+  bool is_counted = false;         // By counters, not scaled up from sampled warps.
+};
+
+// Empty if the launch was not sampled.
+std::optional<KernelTraffic> traffic_of(const KernelGroup& group,
+                                        const std::vector<InstructionStats>& stats,
+                                        const Device& device);
+
+}  // namespace bwprobe

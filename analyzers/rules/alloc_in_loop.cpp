@@ -1,0 +1,84 @@
+#include <utility>
+
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// The allocations made from one place.
+struct Churn {
+  const Call* first = nullptr;
+  std::vector<Interval> calls;  // With their frees.
+  std::uint64_t freed = 0;
+  std::set<std::uint64_t> sizes;
+  std::uint64_t rounds = 0;  // How often it allocated again after freeing.
+  bool freed_since_last = false;
+};
+
+std::vector<Churn> churn_in(const HotRegion& region) {
+  std::map<std::pair<std::uint32_t, std::uint64_t>, Churn> by_place;
+  std::map<std::uint64_t, Churn*> owner_of;
+  for (const Call& call : region.timeline().process->calls) {
+    if (call.kind < CallKind::kAlloc || call.kind > CallKind::kFree ||
+        !region.intervals.contains(call.start))
+      continue;
+    if (call.kind != CallKind::kFree) {
+      Churn& churn = by_place[{call.site, call.site == kNoIndex ? call.amount : 0}];
+      if (churn.first == nullptr) churn.first = &call;
+      if (std::exchange(churn.freed_since_last, false)) ++churn.rounds;
+      churn.calls.push_back({call.start, call.end()});
+      churn.sizes.insert(call.amount);
+      owner_of[call.object] = &churn;
+    } else if (const auto owner = owner_of.extract(call.object)) {
+      owner.mapped()->calls.push_back({call.start, call.end()});
+      owner.mapped()->freed_since_last = true;
+      ++owner.mapped()->freed;
+    }
+  }
+  std::vector<Churn> looping;
+  for (auto& [place, churn] : by_place) {
+    // Outside a timer, a new size each time round is a sweep over sizes.
+    const bool is_sweep = !region.is_timed && churn.sizes.size() > churn.rounds;
+    if (churn.rounds >= region.fewest_repeats() && !is_sweep) looping.push_back(std::move(churn));
+  }
+  return looping;
+}
+
+}  // namespace
+
+std::vector<Lead> alloc_in_loop(const Scope& scope) {
+  std::vector<Lead> leads;
+  for (const HotRegion& region : scope.regions) {
+    const std::vector<Churn> looping = churn_in(region);
+    if (looping.empty()) continue;
+    std::vector<Interval> calls;
+    std::uint64_t count = 0;
+    for (const Churn& churn : looping) {
+      calls.insert(calls.end(), churn.calls.begin(), churn.calls.end());
+      count += churn.freed;
+    }
+    // cudaFree waits for the GPU, and that wait is the kernels' time, not its own.
+    const Timeline& timeline = region.timeline();
+    const auto idle = static_cast<double>(IntervalSet(std::move(calls))
+                                              .without(timeline.gpu_busy)
+                                              .without(timeline.profiler_overhead)
+                                              .overlap(region.intervals));
+    if (idle < 0.05 * region.length()) continue;
+    const Call& call = *std::ranges::max_element(looping, {}, &Churn::freed)->first;
+    Finding finding = about_region(region, "allocation inside a loop", call, idle);
+    finding.evidence = {
+        fmt::format("{} allocated and freed {} times. The GPU stands idle in those calls for {}, "
+                    "{} of the time.",
+                    call.kind == CallKind::kAllocHost ? "Pinned host memory is" : "GPU memory is",
+                    count, format_time(idle), format_percent(idle / region.length()))};
+    finding.fix =
+        call.kind == CallKind::kAllocHost
+            ? "allocate once, before the loop, and reuse the buffer."
+            : "allocate once, before the loop; or use cudaMallocAsync, which keeps a pool.";
+    finding.measurements = {{"allocations", count}, {"idle_seconds", idle / 1e9}};
+    leads.push_back({finding});
+  }
+  return leads;
+}
+
+}  // namespace bwprobe::rules

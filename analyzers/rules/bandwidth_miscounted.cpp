@@ -1,0 +1,109 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+struct Mistake {
+  std::string what;
+  std::string fix;
+  double true_value;
+};
+
+// Whether the bytes that the span moved leave no room for another honest way to count them.
+bool has_plain_bytes(const SpanFacts& facts) {
+  return std::ranges::all_of(facts.kernels, [&](const auto& entry) {
+    const KernelProfile& kernel = facts.window->index->profiles()[entry.first];
+    // Short launches of different sizes take much the same time, and cannot be told apart.
+    return kernel.traffic &&
+           kernel.traffic->useful.total() > 0.9 * kernel.traffic->requested.total() &&
+           kernel.group->spread < 0.1 && kernel.time > 10'000;
+  });
+}
+
+bool is_a_copy(const SpanFacts& facts) {
+  const KernelProfile* kernel = facts.main_kernel();
+  if (kernel != nullptr) return std::abs(kernel->traffic->requested.write_share() - 0.5) < 0.01;
+  return facts.kinds ==
+         std::set{kTransferKind + static_cast<std::uint64_t>(TransferKind::kOnDevice)};
+}
+
+std::optional<Mistake> exact_mistake(const Claim& claim) {
+  if (!claim.is_proven || !claim.byte_ratio() || claim.has_byte_ratio(1) ||
+      !has_plain_bytes(*claim.facts))
+    return std::nullopt;
+  const double truth = claim.printed() / *claim.byte_ratio();
+  for (const Miscount& miscount : kMiscounts) {
+    if (!claim.has_byte_ratio(miscount.ratio)) continue;
+    if (miscount.is_binary) {
+      return Mistake{
+          miscount.ratio < 1
+              ? "It divides by powers of 1024, but its unit is a decimal one, as data sheets' is."
+              : "It divides by 10^9, but calls the result GiB.",
+          "divide bytes by 1e9 for GB/s, and by 2^30 only for GiB/s.", truth};
+    }
+    if (miscount.ratio > 1)
+      return Mistake{"It counts twice the bytes that were moved.",
+                     "count each byte read and each byte written once.", truth};
+    if (is_a_copy(*claim.facts) &&
+        !claim.figure.mentions({"read", "write", "one way", "direction", "payload", "input"})) {
+      return Mistake{"It counts each byte once, though a copy both reads and writes it.",
+                     "count the bytes read plus the bytes written, as the GPU's peak does.", truth};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Mistake> impossible_figure(const Claim& claim) {
+  const SpanFacts& facts = *claim.facts;
+  double peak = 0;
+  for (const Device& device : facts.timeline().process->devices) peak += device.peak_bandwidth();
+  // Cache hits can honestly carry a figure past the peak, but not past the bytes that were asked
+  // for.
+  const std::optional<double> ratio = claim.byte_ratio();
+  if (!ratio || *ratio < 1.2 || peak <= 0 ||
+      claim.figure.mentions({"l1", "l2", "cache", "shared", "total", "aggregate"}))
+    return std::nullopt;
+  const bool is_above_peak = claim.printed() > peak;
+  if (!is_above_peak && !(claim.is_proven && has_plain_bytes(facts) &&
+                          !claim.figure.mentions({"peak", "theor", "max", "effective"}))) {
+    return std::nullopt;
+  }
+  return Mistake{
+      fmt::format("{} It counts {} the bytes that were moved.",
+                  is_above_peak
+                      ? fmt::format("That is above this GPU's peak of {}.", format_bandwidth(peak))
+                      : "That is too high.",
+                  format_factor(*ratio)),
+      "check the element size, the element count and the number of launches in the formula.",
+      claim.printed() / *ratio};
+}
+
+std::optional<Mistake> mistake_in(const Claim& claim) {
+  if (!claim.is_bandwidth() || claim.facts->is_short()) return std::nullopt;
+  const std::optional<Mistake> exact = exact_mistake(claim);
+  return exact ? exact : impossible_figure(claim);
+}
+
+}  // namespace
+
+std::vector<Lead> bandwidth_miscounted(const Scope& scope) {
+  std::vector<Lead> leads;
+  for (const std::vector<const Claim*>& claims :
+       claims_by_timer(scope.unexplained_claims,
+                       [](const Claim& claim) { return mistake_in(claim).has_value(); })) {
+    const Mistake mistake = *mistake_in(*claims[0]);
+    Lead lead{about_span(*claims[0]->facts, "bandwidth miscounted")};
+    lead.finding.evidence = {
+        quoted_figure(*claims[0]) + " " + mistake.what,
+        fmt::format("The true figure is {}.", format_bandwidth(mistake.true_value))};
+    lead.finding.fix = mistake.fix;
+    lead.finding.measurements = {{"printed_gb_per_s", claims[0]->printed()},
+                                 {"true_gb_per_s", mistake.true_value}};
+    for (const Claim* claim : claims)
+      lead.corrections.push_back({claim, mistake_in(*claim)->true_value});
+    leads.push_back(lead);
+  }
+  return leads;
+}
+
+}  // namespace bwprobe::rules

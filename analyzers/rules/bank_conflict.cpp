@@ -1,0 +1,53 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+
+std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
+  const InstructionStats* worst = nullptr;
+  SharedCost all;
+  for (const InstructionStats& stats : kernel.instructions) {
+    // Atomics on a histogram's bins collide by the luck of the data, which no padding changes.
+    if (!stats.is(Space::kShared) || stats.is(Operation::kAtomic)) continue;
+    all.wavefronts += stats.shared.wavefronts;
+    all.conflicts += stats.shared.conflicts;
+    if (worst == nullptr || stats.shared.conflicts > worst->shared.conflicts) worst = &stats;
+  }
+  // The hardware merges some wide accesses that look like conflicts.
+  if (const auto counted = kernel.metric(Metric::kSharedConflicts)) {
+    all = {kernel.metric(Metric::kSharedWavefronts).value_or(0),
+           kernel.group->addresses != nullptr ? std::min(all.conflicts, *counted) : *counted};
+  }
+  // An SM's banks serve one pass a cycle.
+  const double cycles_per_ns = kernel.occupancy.busy_sms * kernel.device->cycles_per_ns();
+  const double lost = all.conflicts / cycles_per_ns;
+  if (all.conflicts < 0.3 * all.wavefronts || lost < 0.1 * kernel.time) return std::nullopt;
+
+  Finding finding = about_kernel(kernel, "shared-memory bank conflicts");
+  finding.fix = "pad each row of the tile by one element, and index it with the padded width.";
+  if (worst == nullptr) {
+    finding.evidence = {fmt::format(
+        "{} of its passes through shared memory are repeats, forced by lanes that share a bank.",
+        format_percent(all.conflicts / all.wavefronts))};
+  } else {
+    const double ways =
+        worst->shared.wavefronts / (worst->shared.wavefronts - worst->shared.conflicts);
+    finding.location = kernel.location_of(*worst->instruction);
+    finding.evidence = {
+        fmt::format("In this {}, {}{:.0f} lanes meet in one bank and are served in turn.",
+                    noun_of(worst->instruction->operation),
+                    worst->lane_stride.value_or(0) != 0
+                        ? fmt::format("neighbouring threads are {} bytes apart, so ",
+                                      std::abs(*worst->lane_stride))
+                        : "",
+                    ways)};
+    finding.measurements = {{"conflict_ways", ways}};
+    if (!worst->lane_stride)
+      finding.fix = "rearrange the shared array so that a warp's lanes fall in different banks.";
+  }
+  // Until the banks are the bottleneck, conflicts hide behind the wait for memory.
+  const double busy_share = std::min(all.wavefronts / cycles_per_ns / kernel.time, 1.0);
+  const double saved = busy_share >= 0.5 ? lost : lost * busy_share;
+  return Cause{finding, std::max(kernel.floor_with_same_threads(), kernel.time - saved)};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,104 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+constexpr std::uint64_t kFewestLaunches = 100;
+// A longer wait for the next launch is the host's own work.
+constexpr double kLongestLaunchGap = 10;
+
+struct ShortLaunches {
+  std::uint64_t count = 0;
+  double running = 0;
+  double observed = 0;    // From each launch's start to the next one's.
+  double unprofiled = 0;  // The same without what tracing adds to a launch.
+  double after_fix = 0;
+};
+
+// Launches that work on different data can become one. Those that repeat on the same data depend
+// on each other, and a graph is what helps.
+bool can_merge(const KernelProfile& kernel) {
+  return kernel.traffic && kernel.group->next_addresses != nullptr &&
+         !kernel.traffic->repeats_addresses;
+}
+
+std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& region) {
+  const Timeline& timeline = region.timeline();
+  const CeilingModel ceilings = region.ceilings();
+  const double launch = ceilings.launch_ns();
+  std::map<const KernelProfile*, ShortLaunches> found;
+  for (std::size_t i = 0; i + 1 < region.work.size(); ++i) {
+    const Work& work = *region.work[i];
+    if (work.call->kind != CallKind::kLaunch || work.kernel_count == 0) continue;
+    const KernelProfile& kernel =
+        region.index->profiles()[timeline.kernels.of_run[work.first_kernel]];
+    const auto running = static_cast<double>(work.gpu_end - work.gpu_start);
+    const double observed =
+        std::clamp(static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start), 0.0,
+                   running + kLongestLaunchGap * launch);
+    const double unprofiled = std::min(std::max(launch, observed - launch), observed);
+    if (unprofiled < 1.5 * running || running > 3 * launch) continue;
+    const double after_fix =
+        can_merge(kernel)
+            ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor)
+            : running + ceilings.empty_kernel_ns();
+    ShortLaunches& sum = found[&kernel];
+    sum = {sum.count + 1, sum.running + running, sum.observed + observed,
+           sum.unprofiled + unprofiled, sum.after_fix + std::min(after_fix, unprofiled)};
+  }
+  // Launching a kernel that does nothing is a way to measure launches.
+  std::erase_if(found, [](const auto& entry) {
+    return entry.first->traffic && entry.first->traffic->requested.total() == 0;
+  });
+  return found;
+}
+
+}  // namespace
+
+std::vector<Lead> launch_bound(const Scope& scope) {
+  if (std::ranges::any_of(scope.claims, [](const Claim* claim) {
+        return claim->figure.mentions({"launch overhead", "launch latency"});
+      }))
+    return {};
+  std::vector<Lead> leads;
+  for (const HotRegion& region : scope.regions) {
+    Lead lead;
+    ShortLaunches all;
+    const KernelProfile* commonest = nullptr;
+    std::uint64_t most = 0;
+    for (const auto& [kernel, sum] : short_launches(region)) {
+      all = {all.count + sum.count, all.running + sum.running, all.observed + sum.observed,
+             all.unprofiled + sum.unprofiled, all.after_fix + sum.after_fix};
+      if (sum.count > most) std::tie(commonest, most) = std::pair(kernel, sum.count);
+      lead.explains.push_back(kernel);
+    }
+    if (all.count < kFewestLaunches || all.observed < 0.4 * region.length()) continue;
+
+    // The last launch has no successor to be measured against, and is much like the others.
+    const double rest =
+        std::max(region.length() - all.observed * (1 + 1.0 / static_cast<double>(all.count)), 0.0);
+    const Gain gain{rest + all.unprofiled, rest + all.after_fix};
+    if (gain.factor() < kWorthwhile) continue;
+    const auto count = static_cast<double>(all.count);
+    lead.finding = about_region(region, "too many small launches", *commonest->group->first_call,
+                                all.observed - all.after_fix);
+    lead.finding.gain = gain;
+    lead.finding.time_saved = gain.before - gain.after;
+    lead.finding.kernel = commonest->name;
+    lead.finding.evidence = {fmt::format(
+        "{} launches run for {} each and come {} apart, so the GPU mostly waits for the next one.",
+        all.count + 1, format_time(all.running / count), format_time(all.unprofiled / count))};
+    lead.finding.fix =
+        can_merge(*commonest)
+            ? fmt::format("cover all the data with one launch of {}, with a larger grid.",
+                          commonest->name)
+            : "capture the loop in a CUDA graph, or fuse the kernels; synchronize only where the "
+              "host needs a result.";
+    lead.finding.measurements = {{"launches", count + 1},
+                                 {"kernel_seconds", all.running / count / 1e9}};
+    leads.push_back(lead);
+  }
+  return leads;
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,81 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// A spill runs about as often as the sampled instruction nearest to it.
+double estimated_lanes(const KernelProfile& kernel, const Instruction& spill) {
+  const auto distance = [&](const InstructionStats& stats) {
+    return std::max(stats.instruction->offset, spill.offset) -
+           std::min(stats.instruction->offset, spill.offset);
+  };
+  return std::ranges::min_element(kernel.instructions, {}, distance)->lanes;
+}
+
+// An array that is indexed at run time is reached at addresses that vary. A spill's never do.
+const InstructionStats* indexed_access(const KernelProfile& kernel) {
+  const InstructionStats* busiest = nullptr;
+  for (const InstructionStats& stats : kernel.instructions) {
+    if (stats.is(Space::kLocal) && stats.highest > stats.lowest &&
+        (busiest == nullptr || stats.lanes > busiest->lanes))
+      busiest = &stats;
+  }
+  return busiest;
+}
+
+}  // namespace
+
+std::optional<Cause> local_memory(const KernelProfile& kernel) {
+  const AddressSample* sample = kernel.group->addresses;
+  const Instruction* busiest = nullptr;
+  double most = 0;
+  double estimate = 0;
+  if (sample != nullptr && !kernel.instructions.empty()) {
+    for (const Instruction& instruction : sample->local_instructions) {
+      const double bytes = estimated_lanes(kernel, instruction) * instruction.width;
+      estimate += bytes;
+      if (bytes > most) std::tie(busiest, most) = std::pair(&instruction, bytes);
+    }
+  }
+  const std::optional<double> counted = kernel.metric(Metric::kLocalBytes);
+  const InstructionStats* indexed = indexed_access(kernel);
+  // sinf and printf have local memory on paths that seldom run, which only counters can tell.
+  const bool is_plausible = counted || indexed != nullptr ||
+                            (sample != nullptr && kernel.shape().registers % 8 == 0 &&
+                             sample->local_instructions.size() >= 8);
+  const double bytes = counted.value_or(estimate);
+  if (!is_plausible || bytes == 0 || bytes < 0.25 * kernel.traffic->useful.total())
+    return std::nullopt;
+
+  Finding finding = about_kernel(kernel, indexed != nullptr  ? "array in local memory"
+                                         : sample != nullptr ? "register spills"
+                                                             : "local memory");
+  if (const Instruction* where = indexed != nullptr ? indexed->instruction : busiest)
+    finding.location = kernel.location_of(*where);
+  const std::string traffic = fmt::format(
+      "That moves {}{} through the caches, beside {} of real data.", counted ? "" : "about ",
+      format_bytes(bytes), format_bytes(kernel.traffic->useful.total()));
+  if (indexed != nullptr) {
+    finding.evidence = {fmt::format("This {} indexes a per-thread array at run time, so the "
+                                    "array's {} bytes live in memory, not in registers.",
+                                    noun_of(indexed->instruction->operation), sample->local_bytes),
+                        traffic};
+    finding.fix =
+        "index the array with constants, by unrolling or selecting; or move it to shared or "
+        "constant memory.";
+  } else {
+    finding.evidence = {
+        fmt::format("The kernel has {} registers a thread, and keeps {} in local memory.",
+                    kernel.shape().registers,
+                    sample != nullptr ? fmt::format("{} bytes that do not fit", sample->local_bytes)
+                                      : "values"),
+        traffic};
+    finding.fix = "relax __launch_bounds__ or -maxrregcount, or keep fewer values alive at once.";
+  }
+  finding.measurements = {{"local_bytes", bytes}, {"registers", kernel.shape().registers}};
+  // At worst each byte goes all the way to DRAM, and costs a whole sector if lanes index apart.
+  const double cost = bytes * (indexed != nullptr ? 8 : 3) / kernel.ceilings.dram(0.5);
+  return Cause{finding, std::max(kernel.floor(), kernel.time - cost)};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,78 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// Tuned kernels run a little short of the ceiling at low occupancy, and are right to.
+constexpr double kClearlySlow = 1.35;
+
+// At most, a thread has all the loads of its busiest loop in flight at once.
+double bytes_in_flight_per_thread(const KernelProfile& kernel) {
+  double most_requests = 0;
+  const auto is_load = [](const InstructionStats& s) {
+    return s.is(Space::kGlobal) && s.is(Operation::kLoad);
+  };
+  for (const InstructionStats& stats : kernel.instructions)
+    most_requests = std::max(most_requests, is_load(stats) ? stats.requests : 0);
+  double bytes = 0;
+  for (const InstructionStats& stats : kernel.instructions) {
+    if (is_load(stats) && stats.requests > most_requests / 2) bytes += stats.instruction->width;
+  }
+  return bytes;
+}
+
+std::pair<std::string, std::string> limiter_and_fix(const KernelProfile& kernel) {
+  const KernelShape& shape = kernel.shape();
+  switch (kernel.occupancy.limiter) {
+    case Limiter::kRegisters:
+      return {fmt::format("{} registers a thread", shape.registers),
+              "use fewer registers (see __launch_bounds__)"};
+    case Limiter::kSharedMemory:
+      return {fmt::format("{} of shared memory a block", format_bytes(shape.shared_bytes)),
+              "ask for less shared memory a block"};
+    default:
+      return {fmt::format("blocks of only {} threads", shape.block.count()),
+              "use blocks of 128 to 256 threads"};
+  }
+}
+
+}  // namespace
+
+std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
+  const Occupancy& occupancy = kernel.occupancy;
+  const double floor = kernel.floor_with_same_threads();
+  if (occupancy.theoretical > 0.5 || occupancy.waves < 0.5 || kernel.time < kClearlySlow * floor ||
+      kernel.arithmetic_floor > kernel.memory_floor ||
+      kernel.share(Metric::kL1Percent).value_or(0) > 0.6) {
+    return std::nullopt;
+  }
+  // Little's law: bandwidth is the bytes in flight over the latency.
+  const double resident = kernel.share(Metric::kOccupancyPercent).value_or(occupancy.theoretical);
+  const double in_flight = resident * kernel.device->threads_per_sm * kernel.device->sm_count *
+                           bytes_in_flight_per_thread(kernel);
+  const double needed = kernel.ceiling * kMemoryLatencyNs;
+  if (kernel.group->addresses != nullptr ? in_flight == 0 || in_flight > needed
+                                         : occupancy.theoretical > 0.25)
+    return std::nullopt;
+  if (kernel.arithmetic_floor == 0 &&
+      kernel.time > 4 * kernel.traffic->requested.total() / in_flight * kMemoryLatencyNs)
+    return std::nullopt;
+
+  const auto [limiter, fix] = limiter_and_fix(kernel);
+  const std::string symptom = fmt::format("with {}, an SM holds {} of its warps", limiter,
+                                          format_percent(occupancy.theoretical));
+  Finding finding = about_kernel(kernel, "low occupancy");
+  if (occupancy.limiter == Limiter::kBlockSize) finding.location = kernel.launch_location();
+  finding.evidence = {fmt::format("Too few loads are in flight to keep DRAM busy: {}.", symptom)};
+  if (in_flight > 0)
+    finding.evidence.push_back(fmt::format("At most {} is in flight, and this GPU needs about {}.",
+                                           format_bytes(in_flight), format_bytes(needed)));
+  finding.fix = fix + ", or have each thread issue several independent loads before using any.";
+  finding.measurements = {{"theoretical_occupancy", occupancy.theoretical}};
+  // Small blocks are also started too slowly to fill even the places that they have.
+  const double share_left =
+      occupancy.theoretical * (occupancy.limiter == Limiter::kBlockSize ? 0.5 : 1);
+  return Cause{finding, std::max(floor, kernel.time * share_left), symptom};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,61 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+
+std::vector<Lead> managed_memory_faults(const Scope& scope) {
+  std::vector<Lead> leads;
+  for (const HotRegion& region : scope.regions) {
+    const Timeline& timeline = region.timeline();
+    std::map<const KernelProfile*, double> stalls;
+    std::vector<Interval> faulting;
+    for (const Work* work : region.work) {
+      for (std::uint32_t i = work->first_kernel; i < work->first_kernel + work->kernel_count; ++i) {
+        const KernelRun& run = timeline.process->kernels[i];
+        const Time moving = timeline.migrations.overlap(run.start, run.end());
+        if (moving == 0) continue;
+        // A replayed launch finds its pages on the GPU, and so shows the kernel's own time.
+        const KernelProfile& kernel = region.index->profiles()[timeline.kernels.of_run[i]];
+        const double own =
+            std::min(kernel.time, kernel.metric(Metric::kDurationNs)
+                                      .value_or(static_cast<double>(run.duration - moving)));
+        stalls[&kernel] += std::max(static_cast<double>(run.duration) - own, 0.0);
+        faulting.push_back({run.start, run.end()});
+      }
+    }
+    // Outside a timer, the data's first trip to the GPU is set-up.
+    if (faulting.empty() || (!region.is_timed && faulting.size() < region.fewest_repeats()))
+      continue;
+
+    const std::size_t launches = faulting.size();
+    const IntervalSet during(std::move(faulting));
+    double bytes = 0;
+    for (const Migration& migration : timeline.process->migrations) {
+      if (during.overlap(migration.start, migration.end() + 1) > 0)
+        bytes += static_cast<double>(migration.bytes);
+    }
+    Lead lead;
+    double stalled = 0;
+    const KernelProfile* worst = stalls.begin()->first;
+    for (const auto& [kernel, stall] : stalls) {
+      stalled += stall;
+      if (stall > stalls.at(worst)) worst = kernel;
+      if (stall > 0.5 * static_cast<double>(kernel->group->total)) lead.explains.push_back(kernel);
+    }
+    const double prefetching = bytes / region.ceilings().pinned_transfer(true);
+    if (stalled - prefetching < 0.05 * region.length()) continue;
+    lead.finding = about_region(region, fmt::format("managed memory faults in {}", worst->name),
+                                *worst->group->first_call, stalled - prefetching);
+    lead.finding.kernel = worst->name;
+    lead.finding.evidence = {
+        fmt::format("In {}, {} of managed memory moves to the GPU page by page while the kernel "
+                    "waits: {}, where one copy would take {}.",
+                    format_count(launches, "launch"), format_bytes(bytes), format_time(stalled),
+                    format_time(prefetching))};
+    lead.finding.fix = "call cudaMemPrefetchAsync before the launch, or keep the data on the GPU.";
+    lead.finding.measurements = {{"migrated_bytes", bytes}, {"stalled_seconds", stalled / 1e9}};
+    leads.push_back(lead);
+  }
+  return leads;
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,69 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// A word per thread is how most kernels are written, and is short of the ceiling on fast GPUs.
+constexpr double kGainThatFaultsAWord = 2;
+
+// Only a kernel that is as slow as its few bytes in flight predict is slow because of them.
+bool is_held_back_by_width(const KernelProfile& kernel) {
+  if (kernel.arithmetic_floor > 0)
+    return kernel.arithmetic_floor < 0.6 * kernel.time &&
+           kernel.share(Metric::kL1Percent).value_or(0) < 0.6;
+  const double rate = kernel.ceilings.blocks_per_ns();
+  const double starting_blocks =
+      rate > 0 ? static_cast<double>(kernel.shape().grid.count()) / rate : 0;
+  return kernel.time <= 1.35 * std::max(kernel.floor_with_same_threads(), starting_blocks);
+}
+
+}  // namespace
+
+std::optional<Cause> narrow_access(const KernelProfile& kernel) {
+  const InstructionStats* main = nullptr;
+  double bytes = 0;
+  double narrow_bytes = 0;
+  double bytes_in_flight = 0;
+  for (const InstructionStats& stats : kernel.instructions) {
+    if (!stats.is(Space::kGlobal)) continue;
+    bytes += stats.global.bytes;
+    if (stats.instruction->width > 4 || stats.is(Operation::kAtomic) ||
+        stats.lane_stride != stats.instruction->width)
+      continue;
+    narrow_bytes += stats.global.bytes;
+    if (main == nullptr || stats.requests > main->requests) main = &stats;
+  }
+  if (main == nullptr || narrow_bytes < 0.6 * bytes) return std::nullopt;
+  for (const InstructionStats& stats : kernel.instructions) {
+    if (stats.is(Space::kGlobal) && stats.is(main->instruction->operation) &&
+        stats.requests > main->requests / 2) {
+      bytes_in_flight += stats.instruction->width;
+    }
+  }
+  // Many narrow accesses in flight are as good as a wide one. Wider ones also need fewer
+  // instructions.
+  const double floor = std::max(kernel.memory_floor, kernel.arithmetic_floor / 2);
+  if (bytes_in_flight >= 16 || kernel.time < kWorthwhile * floor ||
+      !is_held_back_by_width(kernel) ||
+      kernel.traffic->requested.total() > 1.5 * kernel.traffic->useful.total()) {
+    return std::nullopt;
+  }
+
+  const std::uint32_t width = main->instruction->width;
+  Finding finding = about_kernel(kernel, "narrow access");
+  finding.location = kernel.location_of(*main->instruction);
+  finding.evidence = {
+      fmt::format("The accesses are coalesced, but this {} moves only {} a thread: too few bytes "
+                  "are in flight to keep DRAM busy.",
+                  noun_of(main->instruction->operation), format_count(width, "byte"))};
+  finding.fix =
+      fmt::format("move 16 bytes a thread: {} elements at once, as a uint4 or float4.", 16 / width);
+  finding.measurements = {{"access_bytes", width}};
+  if (width == 4 && (kernel.time < kGainThatFaultsAWord * floor ||
+                     kernel.floor_with_same_threads() < kWorthwhile * floor)) {
+    finding.severity = Severity::kNote;
+  }
+  return Cause{finding, floor};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,66 @@
+#include "analyzers/names.h"
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// Working out an index and leaving takes a handful; a benchmark of arithmetic takes thousands.
+constexpr double kInstructionsOfNoWork = 64;
+constexpr double kFewestThreads = 1024;
+
+// What the GPU needs just to start every block.
+bool takes_no_longer_than_starting(const KernelProfile& kernel) {
+  const double rate = kernel.ceilings.blocks_per_ns();
+  const double starting =
+      rate > 0 ? kernel.threads() /
+                     std::min<double>(static_cast<double>(kernel.shape().block.count()), 256) / rate
+               : 0;
+  return kernel.time < 2 * starting + 5000;
+}
+
+bool does_nothing(const KernelProfile& kernel) {
+  // A kernel that is given no buffer was never meant to touch one.
+  const std::string signature = demangle(kernel.shape().name);
+  const bool is_given_no_buffer =
+      signature.ends_with(')') && signature.find('*') == std::string::npos;
+  if (!kernel.traffic || is_given_no_buffer || kernel.threads() < kFewestThreads) return false;
+  // A store by one thread, there to keep the kernel alive, is still no traffic.
+  if (kernel.traffic->requested.total() > kernel.threads() / 256) return false;
+  const std::optional<double> instructions = kernel.metric(Metric::kWarpInstructions);
+  if (!instructions)
+    return kernel.shape().shared_bytes == 0 && takes_no_longer_than_starting(kernel);
+  return *instructions <= kInstructionsOfNoWork * kernel.threads() / kWarpSize;
+}
+
+}  // namespace
+
+std::vector<Lead> no_memory_traffic(const Scope& scope) {
+  const auto times_nothing = [](const Claim& claim) {
+    const KernelProfile* kernel = claim.facts->main_kernel();
+    return kernel != nullptr && does_nothing(*kernel) && !claims_launch_cost(claim.figure) &&
+           !claim.figure.mentions({"empty", "null", "noop", "no op", "baseline"});
+  };
+  std::vector<Lead> leads;
+  for (const std::vector<const Claim*>& claims :
+       claims_by_timer(scope.unexplained_claims, times_nothing)) {
+    const KernelProfile& kernel = *claims[0]->facts->main_kernel();
+    Lead lead{about_kernel(kernel, "no memory traffic"), {}, {&kernel}};
+    lead.finding.severity = Severity::kError;
+    const double bytes = kernel.traffic->requested.total();
+    lead.finding.evidence = {fmt::format("{} But the kernel's {:.0f} threads read and write {}: "
+                                         "that is the time it takes to start them.",
+                                         quoted_figure(*claims[0]), kernel.threads(),
+                                         bytes > 0 ? "only " + format_bytes(bytes) : "nothing"),
+                             "The compiler removes loads whose results are never stored; a guard "
+                             "that no thread passes looks the same."};
+    lead.finding.fix =
+        "store a result that depends on every load, if need be under a condition that is never "
+        "true.";
+    lead.finding.measurements = {{"requested_bytes", bytes}};
+    for (const Claim* claim : claims) lead.corrections.push_back({claim, std::nullopt});
+    leads.push_back(lead);
+  }
+  return leads;
+}
+
+}  // namespace bwprobe::rules

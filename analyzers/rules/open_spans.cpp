@@ -1,0 +1,130 @@
+#include "analyzers/rules/open_spans.h"
+
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// A closed span that is longer than this times the work is timing something else as well.
+constexpr double kAboutAsLong = 3;
+
+using WorkKinds = std::pair<const Timeline*, std::set<std::uint64_t>>;
+
+WorkKinds kinds_of(const SpanFacts& facts) { return {&facts.timeline(), facts.kinds}; }
+
+// A copy that runs on behind kernels that were waited for is a background transfer.
+bool misses_its_subject(const SpanFacts& facts) {
+  return facts.missed_launches > 0 || (facts.is_open() && !facts.awaited_a_kernel);
+}
+
+// The span does nothing but launch. The GPU may have kept up, but nothing made it.
+bool is_right_by_luck(const SpanFacts& facts) {
+  const double measured = facts.window->measured;
+  return !facts.uses_events() && !facts.awaited_a_kernel && facts.missed_launches > 0 &&
+         facts.launch_call_time >= 0.3 * measured && facts.missed_time >= 0.1 * measured;
+}
+
+bool is_timed_properly(const Scope& scope, const SpanFacts& open) {
+  return std::ranges::any_of(scope.timers, [&](const SpanFacts* other) {
+    const double launches = static_cast<double>(other->window->launches) /
+                            static_cast<double>(std::max<std::uint64_t>(open.window->launches, 1));
+    return !other->is_open() && &other->timeline() == &open.timeline() &&
+           std::ranges::includes(other->kinds, open.kinds) &&
+           other->window->series->strangeness <= open.window->series->strangeness &&
+           other->window->measured <= kAboutAsLong * open.true_time * std::max(launches, 1.0);
+  });
+}
+
+void add_unprinted(const Scope& scope, bool with_events, std::set<WorkKinds>& settled,
+                   std::vector<OpenSpan>& found) {
+  for (const SpanFacts* facts : scope.timers) {
+    const Series& series = *facts->window->series;
+    if (facts->uses_events() != with_events || series.strangeness > 0 || !facts->is_short() ||
+        facts->awaited_a_kernel || settled.contains(kinds_of(*facts)) ||
+        is_timed_properly(scope, *facts)) {
+      continue;
+    }
+    const bool prints_a_result =
+        std::ranges::any_of(scope.audit->unmatched(), [&](const Figure& figure) {
+          return figure.line->time >= facts->window->end && !claims_launch_cost(figure);
+        });
+    // Asking for the time between two events can mean nothing else; two clock reads can.
+    found.push_back(
+        {facts, {}, prints_a_result || with_events ? Severity::kWarning : Severity::kNote, false});
+    settled.insert(kinds_of(*facts));
+  }
+}
+
+}  // namespace
+
+std::vector<OpenSpan> faulty_open_spans(const Scope& scope, bool with_events) {
+  // A program that also prints a true time for the same work knows what its open span measures.
+  std::set<WorkKinds> reported_properly;
+  std::set<WorkKinds> settled;
+  for (const Claim* claim : scope.claims) {
+    settled.insert(kinds_of(*claim->facts));
+    if (!claim->facts->is_open() && !claim->figure.mentions({"warm up", "warmup"}))
+      reported_properly.insert(kinds_of(*claim->facts));
+  }
+  const auto is_faulty = [&](const Claim& claim) {
+    const SpanFacts& facts = *claim.facts;
+    return facts.uses_events() == with_events && misses_its_subject(facts) &&
+           (facts.is_short() || is_right_by_luck(facts)) && !claims_launch_cost(claim.figure) &&
+           !reported_properly.contains(kinds_of(facts));
+  };
+  std::vector<OpenSpan> found;
+  for (std::vector<const Claim*>& claims : claims_by_timer(scope.unexplained_claims, is_faulty)) {
+    std::ranges::stable_partition(
+        claims, [](const Claim* claim) { return claim->is_proven && claim->facts->is_short(); });
+    const Claim& first = *claims[0];
+    if (!first.is_proven && (!first.facts->is_short() || is_timed_properly(scope, *first.facts)))
+      continue;
+    found.push_back(
+        {first.facts, claims,
+         first.is_proven && first.facts->is_short() ? Severity::kError : Severity::kWarning,
+         first.is_proven});
+  }
+  add_unprinted(scope, with_events, settled, found);
+  return found;
+}
+
+Lead describe_open_span(const OpenSpan& span, std::string title, std::string_view reason) {
+  const SpanFacts& facts = *span.facts;
+  Lead lead{about_span(facts, std::move(title))};
+  Finding& finding = lead.finding;
+  finding.severity = span.severity;
+  finding.is_certain = span.is_certain;
+  finding.measurements = {{"span_seconds", facts.window->measured / 1e9},
+                          {"work_seconds", facts.true_time / 1e9}};
+
+  const std::string work = fmt::format(
+      "The {} in {} took {}, {}.",
+      facts.missed_launches > 0 ? format_count(facts.missed_launches, "launch")
+                                : format_count(facts.missed_copies, "copy"),
+      facts.window->spans.size() > 1 ? fmt::format("those {} spans", facts.window->spans.size())
+                                     : "that span",
+      format_time(facts.is_short() ? facts.true_time : facts.missed_time), reason);
+  if (span.claims.empty()) {
+    finding.evidence = {
+        fmt::format("The program measures {} here. {}", format_time(facts.window->measured), work),
+        "No printed figure could be traced to this span, so it may not be meant as a timer."};
+    return lead;
+  }
+  for (const Claim* claim : span.claims) {
+    if (claim->facts->is_short())
+      lead.corrections.push_back({claim, claim->printed_for(claim->facts->true_time)});
+  }
+  const Claim& claim = *span.claims[0];
+  const double truth = claim.printed_for(facts.true_time);
+  finding.evidence = {quoted_figure(claim) + " " + work,
+                      facts.is_short()
+                          ? fmt::format("The true figure is {}.", value_of(claim, truth))
+                          : "The GPU happened to keep up in this run; with more work it will not."};
+  const double unit = claim.is_bandwidth() ? 1 : 1e9;
+  finding.measurements[claim.is_bandwidth() ? "printed_gb_per_s" : "printed_seconds"] =
+      claim.printed() / unit;
+  finding.measurements[claim.is_bandwidth() ? "true_gb_per_s" : "true_seconds"] = truth / unit;
+  return lead;
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,84 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// Memory that we know nothing of, such as the device heap, does not begin this close to a buffer.
+constexpr std::uint64_t kJustOutside = 64 << 10;
+
+struct Stray {
+  const Instruction* instruction;
+  const Allocation* buffer;
+  std::uint64_t address;
+  std::uint64_t block;
+};
+
+// The buffer that an instruction works on, and that this address narrowly misses.
+const Allocation* missed_buffer(const AddressSample& sample, const InstructionStats& stats,
+                                std::uint64_t address) {
+  const std::uint32_t width = stats.instruction->width;
+  if (allocation_at(sample, address) != nullptr &&
+      allocation_at(sample, address + width - 1) != nullptr)
+    return nullptr;
+  for (const std::uint64_t inside : {stats.lowest, stats.highest}) {
+    const Allocation* buffer = allocation_at(sample, inside);
+    if (buffer != nullptr && address + kJustOutside >= buffer->address &&
+        address < buffer->end() + kJustOutside)
+      return buffer;
+  }
+  return nullptr;
+}
+
+// A stray store is worse than a stray load.
+std::optional<Stray> worst_stray(const KernelProfile& kernel) {
+  const AddressSample& sample = *kernel.group->addresses;
+  std::optional<Stray> worst;
+  for (const WarpTrace& warp : sample.warps) {
+    for (const InstructionTrace& trace : warp.traces) {
+      const auto stats = std::ranges::lower_bound(kernel.instructions, trace.instruction, {},
+                                                  &InstructionStats::index);
+      if (stats == kernel.instructions.end() || !stats->is(Space::kGlobal)) continue;
+      if (worst &&
+          (worst->instruction->operation != Operation::kLoad || stats->is(Operation::kLoad)))
+        continue;
+      for (const Request& request : trace.requests) {
+        for (const std::uint64_t address : request.addresses()) {
+          if (const Allocation* buffer = missed_buffer(sample, *stats, address))
+            worst = {stats->instruction, buffer, address, warp.block};
+        }
+      }
+    }
+  }
+  return worst;
+}
+
+}  // namespace
+
+std::vector<Lead> out_of_bounds(const Scope& scope) {
+  std::vector<Lead> leads;
+  for (const KernelProfile* kernel : scope.kernels) {
+    const std::optional<Stray> stray =
+        kernel->group->addresses == nullptr ? std::nullopt : worst_stray(*kernel);
+    if (!stray) continue;
+    const bool is_before = stray->address < stray->buffer->address;
+    const std::uint64_t distance =
+        is_before ? stray->buffer->address - stray->address
+                  : stray->address + stray->instruction->width - stray->buffer->end();
+    Finding finding = about_kernel(
+        *kernel, fmt::format("out-of-bounds {}", noun_of(stray->instruction->operation)));
+    finding.severity = Severity::kError;
+    finding.location = kernel->location_of(*stray->instruction);
+    finding.evidence = {
+        fmt::format("In block {} this {} reaches {} {} of a buffer of {} bytes.", stray->block,
+                    noun_of(stray->instruction->operation), format_count(distance, "byte"),
+                    is_before ? "before the start" : "past the end", stray->buffer->size),
+        "Only a few warps were sampled; compute-sanitizer checks them all."};
+    finding.fix = is_before ? "guard the index against going below 0."
+                            : "guard the index: it must be below the size, not equal to it.";
+    finding.measurements = {{"overrun_bytes", distance}, {"buffer_bytes", stray->buffer->size}};
+    leads.push_back({finding});
+  }
+  return leads;
+}
+
+}  // namespace bwprobe::rules

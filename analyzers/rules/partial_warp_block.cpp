@@ -1,0 +1,28 @@
+#include "analyzers/rules/shared.h"
+
+namespace bwprobe::rules {
+
+std::optional<Cause> partial_warp_block(const KernelProfile& kernel) {
+  const std::uint64_t threads = kernel.shape().block.count();
+  if (threads % kWarpSize == 0) return std::nullopt;
+  const std::uint64_t lanes = std::uint64_t{kernel.occupancy.warps_per_block} * kWarpSize;
+  const double used = static_cast<double>(threads) / static_cast<double>(lanes);
+
+  Finding finding = about_kernel(kernel, "blocks with a partial warp");
+  finding.location = kernel.launch_location();
+  finding.evidence = {fmt::format(
+      "A block of {} is {}, with {} lanes that never work.", format_count(threads, "thread"),
+      format_count(kernel.occupancy.warps_per_block, "warp"), lanes - threads)};
+  finding.fix = "make the block a multiple of 32 threads, such as 256.";
+  finding.measurements = {{"block_threads", threads}};
+  // Tiny blocks also leave most of an SM empty, which the same change cures.
+  const double share_left =
+      used *
+      (kernel.occupancy.limiter == Limiter::kBlockSize ? kernel.occupancy.theoretical / 2 : 1);
+  const double floor =
+      std::max(kernel.memory_floor_with_same_threads(), kernel.arithmetic_floor * used);
+  return Cause{finding, std::max(floor, kernel.time * share_left),
+               fmt::format("blocks of {} threads leave a warp partly empty", threads)};
+}
+
+}  // namespace bwprobe::rules

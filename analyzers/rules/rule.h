@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <vector>
+
+#include "analyzers/finding.h"
+#include "analyzers/scope.h"
+#include "analyzers/units.h"
+
+namespace bwprobe::rules {
+
+// From this factor on, a gain is worth a warning.
+inline constexpr double kWorthwhile = 1.15;
+
+// A printed figure that a finding shows to be false.
+struct Correction {
+  const Claim* claim;
+  std::optional<double> true_value;
+};
+
+// A finding about the program, with what it accounts for.
+struct Lead {
+  Finding finding;
+  std::vector<Correction> corrections;
+  std::vector<const KernelProfile*> explains;  // These get no cause of their own.
+};
+
+// What may be slowing one kernel down.
+struct Cause {
+  Finding finding;
+  double time_after_fix;
+  std::string symptom;  // A clause for another cause's "With it:", if this one loses to it.
+};
+
+#define PROGRAM_RULE(name) std::vector<Lead> name(const Scope& scope);
+#define KERNEL_RULE(name) std::optional<Cause> name(const KernelProfile& kernel);
+#include "analyzers/rules/list.h"
+#undef PROGRAM_RULE
+#undef KERNEL_RULE
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "analyzers/rules/rule.h"
+
+// What several rules say or work out alike.
+
+namespace bwprobe::rules {
+
+const char* noun_of(Operation operation);
+
+// Starts a finding about a kernel: "<fault> in <kernel>".
+Finding about_kernel(const KernelProfile& kernel, std::string_view fault);
+// Starts one about what the program timed.
+Finding about_span(const SpanFacts& facts, std::string title);
+// Starts one about the host, which saves `saved` of the region.
+Finding about_region(const HotRegion& region, std::string title, const Call& call, double saved);
+
+std::string quoted_figure(const Claim& claim);
+std::string value_of(const Claim& claim, double value);
+
+// The claims for which `is_affected` holds, grouped by the timer that they come from.
+std::vector<std::vector<const Claim*>> claims_by_timer(
+    const std::vector<const Claim*>& claims, const std::function<bool(const Claim&)>& is_affected);
+
+// Whether the figure's own words say that it is the host's cost of launching.
+bool claims_launch_cost(const Figure& figure);
+
+WarpPicture picture_of(const InstructionStats& stats);
+
+}  // namespace bwprobe::rules

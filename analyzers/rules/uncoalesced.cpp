@@ -1,0 +1,77 @@
+#include "analyzers/rules/uncoalesced.h"
+
+namespace bwprobe::rules {
+namespace {
+
+constexpr double kNoticeableWaste = 0.2;
+// A lone sector is fetched from DRAM with its neighbour, at a fraction of the streaming rate.
+constexpr double kDramBytesPerSector = 128;
+constexpr double kL1CyclesPerSector = 4;
+
+}  // namespace
+
+double cost_of_waste(const KernelProfile& kernel, double sectors, double requests) {
+  const double in_dram = sectors * kDramBytesPerSector / kernel.ceilings.dram(0.5);
+  const double in_l1 =
+      sectors * kL1CyclesPerSector / kernel.occupancy.busy_sms / kernel.device->cycles_per_ns();
+  // With few warps, each request's latency is paid in turn.
+  const double warps_at_once = kernel.threads() / kWarpSize / std::max(kernel.occupancy.waves, 1.0);
+  return std::max({in_dram, in_l1, requests / warps_at_once * kMemoryLatencyNs});
+}
+
+Cause Uncoalesced::finish(std::string what, std::string fix) {
+  cause.finding.evidence.insert(cause.finding.evidence.begin(), std::move(what));
+  cause.finding.fix = std::move(fix);
+  return std::move(cause);
+}
+
+std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessShape shape,
+                                            std::string_view fault) {
+  if (kernel.patterns.empty() || kernel.patterns[0].shape != shape) return std::nullopt;
+  const AccessPattern& worst = kernel.patterns[0];
+  double sectors = 0;
+  double wasted = 0;
+  double requests = 0;
+  const AccessPattern* other = nullptr;
+  for (const AccessPattern& pattern : kernel.patterns) {
+    sectors += pattern.cost.sectors;
+    if (!pattern.is_uncoalesced()) continue;
+    wasted += pattern.cost.wasted_sectors;
+    requests += pattern.requests;
+    const bool is_elsewhere =
+        pattern.worst.instruction->operation != worst.worst.instruction->operation ||
+        pattern.worst.instruction->location != worst.worst.instruction->location;
+    if (other == nullptr && is_elsewhere &&
+        pattern.cost.wasted_sectors > 0.25 * worst.cost.wasted_sectors)
+      other = &pattern;
+  }
+  if (wasted < kNoticeableWaste * sectors) return std::nullopt;
+
+  const Instruction& instruction = *worst.worst.instruction;
+  Finding finding = about_kernel(kernel, fault);
+  finding.location = kernel.location_of(instruction);
+  finding.picture = picture_of(worst.worst);
+  const auto stride = static_cast<std::uint64_t>(std::abs(worst.worst.lane_stride.value_or(0)));
+  finding.measurements = {{"access_bytes", instruction.width},
+                          {"sectors_per_request", worst.cost.sectors / worst.requests}};
+  if (stride != 0) finding.measurements["lane_stride_bytes"] = static_cast<double>(stride);
+  if (other != nullptr) {
+    const Instruction& second = *other->worst.instruction;
+    finding.evidence.push_back(fmt::format("The {} {} is uncoalesced too.",
+                                           noun_of(second.operation),
+                                           !second.location.has_line() ? "elsewhere in the kernel"
+                                           : second.location == instruction.location
+                                               ? "on the same line"
+                                               : fmt::format("on line {}", second.location.line)));
+  }
+  // Giving up the row per thread changes what a thread does; the other fixes only move the data.
+  const double floor =
+      shape == AccessShape::kRowPerThread ? kernel.floor() : kernel.floor_with_same_threads();
+  return Uncoalesced{
+      &worst,
+      stride,
+      noun_of(instruction.operation),
+      {finding, std::max(floor, kernel.time - cost_of_waste(kernel, wasted, requests))}};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "analyzers/rules/shared.h"
+
+// What the uncoalesced-* rules share: whether the waste matters, and what it costs.
+
+namespace bwprobe::rules {
+
+struct Uncoalesced {
+  const AccessPattern* pattern;
+  std::uint64_t stride;  // Bytes between neighbouring threads; 0 if scattered.
+  const char* access;    // "load" or "store".
+  Cause cause;           // Still without its first sentence and its fix.
+
+  Cause finish(std::string what, std::string fix);
+};
+
+// Empty unless the kernel's most wasteful pattern has this shape, and wastes enough to mention.
+std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessShape shape,
+                                            std::string_view fault);
+
+// The most time that this many wasted sectors can cost the kernel.
+double cost_of_waste(const KernelProfile& kernel, double sectors, double requests);
+
+}  // namespace bwprobe::rules

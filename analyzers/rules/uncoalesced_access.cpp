@@ -1,0 +1,31 @@
+#include "analyzers/rules/uncoalesced.h"
+
+namespace bwprobe::rules {
+
+// For when there are counters but no addresses: how much is wasted is known, and not why.
+std::optional<Cause> uncoalesced_access(const KernelProfile& kernel) {
+  // Misalignment and scalars that a warp shares stay above this.
+  constexpr double kPoorEfficiency = 0.6;
+  if (kernel.group->addresses != nullptr) return std::nullopt;
+  const auto waste = [&](Metric sectors, Metric bytes) {
+    return kernel.metric(sectors).value_or(0) - kernel.metric(bytes).value_or(0) / kSectorBytes;
+  };
+  const double in_loads = waste(Metric::kLoadSectors, Metric::kLoadBytes);
+  const double in_stores = waste(Metric::kStoreSectors, Metric::kStoreBytes);
+  const Operation operation = in_loads >= in_stores ? Operation::kLoad : Operation::kStore;
+  const double sectors = kernel.metric(Metric::kLoadSectors).value_or(0) +
+                         kernel.metric(Metric::kStoreSectors).value_or(0);
+  const double efficiency = kernel.efficiency(operation).value_or(1);
+  if (efficiency > kPoorEfficiency || in_loads + in_stores < 0.3 * sectors) return std::nullopt;
+
+  Finding finding = about_kernel(kernel, "uncoalesced access");
+  finding.evidence = {fmt::format("Its {}s use {} of the bytes in the sectors that they touch.",
+                                  noun_of(operation), format_percent(efficiency)),
+                      "Which line does it, and in what pattern, takes the addresses view."};
+  finding.fix = "give neighbouring threads neighbouring elements.";
+  return Cause{finding,
+               std::max(kernel.floor(), kernel.time - cost_of_waste(kernel, in_loads + in_stores,
+                                                                    sectors / kWarpSize))};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,32 @@
+#include "analyzers/rules/uncoalesced.h"
+
+namespace bwprobe::rules {
+
+std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
+  auto found = uncoalesced_with(kernel, AccessShape::kStrided, "uncoalesced strided access");
+  if (!found) return std::nullopt;
+  const Operation operation = found->pattern->worst.instruction->operation;
+  const bool is_down_a_column = found->pattern->neighbour_warp_adjacent || found->stride > 1024;
+  // If the other direction is already coalesced, swapping the indices would only move the problem.
+  const bool transposes = std::ranges::any_of(kernel.patterns, [&](const AccessPattern& other) {
+    return !other.is_uncoalesced() && !other.worst.is(operation) &&
+           other.cost.bytes > 0.5 * found->pattern->cost.bytes;
+  });
+  const Dim3& block = kernel.shape().block;
+  const bool has_short_rows =
+      block.x > 1 && block.y > 1 &&
+      found->pattern->cost.runs < 0.6 * kWarpSize * found->pattern->requests;
+  const char* fix =
+      has_short_rows      ? "make the block 32 threads wide, so that a warp stays within one row."
+      : !is_down_a_column ? "pack the elements that the kernel uses next to each other."
+      : transposes ? "transpose through a tile in shared memory, so that both the load and the "
+                     "store run along rows."
+                   : "swap the indices, so that threadIdx.x runs along the row.";
+  return found->finish(
+      fmt::format("In this {}, neighbouring {} are {} bytes apart{}.", found->access,
+                  has_short_rows ? "rows of the block" : "threads", found->stride,
+                  is_down_a_column && !has_short_rows ? ": the warp goes down a column" : ""),
+      fix);
+}
+
+}  // namespace bwprobe::rules

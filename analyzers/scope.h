@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "analyzers/host/hot_region.h"
+#include "analyzers/selection.h"
+#include "analyzers/timing/audit.h"
+
+namespace bwprobe {
+
+// The selected part of an analysed capture: what the rules look at.
+struct Scope {
+  [[nodiscard]] bool covers(const Timeline& timeline, std::uint32_t range) const {
+    return selection->range.empty() || path_contains(timeline.ranges[range].path, selection->range);
+  }
+  [[nodiscard]] double share_of(const KernelProfile& kernel) const {
+    return static_cast<double>(kernel.group->total) / std::max(kernel_time, 1.0);
+  }
+  [[nodiscard]] bool is_timed(const KernelProfile& kernel) const {
+    return timed_kernels.contains(&kernel);
+  }
+
+  const Selection* selection = nullptr;
+  const TimingAudit* audit = nullptr;
+  std::vector<const Timeline*> timelines;
+  std::vector<const KernelProfile*> kernels;  // The most time first.
+  double kernel_time = 0;
+  std::set<const KernelProfile*> timed_kernels;
+  std::vector<const Claim*> claims;
+  std::vector<const Claim*>
+      unexplained_claims;  // Those in whose spans no earlier rule found a fault.
+  std::vector<const SpanFacts*> timers;
+  std::vector<HotRegion> regions;
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "analyzers/timing/readings.h"
+
+namespace bwprobe {
+
+// What really happened in the spans that a number was made from. Times are sums over them.
+struct SpanFacts {
+  explicit SpanFacts(const Window& spans);
+
+  [[nodiscard]] const Timeline& timeline() const { return window->index->timeline(); }
+  [[nodiscard]] bool uses_events() const { return window->spans[0]->events != nullptr; }
+  // Some of the work was not ordered before the end of its span.
+  [[nodiscard]] bool is_open() const { return missed != nullptr; }
+  // Open, and clearly shorter than the work took.
+  [[nodiscard]] bool is_short() const;
+  // Where the span ends: the line in the function that also began it.
+  [[nodiscard]] std::optional<Location> location() const;
+  // The kernel with most of the time; null if there is none.
+  [[nodiscard]] const KernelProfile* main_kernel() const;
+
+  const Window* window;
+  std::uint32_t range = 0;
+  std::set<std::uint64_t> kinds;            // See for_each_kind().
+  std::map<std::uint32_t, double> kernels;  // Their time, by group.
+  double kernel_time = 0;
+  double transfer_time = 0;
+  double launch_call_time = 0;
+  std::uint64_t failed_launches = 0;
+
+  const Work* missed = nullptr;  // The first work that a span did not wait for.
+  std::uint64_t missed_launches = 0;
+  std::uint64_t missed_copies = 0;
+  double missed_time = 0;
+  bool awaited_a_kernel = false;
+
+  double true_time = 0;  // What the spans would have measured had they waited.
+  double backlog = 0;    // What they spent waiting for work from before they began.
+  double context_creation = 0;
+  double compilation = 0;
+  double loading = 0;
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "analyzers/analysis.h"
+#include "capture/error.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/recording.h"
+#include "probe/launcher/child.h"
+#include "reports/gallery_report.h"
+#include "reports/report.h"
+#include "reports/text.h"
+
+namespace bwprobe::cli {
+namespace {
+
+struct Variant {
+  std::string name;  // family/variant:size
+  std::string description;
+};
+
+bool is_named_by(const Variant& variant, const std::string& selector) {
+  return variant.name == selector || variant.name.starts_with(selector + "/") ||
+         variant.name.starts_with(selector + ":");
+}
+
+std::vector<Variant> selected_variants(const std::string& program,
+                                       const std::vector<std::string>& selectors) {
+  std::string listing;
+  std::string errors;
+  run_tool({program, "--list"}, listing, errors);
+  std::vector<Variant> variants;
+  std::istringstream lines(listing);
+  for (std::string line; std::getline(lines, line);)
+    variants.push_back({line.substr(0, line.find('\t')), line.substr(line.rfind('\t') + 1)});
+  for (const std::string& selector : selectors) {
+    if (std::ranges::none_of(
+            variants, [&](const Variant& variant) { return is_named_by(variant, selector); })) {
+      throw InputError(fmt::format("the gallery has no {}; see bwprobe gallery --list", selector));
+    }
+  }
+  std::erase_if(variants, [&](const Variant& variant) {
+    return !selectors.empty() && std::ranges::none_of(selectors, [&](const std::string& s) {
+      return is_named_by(variant, s);
+    });
+  });
+  return variants;
+}
+
+}  // namespace
+
+int gallery(const Options& options) {
+  const Installation installation = Installation::of_this_program();
+  const std::vector<Variant> variants = selected_variants(installation.gallery(), options.operands);
+  if (options.list) {
+    reports::Table table{{{"variant", false}, {"what it shows", false}}};
+    for (const Variant& variant : variants)
+      table.rows.push_back({variant.name, variant.description});
+    deliver(options, reports::lay_out(table));
+    return kDiagnosed;
+  }
+  const bool as_json = format_of(options) == "json";
+  check_writable(options.output);
+  check_writable(options.save);
+
+  std::vector<std::string> command = {installation.gallery()};
+  command.insert(command.end(), options.operands.begin(), options.operands.end());
+  std::vector<Selection> selections;
+  selections.reserve(variants.size());
+  for (const Variant& variant : variants) selections.push_back({variant.name + "/measurement"});
+  RecordOptions settings = record_options(options, command, selections);
+  settings.output = -1;
+  const Capture capture = bwprobe::record(installation, settings);
+  save(capture, options.save);
+  if (capture.recording.failed()) {
+    throw RecordingError(fmt::format("the gallery {}: {}", describe_ending(capture.recording),
+                                     capture.output.empty() ? "" : capture.output.back().text));
+  }
+
+  const Analysis analysis(capture);
+  std::vector<reports::VariantDiagnosis> results;
+  for (std::size_t i = 0; i < variants.size(); ++i)
+    results.push_back({variants[i].name, analysis.diagnose(selections[i])});
+  deliver(options, as_json ? reports::gallery_json(results)
+                   : results.size() == 1
+                       ? reports::terminal_report(results[0].diagnosis, wants_colour(options))
+                       : reports::gallery_report(results));
+  return kDiagnosed;
+}
+
+}  // namespace bwprobe::cli

@@ -1,0 +1,160 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "capture/error.h"
+#include "cli/commands.h"
+#include "reports/text.h"
+
+namespace bwprobe::cli {
+namespace {
+
+constexpr const char* kRunsThreeTimes =
+    "The program runs up to three times, once for each view, so it must be safe to repeat.\n"
+    "With --collect timeline it runs once.\n";
+
+constexpr const char* kExamples = R"(Examples:
+  bwprobe diagnose -- ./program --size 1024     record and diagnose
+  bwprobe diagnose kernel.cu -- --size 1024     compile with nvcc first
+  bwprobe record -o run.bwprobe -- ./program    record on a GPU server...
+  bwprobe diagnose run.bwprobe -o report.md     ...and diagnose anywhere
+  bwprobe explain timer-before-sync
+
+Exit status: 0 diagnosed; 1 --fail-on tripped; 2 bad usage or input;
+             3 the program failed, or nothing could be recorded.)";
+
+void add_recording_flags(CLI::App& command, Options& options) {
+  command
+      .add_option("--collect", options.collect,
+                  "Views to record (default: all); the timeline always is")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"timeline", "counters", "addresses"}).description(""))
+      ->type_name("timeline,counters,addresses");
+  command
+      .add_option("--timeout", options.timeout_seconds,
+                  "Stop each run after this long, and keep what it recorded")
+      ->check(CLI::Range(0.001, 1e6).description(""))
+      ->type_name("SECONDS");
+  command.add_flag("--quick", options.quick,
+                   "End the later runs once they are sampled; files may be left half written");
+  command.add_flag("-q,--quiet", options.quiet, "Show no progress");
+}
+
+void add_selection_flags(CLI::App& command, Options& options) {
+  command.add_option("--kernel", options.kernel, "Only kernels whose name matches")
+      ->type_name("REGEX");
+  command.add_option("--range", options.range, "Only work in this NVTX range, such as outer/inner")
+      ->type_name("NVTX_NAME");
+}
+
+void add_report_flags(CLI::App& command, Options& options,
+                      const std::vector<std::string>& formats) {
+  command.add_option("--format", options.format, "The report's format")
+      ->check(CLI::IsMember(formats))
+      ->type_name("");
+  command
+      .add_option("-o,--output", options.output,
+                  "Write the report here; the extension implies the format")
+      ->type_name("FILE");
+}
+
+int run(std::vector<std::string> arguments) {
+  Options options;
+  // The program's own arguments must not be parsed as ours.
+  if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
+    options.after_dashes.emplace(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+
+  CLI::App app(
+      "Runs an unmodified CUDA program, and says why its kernels miss their bandwidth\nand whether "
+      "its own timing can be believed.\n",
+      "bwprobe");
+  app.set_version_flag("--version", "bwprobe " BWPROBE_VERSION);
+  app.require_subcommand(0, 1);
+  int (*chosen)(const Options&) = nullptr;
+  const auto add_command = [&](const char* name, const char* purpose,
+                               int (*function)(const Options&)) -> CLI::App& {
+    return *app.add_subcommand(name, purpose)->callback([&chosen, function] { chosen = function; });
+  };
+  const std::string footer = fmt::format("{}\n{}", kRunsThreeTimes, kExamples);
+
+  CLI::App& diagnosing = add_command(
+      "diagnose", "Diagnose a program (after --), a .cu file or saved captures", diagnose);
+  diagnosing.footer(footer)
+      ->add_option("FILE", options.operands, "A .cu file, or .bwprobe captures")
+      ->type_name("");
+  add_report_flags(diagnosing, options, {"terminal", "markdown", "json"});
+  diagnosing
+      .add_option("--fail-on", options.fail_on, "Exit with 1 on a finding of this level or worse")
+      ->check(CLI::IsMember({"note", "warning", "error"}))
+      ->type_name("");
+  diagnosing.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
+  add_selection_flags(diagnosing, options);
+  add_recording_flags(diagnosing, options);
+
+  CLI::App& recording = add_command(
+      "record", "Record a program (after --) or a .cu file, to diagnose elsewhere", record);
+  recording.footer(footer)->add_option("FILE", options.operands, "A .cu file")->type_name("");
+  recording.add_option("-o,--output", options.save, "The capture")
+      ->required()
+      ->type_name("FILE.bwprobe");
+  add_selection_flags(recording, options);
+  add_recording_flags(recording, options);
+
+  CLI::App& showing =
+      add_command("gallery", "Run and diagnose the built-in broken and fixed kernels", gallery);
+  showing
+      .add_option("VARIANT", options.operands,
+                  "FAMILY[/VARIANT[:SIZE]] (default: all); a single one gets a full report")
+      ->type_name("");
+  showing.add_flag("--list", options.list, "List the variants; needs no GPU");
+  add_report_flags(showing, options, {"terminal", "json"});
+  showing.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
+  add_recording_flags(showing, options);
+
+  CLI::App& measuring =
+      add_command("device", "Measure what this GPU should reach, and does", device);
+  measuring.add_option("--gpu", options.gpu, "Its number (default: 0)")->type_name("N");
+  add_report_flags(measuring, options, {"terminal", "json"});
+
+  add_command("explain", "Print a finding's page, or list the findings", explain)
+      .add_option("ID", options.operands, "A finding's id")
+      ->expected(0, 1)
+      ->type_name("");
+  add_command("doctor", "Say what can be collected here, and how to get the rest", doctor);
+  app.footer(footer);
+
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw InputError(fmt::format("{}; see bwprobe --help (a program and its arguments go after --)",
+                                 error.what()));
+  }
+  if (chosen == nullptr) {
+    std::fputs(app.help().c_str(), stderr);
+    return kBadInput;
+  }
+  if (options.after_dashes && chosen != diagnose && chosen != record)
+    throw InputError("only diagnose and record run a program");
+  return chosen(options);
+}
+
+int fail(const std::exception& error, ExitStatus status) {
+  std::fputs(fmt::format("bwprobe: error: {}\n", reports::printable(error.what())).c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+}  // namespace bwprobe::cli
+
+int main(int argc, char** argv) try {
+  return bwprobe::cli::run({argv + 1, argv + argc});
+} catch (const bwprobe::InputError& error) {
+  return bwprobe::cli::fail(error, bwprobe::cli::kBadInput);
+} catch (const std::exception& error) {
+  return bwprobe::cli::fail(error, bwprobe::cli::kNotRecorded);
+}

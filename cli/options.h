@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bwprobe::cli {
+
+// The command line as it was typed. Each command reads the part that it has flags for.
+struct Options {
+  std::vector<std::string> operands;
+  std::optional<std::vector<std::string>> after_dashes;
+
+  std::vector<std::string> collect;
+  double timeout_seconds = 0;
+  bool quick = false;
+  bool quiet = false;
+  std::string save;
+
+  std::string kernel;
+  std::string range;
+
+  std::string format;
+  std::string output;
+  std::string fail_on;
+
+  std::string gpu = "0";
+  bool list = false;
+};
+
+}  // namespace bwprobe::cli

@@ -1,0 +1,134 @@
+#include "cli/recording.h"
+
+#include <fmt/format.h>
+#include <regex.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "analyzers/analysis.h"
+#include "capture/capture_file.h"
+#include "probe/launcher/child.h"
+#include "probe/launcher/progress.h"
+#include "probe/launcher/temp_directory.h"
+
+namespace bwprobe::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_source(const std::string& path) { return fs::path(path).extension() == ".cu"; }
+
+std::vector<View> views_of(const Options& options) {
+  std::vector<View> views = {View::kTimeline};
+  for (const View view : {View::kCounters, View::kAddresses}) {
+    if (options.collect.empty() || std::ranges::count(options.collect, name_of(view)) > 0)
+      views.push_back(view);
+  }
+  return views;
+}
+
+std::string compile(const std::string& source, const fs::path& directory, const Options& options) {
+  read_pieces(source, [](std::string_view) { return false; });
+  const std::string nvcc = find_nvcc();
+  if (const auto why = why_no_gpu(false)) throw RecordingError(*why);
+  Progress(!options.quiet).say(fmt::format("compiling {} (NVCC_APPEND_FLAGS adds flags)", source));
+  // nvcc hands its arguments to a shell.
+  const fs::path original = fs::absolute(source).lexically_normal();
+  const bool is_plain = original.string().find_first_of("$`\"\\'\n,") == std::string::npos;
+  if (!is_plain)
+    throw InputError(fmt::format(
+        "nvcc cannot compile {}: its path has one of $ ` \" ' \\ or a comma; rename it", source));
+  const fs::path program = directory / original.stem();
+  std::string messages;
+  if (!run_tool({nvcc, "-O3", "-lineinfo", "-g", "-arch=native", original, "-o", program}, messages,
+                messages)
+           .succeeded()) {
+    std::fputs(messages.c_str(), stderr);
+    throw InputError(fmt::format("{} does not compile", source));
+  }
+  return program;
+}
+
+}  // namespace
+
+Selection selection_of(const Options& options) {
+  Selection selection{options.range};
+  if (options.kernel.empty()) return selection;
+  // Not std::regex, whose recursion overflows the stack on the longest template names.
+  auto compiled = std::make_unique<regex_t>();
+  if (const int error = regcomp(compiled.get(), options.kernel.c_str(), REG_EXTENDED | REG_NOSUB);
+      error != 0) {
+    std::array<char, 128> reason{};
+    regerror(error, compiled.get(), reason.data(), reason.size());
+    throw InputError(
+        fmt::format("--kernel {} is not a regular expression: {}", options.kernel, reason.data()));
+  }
+  const std::shared_ptr<regex_t> pattern(compiled.release(), [](regex_t* old) {
+    regfree(old);
+    delete old;
+  });
+  selection.is_kernel = [pattern](const std::string& name) {
+    return regexec(pattern.get(), name.c_str(), 0, nullptr, 0) == 0;
+  };
+  return selection;
+}
+
+RecordOptions record_options(const Options& options, std::vector<std::string> command,
+                             std::vector<Selection> selections) {
+  const auto pick_targets = [selections = std::move(selections)](const Capture& capture,
+                                                                 View view) {
+    const Analysis analysis(capture);
+    std::set<LaunchKey> targets;
+    for (const Selection& selection : selections) {
+      for (LaunchKey& key : analysis.sampling_plan(view, selection)) targets.insert(std::move(key));
+    }
+    return std::vector(targets.begin(), targets.end());
+  };
+  return {.command = std::move(command),
+          .views = views_of(options),
+          .pick_targets = pick_targets,
+          .timeout = options.timeout_seconds > 0
+                         ? std::optional(static_cast<Time>(options.timeout_seconds * 1e9))
+                         : std::nullopt,
+          .quick = options.quick,
+          .show_progress = !options.quiet};
+}
+
+bool names_a_program(const Options& options) {
+  return options.after_dashes || std::ranges::any_of(options.operands, is_source);
+}
+
+Capture record_program(const Options& options, int program_output) {
+  std::vector<std::string> command = options.after_dashes.value_or(std::vector<std::string>{});
+  const bool compiles = options.operands.size() == 1 && is_source(options.operands[0]);
+  if (!compiles && !options.operands.empty()) {
+    throw InputError(fmt::format("unexpected {}: give one .cu file, or put -- before the program",
+                                 options.operands.back()));
+  }
+  if (!compiles && command.empty()) throw InputError("give the program to run after --");
+  const Selection selection = selection_of(options);
+  std::optional<TempDirectory> build;
+  if (compiles)
+    command.insert(command.begin(), compile(options.operands[0], build.emplace().path(), options));
+
+  RecordOptions settings = record_options(options, command, {selection});
+  settings.output = program_output;
+  Capture capture = bwprobe::record(Installation::of_this_program(), settings);
+  if (compiles) capture.recording.command[0] = options.operands[0];
+  return capture;
+}
+
+void check_writable(const std::string& path) {
+  // Opening a pipe and closing it again would end its reader's input.
+  if (std::error_code ignored; !path.empty() && !fs::is_other(path, ignored))
+    static_cast<void>(OutputFile(path));
+}
+
+void save(const Capture& capture, const std::string& path) {
+  if (path.empty()) return;
+  OutputFile file(path);
+  save_capture(capture, file);
+}
+
+}  // namespace bwprobe::cli

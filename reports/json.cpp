@@ -1,0 +1,129 @@
+#include "reports/json_values.h"
+#include "reports/report.h"
+#include "reports/text.h"
+
+namespace bwprobe::reports {
+namespace {
+
+double seconds(double nanoseconds) { return nanoseconds / 1e9; }
+
+Json to_json(const Dim3& shape) { return {shape.x, shape.y, shape.z}; }
+
+// Null without a line, as the contract has it; the function's name is given beside it.
+Json to_json(const std::optional<Location>& location, const Recording& recording) {
+  if (!location || !location->has_line()) return nullptr;
+  return {{"file", relative_path(location->file, recording)},
+          {"line", location->line},
+          {"text", location->text}};
+}
+
+const char* name_of(Verdict verdict) {
+  constexpr std::array kNames = {"not-sampled", "at-ceiling", "arithmetic-bound", "cache-bound",
+                                 "too-short",   "slow",       "slow-unexplained"};
+  return kNames.at(static_cast<std::size_t>(verdict));
+}
+
+Json to_json(const CheckedNumber& number, const Recording& recording) {
+  const double unit = number.is_bandwidth ? 1 : 1e9;
+  return {{"printed", number.printed},
+          {"output_line", number.line},
+          {"location", to_json(number.location, recording)},
+          {"unit", number.is_bandwidth ? "GB/s" : "s"},
+          {"printed_value", number.printed_value / unit},
+          {"true_value", number.true_value ? Json(*number.true_value / unit) : Json()},
+          {"correct", number.is_correct},
+          {"verdict", number.verdict}};
+}
+
+template <class Item, class Convert>
+Json list_of(const std::vector<Item>& items, Convert convert) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+}  // namespace
+
+Json to_json(const KernelRow& row, const Recording& recording) {
+  return {{"name", row.name},
+          {"full_name", row.full_name},
+          {"range", row.range},
+          {"grid", to_json(row.grid)},
+          {"block", to_json(row.block)},
+          {"location", to_json(row.location, recording)},
+          {"launches", row.launches},
+          {"total_seconds", seconds(row.total_time)},
+          {"seconds", seconds(row.time)},
+          {"spread", row.spread},
+          {"useful_bytes", or_null(row.useful_bytes)},
+          {"gb_per_s", or_null(row.bandwidth)},
+          {"ceiling_gb_per_s", or_null(row.ceiling)},
+          {"dram_bytes", or_null(row.dram_bytes)},
+          {"dram_gb_per_s", or_null(row.dram_bandwidth)},
+          {"load_efficiency", or_null(row.load_efficiency)},
+          {"store_efficiency", or_null(row.store_efficiency)},
+          {"sectors_per_request", or_null(row.sectors_per_request)},
+          {"achieved_occupancy", or_null(row.occupancy)},
+          {"theoretical_occupancy", row.theoretical_occupancy},
+          {"derived", row.is_derived},
+          {"verdict", name_of(row.verdict)},
+          {"verdict_text", row.verdict_text}};
+}
+
+Json to_json(const Finding& finding, const Recording& recording) {
+  const bool has_function = finding.location && !finding.location->function.empty();
+  return {{"id", finding.id},
+          {"severity", name_of(finding.severity)},
+          {"kernel", or_null(finding.kernel)},
+          {"location", to_json(finding.location, recording)},
+          {"estimated_speedup", finding.gain ? Json(finding.gain->factor()) : Json()},
+          {"confidence", finding.is_certain ? "certain" : "likely"},
+          {"ignored", finding.is_ignored},
+          {"title", finding.title},
+          {"function", has_function ? Json(finding.location->function) : Json()},
+          {"range", finding.range},
+          {"evidence", finding.evidence},
+          {"fix", finding.fix},
+          {"seconds_saved", seconds(finding.time_saved)},
+          {"measurements", finding.measurements}};
+}
+
+std::string serialize(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string json_report(const Diagnosis& diagnosis) {
+  const Recording& recording = diagnosis.recording;
+  const auto convert = [&](const auto& item) { return to_json(item, recording); };
+  const TimeBreakdown& time = diagnosis.time;
+  return serialize({
+      {"schema", kJsonSchema},
+      {"findings", list_of(diagnosis.findings, convert)},
+      {"kernels", list_of(diagnosis.kernels, convert)},
+      {"numbers", list_of(diagnosis.numbers, convert)},
+      {"time",
+       {{"kernel_seconds", seconds(time.kernels)},
+        {"copy_seconds", seconds(time.copies)},
+        {"allocation_seconds", seconds(time.allocation)},
+        {"start_up_seconds", seconds(time.start_up)},
+        {"idle_seconds", seconds(time.idle)}}},
+      {"not_checked",
+       list_of(diagnosis.gaps,
+               [](const Gap& gap) {
+                 return Json{{"what", gap.what}, {"cost", gap.cost}, {"remedy", gap.remedy}};
+               })},
+      {"gpus", list_of(diagnosis.gpus,
+                       [](const GpuSummary& gpu) {
+                         return Json{{"name", gpu.name},
+                                     {"peak_gb_per_s", gpu.peak_bandwidth},
+                                     {"copy_gb_per_s", or_null(gpu.copy_ceiling)}};
+                       })},
+      {"program",
+       {{"command", recording.command},
+        {"failed", recording.failed()},
+        {"ending", describe_ending(recording)}}},
+      {"recorded_by", recording.tool_version},
+  });
+}
+
+}  // namespace bwprobe::reports

@@ -32,6 +32,7 @@ struct TimeBreakdown {
 enum class Verdict : std::uint8_t {
   kNotSampled,
   kAtCeiling,
+  kNearCeiling,
   kArithmeticBound,
   kCacheBound,
   kTooShort,

@@ -31,7 +31,7 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
     if (!kernel->traffic) (kernel->shape().in_graph ? in_graphs : passed_over) += share;
     const AddressSample* sample = kernel->group->addresses;
     lacks_lines = lacks_lines ||
-                  (share >= kShareThatMatters && sample != nullptr && !sample->entry.has_line());
+                  (share >= kShareThatMatters && sample != nullptr && !sample->entry.has_line() && kernel->time > 1.15 * kernel->floor());
   }
   if (in_graphs >= kShareThatMatters) {
     gaps.push_back(

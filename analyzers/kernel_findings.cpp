@@ -67,8 +67,9 @@ std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kerne
   if (causes.empty()) return std::nullopt;
   const Cause& cause = main_cause(causes);
   const bool matters = scope.share_of(kernel) >= kShareThatMatters && !is_set_up(scope, kernel);
-  // Nothing can be learnt from a kernel that is over as soon as it has begun.
-  if (!is_worth_fixing(cause) && (!matters || kernel.time < 2 * kLeastSavedNs)) return std::nullopt;
+  // A small kernel that is over as soon as it has begun has nothing to teach.
+  const bool is_trivial = kernel.time < 2 * kLeastSavedNs && kernel.occupancy.waves < 1;
+  if (!is_worth_fixing(cause) && (!matters || is_trivial)) return std::nullopt;
 
   Finding finding = cause.finding;
   finding.severity = matters && is_worth_fixing(cause) ? Severity::kWarning : Severity::kNote;
@@ -79,7 +80,7 @@ std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kerne
   }
   if (!symptoms.empty())
     finding.evidence.push_back(fmt::format("With it: {}.", fmt::join(symptoms, "; ")));
-  if (finding.gain->factor() < rules::kWorthwhile) {
+  if (finding.gain->factor() < rules::kWorthwhile || kernel.time - finding.gain->after < kLeastSavedNs) {
     finding.evidence.emplace_back("On this GPU it costs little.");
   } else if (!matters) {
     finding.evidence.push_back(is_set_up(scope, kernel)

@@ -9,6 +9,7 @@ namespace bwprobe {
 namespace {
 
 constexpr double kSaturated = 0.6;
+constexpr double kNear = 1.35;
 constexpr double kTooShortNs = 6000;
 
 std::string evidence_for(const KernelProfile& kernel, const KernelRow& row) {
@@ -49,6 +50,7 @@ std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Fi
       through_l2 / kernel.time >= kernel.ceilings.dram(0.5)) {
     return {Verdict::kCacheBound, "bound by the caches"};
   }
+  if (kernel.time <= kNear * kernel.memory_floor) return {Verdict::kNearCeiling, "near its ceiling"};
   if (cause != nullptr) return {Verdict::kSlow, cause->id};
   return {Verdict::kSlowUnexplained, "slow, cause unknown"};
 }

@@ -66,9 +66,9 @@ bool is_sane(const AddressSample& sample) {
       }
     }
   }
-  return !sample.warps.empty() && is_launchable(sample.launch.grid, sample.launch.block) &&
-         std::ranges::all_of(sample.instructions,
-                             [](const Instruction& i) { return i.width > 0 && i.width <= 64; }) &&
+  const auto has_width = [](const Instruction& i) { return i.width > 0 && i.width <= 64; };
+  return !sample.warps.empty() && std::ranges::all_of(sample.local_instructions, has_width) && is_launchable(sample.launch.grid, sample.launch.block) &&
+         std::ranges::all_of(sample.instructions, has_width) &&
          std::ranges::all_of(sample.allocations, [](const Allocation& a) {
            return a.address < kMaxAddress && a.size < kMaxAddress;
          });

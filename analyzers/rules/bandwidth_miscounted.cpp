@@ -16,7 +16,7 @@ bool has_plain_bytes(const SpanFacts& facts) {
     // Short launches of different sizes take much the same time, and cannot be told apart.
     return kernel.traffic &&
            kernel.traffic->useful.total() > 0.9 * kernel.traffic->requested.total() &&
-           kernel.group->spread < 0.1 && kernel.time > 10'000;
+           kernel.group->spread < 0.25 && kernel.time > 15'000;
   });
 }
 

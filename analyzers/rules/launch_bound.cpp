@@ -13,6 +13,18 @@ struct ShortLaunches {
   double observed = 0;    // From each launch's start to the next one's.
   double unprofiled = 0;  // The same without what tracing adds to a launch.
   double after_fix = 0;
+  std::uint64_t pauses = 0;
+  double paused = 0;
+
+  void add(const ShortLaunches& more) {
+    count += more.count;
+    running += more.running;
+    observed += more.observed;
+    unprofiled += more.unprofiled;
+    after_fix += more.after_fix;
+    pauses += more.pauses;
+    paused += more.paused;
+  }
 };
 
 // Launches that work on different data can become one. Those that repeat on the same data depend
@@ -33,18 +45,15 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
     const KernelProfile& kernel =
         region.index->profiles()[timeline.kernels.of_run[work.first_kernel]];
     const auto running = static_cast<double>(work.gpu_end - work.gpu_start);
-    const double observed =
-        std::clamp(static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start), 0.0,
-                   running + kLongestLaunchGap * launch);
+    const auto slot = static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start);
+    const double observed = std::clamp(slot, 0.0, running + kLongestLaunchGap * launch);
     const double unprofiled = std::min(std::max(launch, observed - launch), observed);
-    if (unprofiled < 1.5 * running || running > 3 * launch) continue;
+    if (running > 0.8 * launch && (unprofiled < 1.5 * running || running > 3 * launch)) continue;
     const double after_fix =
         can_merge(kernel)
             ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor)
             : running + ceilings.empty_kernel_ns();
-    ShortLaunches& sum = found[&kernel];
-    sum = {sum.count + 1, sum.running + running, sum.observed + observed,
-           sum.unprofiled + unprofiled, sum.after_fix + std::min(after_fix, unprofiled)};
+    found[&kernel].add({1, running, observed, unprofiled, std::min(after_fix, unprofiled), slot > observed ? 1U : 0U, std::max(slot - observed, 0.0)});
   }
   // Launching a kernel that does nothing is a way to measure launches.
   std::erase_if(found, [](const auto& entry) {
@@ -67,13 +76,14 @@ std::vector<Lead> launch_bound(const Scope& scope) {
     const KernelProfile* commonest = nullptr;
     std::uint64_t most = 0;
     for (const auto& [kernel, sum] : short_launches(region)) {
-      all = {all.count + sum.count, all.running + sum.running, all.observed + sum.observed,
-             all.unprofiled + sum.unprofiled, all.after_fix + sum.after_fix};
-      if (sum.count > most) std::tie(commonest, most) = std::pair(kernel, sum.count);
+      all.add(sum);
+if (sum.count > most) std::tie(commonest, most) = std::pair(kernel, sum.count);
       lead.explains.push_back(kernel);
     }
     if (all.count < kFewestLaunches || all.observed < 0.4 * region.length()) continue;
 
+    // A rare pause is the system's doing, or ours, and not work of the program's.
+    if (all.pauses < all.count / 200) all.observed += all.paused;
     // The last launch has no successor to be measured against, and is much like the others.
     const double rest =
         std::max(region.length() - all.observed * (1 + 1.0 / static_cast<double>(all.count)), 0.0);

@@ -23,6 +23,12 @@ const InstructionStats* indexed_access(const KernelProfile& kernel) {
   return busiest;
 }
 
+std::optional<double> counted_bytes(const KernelProfile& kernel, double width) {
+  const auto loads = kernel.metric(Metric::kLocalLoads);
+  const auto stores = kernel.metric(Metric::kLocalStores);
+  return loads && stores ? std::optional((*loads + *stores) * kWarpSize * width) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Cause> local_memory(const KernelProfile& kernel) {
@@ -30,14 +36,16 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const Instruction* busiest = nullptr;
   double most = 0;
   double estimate = 0;
+  double lanes = 0;
   if (sample != nullptr && !kernel.instructions.empty()) {
     for (const Instruction& instruction : sample->local_instructions) {
       const double bytes = estimated_lanes(kernel, instruction) * instruction.width;
       estimate += bytes;
+      lanes += bytes / instruction.width;
       if (bytes > most) std::tie(busiest, most) = std::pair(&instruction, bytes);
     }
   }
-  const std::optional<double> counted = kernel.metric(Metric::kLocalBytes);
+  const std::optional<double> counted = counted_bytes(kernel, lanes > 0 ? estimate / lanes : sizeof(float));
   const InstructionStats* indexed = indexed_access(kernel);
   // sinf and printf have local memory on paths that seldom run, which only counters can tell.
   const bool is_plausible = counted || indexed != nullptr ||
@@ -53,7 +61,7 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   if (const Instruction* where = indexed != nullptr ? indexed->instruction : busiest)
     finding.location = kernel.location_of(*where);
   const std::string traffic = fmt::format(
-      "That moves {}{} through the caches, beside {} of real data.", counted ? "" : "about ",
+      "That moves about {} through the caches, beside {} of real data.",
       format_bytes(bytes), format_bytes(kernel.traffic->useful.total()));
   if (indexed != nullptr) {
     finding.evidence = {fmt::format("This {} indexes a per-thread array at run time, so the "

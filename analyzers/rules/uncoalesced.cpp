@@ -5,7 +5,7 @@ namespace {
 
 constexpr double kNoticeableWaste = 0.2;
 // A lone sector is fetched from DRAM with its neighbour, at a fraction of the streaming rate.
-constexpr double kDramBytesPerSector = 128;
+constexpr double kDramBytesPerSector = 256;
 constexpr double kL1CyclesPerSector = 4;
 
 }  // namespace

@@ -13,10 +13,15 @@ bool is_missed(const Span& span, const Work& work) {
          (!span.events->before_stop->covers(work) && !work.timed_by_events);
 }
 
-// When the work that was queued just before the span ended. The span's own work stands behind it.
-Time backlog_end(const Span& span) {
-  return span.first == 0 ? span.start
-                         : std::max(span.start, span.list->items[span.first - 1]->gpu_end);
+// When the work that was queued before the span, and that its own work stood behind, ended.
+Time backlog_end(const Span& span, const std::set<std::uint32_t>& streams, Time first_start) {
+  constexpr std::uint32_t kLookBack = 32;
+  Time end = span.start;
+  for (std::uint32_t i = span.first - std::min(span.first, kLookBack); i < span.first; ++i) {
+    const Work& earlier = *span.list->items[i];
+    if (earlier.gpu_end <= first_start || streams.contains(earlier.call->stream)) end = std::max(end, earlier.gpu_end);
+  }
+  return end;
 }
 
 void add_span(SpanFacts& facts, const Span& span) {
@@ -25,6 +30,7 @@ void add_span(SpanFacts& facts, const Span& span) {
   Time first_start = kNever;
   Time last_end = 0;
   bool is_open = false;
+  std::set<std::uint32_t> streams;
   for (const Work* work : span.work()) {
     for_each_kind(process, *work, [&](std::uint64_t kind) { facts.kinds.insert(kind); });
     double busy = 0;
@@ -42,6 +48,7 @@ void add_span(SpanFacts& facts, const Span& span) {
     if (work->is_launch()) facts.launch_call_time += static_cast<double>(work->call->duration);
     if (work->call->kind == CallKind::kFailedLaunch) ++facts.failed_launches;
     if (!work->ran()) continue;
+    streams.insert(work->call->stream);
     first_start = std::min(first_start, work->gpu_start);
     last_end = std::max(last_end, work->gpu_end);
     if (is_missed(span, *work)) {
@@ -55,7 +62,7 @@ void add_span(SpanFacts& facts, const Span& span) {
     }
   }
 
-  const Time begin = std::min(backlog_end(span), std::max(first_start, span.start));
+  const Time begin = backlog_end(span, streams, first_start);
   const auto measured = static_cast<double>(span.measured);
   facts.true_time += is_open ? std::max(measured, static_cast<double>(last_end - begin)) : measured;
   if (!is_open && span.events == nullptr && last_end > 0)

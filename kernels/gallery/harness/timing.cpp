@@ -1,6 +1,7 @@
 #include "kernels/gallery/harness/timing.h"
 
 #include <chrono>
+#include <thread>
 
 #include "kernels/gallery/harness/error.h"
 #include "kernels/gallery/harness/range.h"
@@ -22,6 +23,8 @@ double Event::milliseconds_since(const Event& start) const {
 
 void warm_up(const std::function<void()>& work) {
   const Range range(Phase::kWarmUp);
+  // The driver clears freed memory in the background, which would take bandwidth from the timing.
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));
   work();
   finish_gpu_work();
 }

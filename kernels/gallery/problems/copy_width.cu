@@ -107,7 +107,7 @@ Family copy_width_family() {
               {"memcpy", with_memcpy, kCorrect, "The runtime's own device-to-device copy"},
               {"thrust", with_thrust, kCorrect, "Thrust's copy"},
               {"char", with_width_of<char>, finding("narrow-access"), "One byte per thread"},
-              {"float", with_width_of<float>, kCorrect, "4 bytes per thread"},
+              {"float", with_width_of<float>, finding("narrow-access"), "4 bytes per thread"},
               {"float2", with_width_of<float2>, kCorrect, "8 bytes per thread, as two floats"},
               {"double", with_width_of<double>, kCorrect, "8 bytes per thread, as one double"},
               {"double2", with_width_of<double2>, kCorrect, "16 bytes per thread, as two doubles"},

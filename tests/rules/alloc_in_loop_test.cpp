@@ -1,0 +1,32 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Diagnosis allocating(Time cost, std::uint64_t growth) {
+  Program program;
+  for (std::uint64_t i = 0; i < 10; ++i) {
+    program.call(CallKind::kAlloc, cost, 15, 0x1000, kMiB + i * growth);
+    program.launch({});
+    program.call(CallKind::kFree, cost, 17, 0x1000);
+  }
+  return program.diagnose();
+}
+
+TEST(AllocInLoop, FiresOnARecordedLoopAndNotOnAPool) {
+  EXPECT_EQ(said(recorded("programs/scratch_per_step")), "warning[alloc-in-loop]");
+  EXPECT_EQ(said(recorded("programs/pooled_scratch")), "");
+}
+
+TEST(AllocInLoop, CountsOnlyTheTimeThatTheGpuStandsIdle) {
+  const Diagnosis slow = allocating(180 * kMicrosecond, 0);
+  ASSERT_EQ(said(slow), "warning[alloc-in-loop]");
+  EXPECT_EQ(line_of(slow), 15);
+  EXPECT_NEAR(gain(slow), 1.9, 0.1);
+  EXPECT_EQ(said(allocating(2 * kMicrosecond, 0)), "");
+}
+
+TEST(AllocInLoop, LeavesASweepOverSizesAlone) { EXPECT_EQ(said(allocating(180 * kMicrosecond, kMiB)), ""); }
+
+}  // namespace
+}  // namespace bwprobe::test

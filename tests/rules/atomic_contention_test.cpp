@@ -1,0 +1,22 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Diagnosis adding_to(std::uint64_t counters) {
+  const Access add{Operation::kAtomic, 4, [=](std::uint64_t t, std::uint64_t) { return t % counters * 4; }, 1, 1};
+  return diagnose({.duration = 8 * kMillisecond, .accesses = {load(16, 16), add}});
+}
+
+TEST(AtomicContention, FiresOnARecordedSumAndNotOnOneAtomicPerBlock) {
+  EXPECT_EQ(said(gallery("atomic-sum/broken:large")), "warning[atomic-contention]");
+  EXPECT_EQ(said(gallery("atomic-sum/fixed:large")), "");
+}
+
+TEST(AtomicContention, NeedsBlocksToMeetAtAnAddress) {
+  EXPECT_THAT(adding_to(64).findings.at(0).fix, HasSubstr("shared memory"));
+  EXPECT_EQ(said(adding_to(1 << 25)), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,39 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+// The kernel reads 512 MiB and writes as much.
+Diagnosis reporting(double bytes, const char* unit) {
+  Program program;
+  const double time = program.benchmark({});
+  program.print(fmt::format("{:.4f} ms, {:.1f} {}", time, bytes / time / 1e6, unit));
+  return program.diagnose();
+}
+
+constexpr double kMoved = 1024.0 * kMiB;
+constexpr double kInGibibytes = kMoved * 1e9 / 0x1p30;
+
+TEST(BandwidthMiscounted, FiresOnRecordedMistakes) {
+  EXPECT_THAT(evidence(gallery("copy-width/gib-as-gb:large")), HasSubstr("powers of 1024"));
+  EXPECT_THAT(evidence(recorded("programs/copy_counted_once")), HasSubstr("counts each byte once"));
+  EXPECT_EQ(said(recorded("programs/gibibytes_labelled")), "");
+}
+
+TEST(BandwidthMiscounted, GivesTheTrueFigure) {
+  for (const double bytes : {kInGibibytes, kMoved / 2, kMoved * 2, kMoved * 4}) {
+    const Diagnosis diagnosis = reporting(bytes, "GB/s");
+    ASSERT_EQ(said(diagnosis), "error[bandwidth-miscounted]") << bytes;
+    EXPECT_NEAR(measured(diagnosis, "true_gb_per_s"), 2978, 5);
+  }
+  EXPECT_THAT(evidence(reporting(kMoved * 4, "GB/s")), HasSubstr("above this GPU's peak"));
+}
+
+TEST(BandwidthMiscounted, ConfirmsRightCounts) {
+  EXPECT_EQ(reporting(kMoved, "GB/s").numbers.at(1).verdict, "correct");
+  EXPECT_EQ(reporting(kInGibibytes, "GiB/s").numbers.at(1).verdict, "correct");
+  EXPECT_EQ(said(reporting(kMoved / 2, "GB/s read")), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,35 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Diagnosis first_launch_timed(Time loading, const char* label) {
+  Program program;
+  const double start = program.clock(10);
+  program.call(CallKind::kLoadModule, loading);
+  program.launch({});
+  program.sync();
+  program.print(fmt::format("{}: {:.4f} ms", label, program.clock(20) - start));
+  return program.diagnose();
+}
+
+TEST(ColdTiming, NamesWhatWasColdInRecordedPrograms) {
+  EXPECT_THAT(evidence(recorded("programs/cold_context")), HasSubstr("creating the CUDA context"));
+  EXPECT_THAT(evidence(recorded("programs/cold_first_launch")), HasSubstr("first launch"));
+  EXPECT_EQ(said(recorded("programs/cold_and_warm")), "");
+}
+
+TEST(ColdTiming, GivesItsShareAndTheWarmTime) {
+  const Diagnosis diagnosis = first_launch_timed(1100 * kMicrosecond, "kernel");
+  ASSERT_EQ(said(diagnosis), "error[cold-timing]");
+  EXPECT_THAT(evidence(diagnosis), HasSubstr("75% of that span"));
+  EXPECT_NEAR(diagnosis.numbers.at(0).true_value.value(), 365e3, 5e3);
+}
+
+TEST(ColdTiming, IsSilentIfItIsSmallOrMeant) {
+  EXPECT_EQ(said(first_launch_timed(20 * kMicrosecond, "kernel")), "");
+  EXPECT_EQ(said(first_launch_timed(1100 * kMicrosecond, "cold start")), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,29 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Diagnosis launching(int launches, Time duration, std::uint64_t shift) {
+  Program program;
+  program.launch({.duration = duration, .grid = {8}, .shift_each_launch = shift}, launches);
+  return program.diagnose();
+}
+
+TEST(LaunchBound, IsTheOnlyFindingForARecordedLaunchPerRow) {
+  EXPECT_EQ(said(recorded("cases/token_scale.bad")), "warning[launch-bound]");
+  EXPECT_EQ(said(recorded("cases/token_scale.good")), "");
+  EXPECT_EQ(said(recorded("programs/empty_kernel_overhead")), "");
+}
+
+TEST(LaunchBound, MergesIndependentLaunchesAndGraphsDependentOnes) {
+  EXPECT_THAT(launching(1000, kMicrosecond, 32768).findings.at(0).fix, HasSubstr("one launch"));
+  EXPECT_THAT(launching(1000, kMicrosecond, 0).findings.at(0).fix, HasSubstr("CUDA graph"));
+}
+
+TEST(LaunchBound, NeedsManyLaunchesThatAreShort) {
+  EXPECT_EQ(said(launching(20, kMicrosecond, 0)), "");
+  EXPECT_THAT(said(launching(1000, 20 * kMicrosecond, 0)), Not(HasSubstr("launch-bound")));
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,25 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+TEST(LocalMemory, FindsRecordedSpillsWithEitherView) {
+  const Diagnosis bad = recorded("cases/frame_mean.bad");
+  ASSERT_EQ(said(bad), "warning[local-memory]");
+  EXPECT_THAT(bad.findings[0].title, HasSubstr("register spills"));
+  EXPECT_EQ(line_of(bad), 13);
+  EXPECT_EQ(said(recorded("cases/frame_mean.bad", View::kCounters)), "warning[local-memory]");
+  EXPECT_EQ(said(recorded("cases/frame_mean.bad", View::kAddresses)), "warning[local-memory]");
+  EXPECT_EQ(said(recorded("cases/frame_mean.good")), "");
+}
+
+TEST(LocalMemory, TellsAnIndexedArrayFromASpill) {
+  EXPECT_THAT(evidence(gallery("indexed-array/broken:large")), HasSubstr("indexes a per-thread array at run time"));
+}
+
+TEST(LocalMemory, IgnoresALittleOfIt) {
+  EXPECT_EQ(said(diagnose({.duration = kMillisecond, .counters = {{Metric::kLocalLoads, 1e4}, {Metric::kLocalStores, 1e4}}})), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,30 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Diagnosis faulting_in(int faulting_launches) {
+  Program program;
+  for (int i = 0; i < 10; ++i) {
+    program.launch({.duration = i < faulting_launches ? 40 * kMillisecond : Kernel().duration});
+    const KernelRun& run = program.process().kernels.back();
+    if (i < faulting_launches) program.process().migrations.push_back({run.start, 39 * kMillisecond, 256 * kMiB});
+    program.sync();
+  }
+  return program.diagnose();
+}
+
+TEST(ManagedMemoryFaults, FiresOnARecordedProgramAndNotOnItsPrefetchingTwin) {
+  const Diagnosis bad = recorded("cases/vector_update.bad");
+  ASSERT_EQ(said(bad), "warning[managed-memory-faults]");
+  EXPECT_NEAR(measured(bad, "migrated_bytes") / (3 * 256 * kMiB), 1, 0.05);
+  EXPECT_EQ(alarms(recorded("cases/vector_update.good")), "");
+}
+
+TEST(ManagedMemoryFaults, TakesTheFirstTripForSetUp) {
+  EXPECT_EQ(said(faulting_in(10)), "warning[managed-memory-faults]");
+  EXPECT_EQ(said(faulting_in(1)), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

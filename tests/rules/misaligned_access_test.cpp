@@ -1,0 +1,25 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Access shifted_by(std::uint64_t bytes) {
+  return {.width = 16, .offset = [=](std::uint64_t thread, std::uint64_t) { return 16 * thread + bytes; }};
+}
+
+TEST(MisalignedAccess, IsANoteOnARecordedProgram) {
+  const Diagnosis bad = recorded("cases/array_triad.bad");
+  ASSERT_EQ(said(bad), "note[misaligned-access]");
+  EXPECT_EQ(measured(bad, "offset_bytes"), 12);
+  const Diagnosis good = recorded("cases/array_triad.good");
+  EXPECT_THAT(said(good), Not(HasSubstr("misaligned")));
+  EXPECT_NEAR(gain_over_real(bad, good), 1, 0.05);
+}
+
+TEST(MisalignedAccess, LeavesAStencilsNeighboursAlone) {
+  EXPECT_EQ(said(diagnose({.accesses = {shifted_by(16)}})), "note[misaligned-access]");
+  EXPECT_EQ(said(diagnose({.accesses = {shifted_by(16), shifted_by(32), shifted_by(48)}})), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,28 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+TEST(NarrowAccess, FiresOnARecordedBytePerThread) {
+  const Diagnosis bad = recorded("cases/image_brighten.bad");
+  ASSERT_EQ(said(bad), "warning[narrow-access]");
+  const Diagnosis good = recorded("cases/image_brighten.good");
+  EXPECT_EQ(said(good), "");
+  EXPECT_NEAR(gain_over_real(bad, good), 1, 0.1);
+}
+
+TEST(NarrowAccess, TakesAWordPerThreadForANoteAndManyWordsForNothing) {
+  EXPECT_EQ(said(gallery("copy-width/float:large")), "note[narrow-access]");
+  EXPECT_EQ(said(gallery("scale/loads-in-flight:large")), "");
+}
+
+TEST(NarrowAccess, IsSilentIfArithmeticIsWhatTheKernelWaitsFor) {
+  Kernel kernel{.duration = 85 * kMicrosecond, .accesses = {load(1, 1), store(1, 1)}};
+  EXPECT_EQ(said(diagnose(kernel)), "warning[narrow-access]");
+  kernel.counters = {{Metric::kFmaPercent, 90}};
+  EXPECT_EQ(said(diagnose(kernel)), "");
+  EXPECT_EQ(diagnose(kernel).kernels.at(0).verdict, Verdict::kArithmeticBound);
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,28 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Kernel reading_with(std::uint32_t blocks, std::uint32_t threads, Time duration) {
+  const std::uint64_t all = std::uint64_t{blocks} * threads;
+  const Access read{.width = 16, .offset = [=](std::uint64_t t, std::uint64_t i) { return 16 * (t + i * all); }, .iterations = (1 << 26) / all};
+  return {.duration = duration, .grid = {blocks}, .block = {threads}, .accesses = {read}};
+}
+
+TEST(SmallGrid, FiresOnARecordedLaunchAndPredictsItsGain) {
+  const Diagnosis bad = gallery("small-grid/broken:large");
+  ASSERT_EQ(said(bad), "warning[small-grid]");
+  EXPECT_NEAR(gain_over_real(bad, gallery("small-grid/fixed:large")), 1, 0.1);
+}
+
+TEST(SmallGrid, OutranksThePartialWarpOfASingleThread) {
+  EXPECT_EQ(said(diagnose(reading_with(1, 1, 20000 * kMillisecond))), "warning[small-grid]");
+}
+
+TEST(SmallGrid, LeavesAPersistentKernelAndATinyOneAlone) {
+  EXPECT_EQ(said(diagnose(reading_with(100, 256, 400 * kMicrosecond))), "");
+  EXPECT_EQ(said(diagnose({.duration = 3 * kMicrosecond, .grid = {1}})), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,90 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+// Times twenty launches, doing `wait` before the second read.
+Program timed_with(const std::function<void(Program&)>& wait, const char* line = "time: {:.4f} ms", std::uint32_t stream = 0) {
+  Program program;
+  program.add_stream(StreamKind::kBlocking);
+  program.add_stream(StreamKind::kNonBlocking);
+  program.launch({});
+  program.sync();
+  const double start = program.clock(10);
+  program.launch({}, 20, stream);
+  wait(program);
+  const double time = program.clock(20) - start;
+  program.sync();
+  program.print(fmt::format(fmt::runtime(line), time));
+  return program;
+}
+
+void no_wait(Program& /*program*/) {}
+
+TEST(TimerBeforeSync, GivesThePrintedAndTheTrueTimeOfARecordedProgram) {
+  const Diagnosis bad = recorded("cases/depth_fuse.bad");
+  ASSERT_EQ(said(bad), "error[timer-before-sync]");
+  EXPECT_EQ(quoted_line(bad), "clock_t end = clock();");
+  EXPECT_LT(measured(bad, "printed_seconds"), 20e-6);
+  const Diagnosis good = recorded("cases/depth_fuse.good");
+  EXPECT_EQ(said(good), "");
+  EXPECT_NEAR(measured(bad, "true_seconds") * 1e9 / good.numbers.at(0).printed_value, 1, 0.03);
+}
+
+TEST(TimerBeforeSync, NamesTheLineOfARecordedPyTorchScript) {
+  const Diagnosis unsynced = recorded("programs/torch_unsynced");
+  ASSERT_EQ(alarms(unsynced), "error[timer-before-sync]");
+  EXPECT_THAT(quoted_line(unsynced), HasSubstr("time.perf_counter()"));
+  EXPECT_EQ(recorded("programs/torch_synced").numbers.at(0).verdict, "correct");
+}
+
+TEST(TimerBeforeSync, IsClosedByEveryKindOfWait) {
+  EXPECT_EQ(said(timed_with(no_wait).diagnose()), "error[timer-before-sync]");
+  EXPECT_EQ(said(timed_with([](Program& p) { p.sync(); }).diagnose()), "");
+  EXPECT_EQ(said(timed_with([](Program& p) { p.sync_stream(0); }).diagnose()), "");
+  EXPECT_EQ(said(timed_with([](Program& p) { p.copy(TransferKind::kDownload, 4, true, 15); }).diagnose()), "");
+  EXPECT_EQ(said(timed_with([](Program& p) { p.call(CallKind::kFree, 1000); }).diagnose()), "");
+  EXPECT_EQ(said(timed_with([](Program& p) {
+                   p.record_event(1);
+                   p.sync_event(1);
+                 }).diagnose()), "");
+}
+
+TEST(TimerBeforeSync, IsNotClosedByAWaitThatOrdersNothing) {
+  const auto legacy_sync = [](Program& p) { p.sync_stream(0); };
+  EXPECT_EQ(said(timed_with(legacy_sync, "{:.4f} ms", 1).diagnose()), "");
+  EXPECT_EQ(said(timed_with(legacy_sync, "{:.4f} ms", 2).diagnose()), "error[timer-before-sync]");
+  EXPECT_EQ(said(timed_with([](Program& p) { p.copy(TransferKind::kOnDevice, 4, false, 15); }).diagnose()), "error[timer-before-sync]");
+}
+
+TEST(TimerBeforeSync, BelievesAFigureThatSaysItIsTheCostOfLaunching) {
+  EXPECT_EQ(said(timed_with(no_wait, "enqueue time: {:.4f} ms").diagnose()), "");
+  EXPECT_EQ(said(recorded("cases/gain_stage.good")), "");
+}
+
+TEST(TimerBeforeSync, IsOnlyLikelyWithoutAMatchingFigure) {
+  for (const char* line : {"123.4 GFLOP/s", "time: {:.0f} ms"}) {
+    const Diagnosis diagnosis = timed_with(no_wait, line).diagnose();
+    ASSERT_EQ(said(diagnosis), "warning[timer-before-sync]") << line;
+    EXPECT_FALSE(diagnosis.findings[0].is_certain);
+  }
+  EXPECT_EQ(said(timed_with(no_wait, "done").diagnose()), "note[timer-before-sync]");
+}
+
+TEST(TimerBeforeSync, GoesByOrderingEvenIfTheGpuKeptUp) {
+  Program program;
+  const Kernel brief{.duration = 3 * kMicrosecond, .grid = {100}};
+  program.launch(brief);
+  program.sync();
+  const double start = program.clock(10);
+  program.launch(brief, 50);
+  program.print(fmt::format("{:.4f} ms", program.clock(20) - start));
+  EXPECT_EQ(alarms(program.diagnose()), "warning[timer-before-sync]");
+}
+
+TEST(TimerBeforeSync, LeavesATimerOfOverlappedHostWorkAlone) {
+  EXPECT_EQ(said(timed_with([](Program& p) { p.compute(100 * kMillisecond); }).diagnose()), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

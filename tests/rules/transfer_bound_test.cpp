@@ -1,0 +1,27 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Diagnosis stepping(Time host_work, bool pageable) {
+  Program program;
+  for (int i = 0; i < 8; ++i) {
+    program.copy(TransferKind::kUpload, 100'000'000, pageable, 15);
+    program.launch({});
+    program.copy(TransferKind::kDownload, 100'000'000, pageable, 17);
+    program.compute(host_work);
+  }
+  return program.diagnose();
+}
+
+TEST(TransferBound, FiresOnRecordedRoundTrips) {
+  EXPECT_EQ(said(recorded("programs/round_trip_per_step")), "warning[transfer-bound]");
+  EXPECT_EQ(said(gallery("round-trip/fixed:large")), "");
+}
+
+TEST(TransferBound, FoldsPageableMemoryIntoTheRoundTrip) { EXPECT_EQ(said(stepping(0, true)), "warning[transfer-bound]"); }
+
+TEST(TransferBound, IsSilentIfTheHostHadTimeToChangeTheData) { EXPECT_EQ(alarms(stepping(20 * kMillisecond, false)), ""); }
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,41 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+TEST(UncoalescedRowPerThread, NamesTheLineAndStrideInARecordedProgram) {
+  const Diagnosis bad = recorded("cases/signal_energy.bad");
+  ASSERT_EQ(said(bad), "warning[uncoalesced-row-per-thread]");
+  EXPECT_EQ(line_of(bad), 8);
+  EXPECT_EQ(measured(bad, "lane_stride_bytes"), 2048);
+  EXPECT_DOUBLE_EQ(bad.kernels[0].load_efficiency.value(), 0.125);
+  EXPECT_GT(bad.kernels[0].dram_bandwidth.value(), 500);
+  EXPECT_GT(bad.kernels[0].occupancy.value(), 0.5);
+  const Diagnosis good = recorded("cases/signal_energy.good");
+  EXPECT_EQ(said(good), "");
+  EXPECT_NEAR(gain_over_real(bad, good), 1, 0.1);
+}
+
+TEST(UncoalescedRowPerThread, FoldsASmallGridInAsASymptom) {
+  const Diagnosis diagnosis = gallery("complex-copy/row-per-thread:original");
+  ASSERT_EQ(said(diagnosis), "warning[uncoalesced-row-per-thread]");
+  EXPECT_THAT(evidence(diagnosis), HasSubstr("With it: 12 blocks leave 120 of 132 SMs idle"));
+}
+
+TEST(UncoalescedRowPerThread, SeesThroughALoopThatWasUnrolledWhole) {
+  Kernel kernel{.duration = 2 * kMillisecond, .grid = {32768}, .accesses = {}};
+  for (std::uint64_t word = 0; word < 20; ++word) {
+    kernel.accesses.push_back({.offset = [=](std::uint64_t thread, std::uint64_t) { return 80 * thread + 4 * word; }});
+  }
+  EXPECT_EQ(said(diagnose(kernel)), "warning[uncoalesced-row-per-thread]");
+}
+
+TEST(UncoalescedRowPerThread, IsNotMisledByAGridStrideLoopOrABroadcast) {
+  const Access strides{.width = 16, .offset = [](std::uint64_t thread, std::uint64_t i) { return 16 * (thread + i * 262144); }, .iterations = 256};
+  const Access broadcast{.offset = [](std::uint64_t thread, std::uint64_t i) { return thread / 32 * 4096 + 4 * i; }, .iterations = 256, .buffer = 1};
+  EXPECT_EQ(said(diagnose({.duration = 2 * kMillisecond, .grid = {1024}, .accesses = {strides, broadcast}})), "");
+  EXPECT_EQ(said(recorded("cases/channel_affine.good")), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

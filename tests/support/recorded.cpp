@@ -1,0 +1,41 @@
+#include "tests/support/recorded.h"
+
+#include <sstream>
+
+#include "analyzers/analysis.h"
+#include "capture/capture_file.h"
+
+namespace bwprobe::test {
+
+std::filesystem::path source_path(const std::string& relative) { return std::filesystem::path(BWPROBE_SOURCE_DIR) / relative; }
+
+std::filesystem::path recorded_path(const std::string& name) { return source_path("tests/captures/" + name + ".bwprobe"); }
+
+Diagnosis recorded(const std::string& name, std::optional<View> without) {
+  Capture capture = load_capture(recorded_path(name));
+  if (without == View::kCounters) capture.counter_samples.clear();
+  if (without == View::kAddresses) capture.address_samples.clear();
+  if (without) std::erase(capture.recording.views, *without);
+  return Analysis(capture).diagnose();
+}
+
+Diagnosis gallery(const std::string& variant) {
+  static const Capture capture = load_capture(recorded_path("gallery"));
+  static const Analysis analysis(capture);
+  return analysis.diagnose({variant + "/measurement"});
+}
+
+std::vector<std::vector<std::string>> table_rows(const std::string& relative) {
+  std::istringstream lines(read_file(source_path(relative)));
+  std::vector<std::vector<std::string>> rows;
+  std::string line;
+  std::getline(lines, line);
+  while (std::getline(lines, line)) {
+    std::istringstream cells(line);
+    auto& row = rows.emplace_back();
+    for (std::string cell; std::getline(cells, cell, '\t');) row.push_back(cell);
+  }
+  return rows;
+}
+
+}  // namespace bwprobe::test

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "analyzers/diagnosis.h"
+
+// The captures in tests/captures, which were recorded on a real GPU.
+
+namespace bwprobe::test {
+
+std::filesystem::path source_path(const std::string& relative);
+std::filesystem::path recorded_path(const std::string& name);
+
+// Such as "cases/signal_energy.bad". A view can be left out, as if it had not been collected.
+Diagnosis recorded(const std::string& name, std::optional<View> without = std::nullopt);
+// A variant in the recording of the whole gallery, such as "gather/broken:large".
+Diagnosis gallery(const std::string& variant);
+
+// The rows of a tab-separated file, after its header.
+std::vector<std::vector<std::string>> table_rows(const std::string& relative);
+
+}  // namespace bwprobe::test

@@ -131,18 +131,47 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
   }
   for (const KernelProfile* kernel : scope.kernels) {
     const auto lead = explained.find(kernel);
-    const std::optional<Finding> cause =
+    const std::optional<KernelCause> cause =
         lead == explained.end() ? find_cause(scope, *kernel) : std::nullopt;
-    if (cause) diagnosis.findings.push_back(*cause);
+    if (cause && cause->is_worth_reporting) diagnosis.findings.push_back(cause->finding);
     diagnosis.kernels.push_back(kernel_row(scope, *kernel,
                                            lead != explained.end() ? lead->second
-                                           : cause                 ? &*cause
+                                           : cause                 ? &cause->finding
                                                                    : nullptr));
   }
   diagnosis.findings = ranked(std::move(diagnosis.findings));
   diagnosis.numbers = check_numbers(scope, leads);
   diagnosis.gaps = find_gaps(capture_, scope);
   return diagnosis;
+}
+
+Diagnosis merge(std::vector<Diagnosis> parts) {
+  Diagnosis all = std::move(parts.at(0));
+  const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
+  for (Diagnosis& part : std::span(parts).subspan(1)) {
+    if (!all.recording.failed() && part.recording.failed()) all.recording = part.recording;
+    std::erase_if(part.gpus, [&](const GpuSummary& gpu) {
+      return std::ranges::count(all.gpus, gpu.name, &GpuSummary::name) > 0;
+    });
+    std::erase_if(part.gaps, [&](const Gap& gap) {
+      return std::ranges::count(all.gaps, gap.what, &Gap::what) > 0;
+    });
+    append(all.gpus, part.gpus);
+    append(all.gaps, part.gaps);
+    append(all.kernels, part.kernels);
+    append(all.numbers, part.numbers);
+    append(all.findings, part.findings);
+    all.time = {all.time.kernels + part.time.kernels, all.time.copies + part.time.copies,
+                all.time.allocation + part.time.allocation, all.time.start_up + part.time.start_up,
+                all.time.idle + part.time.idle};
+  }
+  double kernel_time = 0;
+  for (const KernelRow& row : all.kernels) kernel_time += row.total_time;
+  for (KernelRow& row : all.kernels)
+    row.share_of_kernel_time = row.total_time / std::max(kernel_time, 1.0);
+  std::ranges::stable_sort(all.kernels, std::greater(), &KernelRow::total_time);
+  all.findings = ranked(std::move(all.findings));
+  return all;
 }
 
 std::vector<std::string> finding_ids() {

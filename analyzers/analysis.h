@@ -30,6 +30,9 @@ class Analysis {
   std::optional<TimingAudit> audit_;
 };
 
+// One diagnosis for several captures, such as those of a job's ranks. What they share is said once.
+Diagnosis merge(std::vector<Diagnosis> parts);
+
 // Every finding's id, in order of precedence.
 std::vector<std::string> finding_ids();
 

@@ -7,8 +7,6 @@
 namespace bwprobe {
 namespace {
 
-constexpr double kShareThatMatters = 0.05;
-
 std::string cost_of(View view, const Capture& capture) {
   const bool has_counters = !capture.counter_samples.empty();
   const bool has_addresses = !capture.address_samples.empty();
@@ -30,8 +28,9 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
     const double share = scope.share_of(*kernel);
     if (!kernel->traffic) (kernel->shape().in_graph ? in_graphs : passed_over) += share;
     const AddressSample* sample = kernel->group->addresses;
-    lacks_lines = lacks_lines ||
-                  (share >= kShareThatMatters && sample != nullptr && !sample->entry.has_line() && kernel->time > 1.15 * kernel->floor());
+    lacks_lines =
+        lacks_lines || (share >= kShareThatMatters && sample != nullptr &&
+                        !sample->entry.has_line() && kernel->time > 1.15 * kernel->floor());
   }
   if (in_graphs >= kShareThatMatters) {
     gaps.push_back(

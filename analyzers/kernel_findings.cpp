@@ -11,7 +11,6 @@ namespace {
 
 using rules::Cause;
 
-constexpr double kShareThatMatters = 0.05;
 // Less than this is lost in the cost of launching.
 constexpr double kLeastSavedNs = 3000;
 // How much of the best gain, as a logarithm, an earlier rule must explain to be preferred.
@@ -61,7 +60,7 @@ std::string rule_id(std::string name) {
   return name;
 }
 
-std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kernel) {
+std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& kernel) {
   if (!kernel.traffic || !kernel.has_own_time) return std::nullopt;
   const std::vector<Cause> causes = all_causes(kernel);
   if (causes.empty()) return std::nullopt;
@@ -69,7 +68,7 @@ std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kerne
   const bool matters = scope.share_of(kernel) >= kShareThatMatters && !is_set_up(scope, kernel);
   // A small kernel that is over as soon as it has begun has nothing to teach.
   const bool is_trivial = kernel.time < 2 * kLeastSavedNs && kernel.occupancy.waves < 1;
-  if (!is_worth_fixing(cause) && (!matters || is_trivial)) return std::nullopt;
+  if (is_trivial && !is_worth_fixing(cause)) return std::nullopt;
 
   Finding finding = cause.finding;
   finding.severity = matters && is_worth_fixing(cause) ? Severity::kWarning : Severity::kNote;
@@ -80,7 +79,8 @@ std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kerne
   }
   if (!symptoms.empty())
     finding.evidence.push_back(fmt::format("With it: {}.", fmt::join(symptoms, "; ")));
-  if (finding.gain->factor() < rules::kWorthwhile || kernel.time - finding.gain->after < kLeastSavedNs) {
+  if (finding.gain->factor() < rules::kWorthwhile ||
+      kernel.time - finding.gain->after < kLeastSavedNs) {
     finding.evidence.emplace_back("On this GPU it costs little.");
   } else if (!matters) {
     finding.evidence.push_back(is_set_up(scope, kernel)
@@ -88,7 +88,7 @@ std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kerne
                                    : fmt::format("The kernel has only {} of the kernel time.",
                                                  format_percent(scope.share_of(kernel))));
   }
-  return finding;
+  return KernelCause{finding, matters || is_worth_fixing(cause)};
 }
 
 }  // namespace bwprobe

@@ -10,7 +10,12 @@ namespace bwprobe {
 // A rule's id, from its function's name.
 std::string rule_id(std::string name);
 
+struct KernelCause {
+  Finding finding;
+  bool is_worth_reporting;
+};
+
 // The one cause of the kernel's slowness, with its rivals folded in as symptoms.
-std::optional<Finding> find_cause(const Scope& scope, const KernelProfile& kernel);
+std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& kernel);
 
 }  // namespace bwprobe

@@ -50,7 +50,8 @@ std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Fi
       through_l2 / kernel.time >= kernel.ceilings.dram(0.5)) {
     return {Verdict::kCacheBound, "bound by the caches"};
   }
-  if (kernel.time <= kNear * kernel.memory_floor) return {Verdict::kNearCeiling, "near its ceiling"};
+  if (kernel.time <= kNear * kernel.memory_floor)
+    return {Verdict::kNearCeiling, "near its ceiling"};
   if (cause != nullptr) return {Verdict::kSlow, cause->id};
   return {Verdict::kSlowUnexplained, "slow, cause unknown"};
 }
@@ -98,7 +99,8 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
     row.dram_bandwidth = *row.dram_bytes / time;
   }
   std::tie(row.verdict, row.verdict_text) = verdict_on(kernel, cause);
-  if (row.verdict == Verdict::kSlowUnexplained) row.evidence = evidence_for(kernel, row);
+  if (row.verdict == Verdict::kSlowUnexplained && row.share_of_kernel_time >= kShareThatMatters)
+    row.evidence = evidence_for(kernel, row);
   return row;
 }
 

@@ -8,6 +8,9 @@
 
 namespace bwprobe {
 
+// A kernel with less of the kernel time than this is not worth a warning.
+inline constexpr double kShareThatMatters = 0.05;
+
 // The selected part of an analysed capture: what the rules look at.
 struct Scope {
   [[nodiscard]] bool covers(const Timeline& timeline, std::uint32_t range) const {

@@ -20,20 +20,4 @@ std::string describe_ending(const Recording& recording) {
   }
 }
 
-void merge_into(Capture& all, Capture more) {
-  const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
-  std::erase_if(more.losses,
-                [&](const Loss& loss) { return std::ranges::count(all.losses, loss) > 0; });
-  append(all.losses, more.losses);
-  append(all.output, more.output);
-  append(all.ceilings, more.ceilings);
-  append(all.counter_samples, more.counter_samples);
-  append(all.address_samples, more.address_samples);
-  append(all.processes, more.processes);
-  if (!all.recording.failed()) {
-    all.recording.ending = more.recording.ending;
-    all.recording.status = more.recording.status;
-  }
-}
-
 }  // namespace bwprobe

@@ -67,7 +67,4 @@ struct Capture {
   }
 };
 
-// Adds another capture of the same job, such as another rank's.
-void merge_into(Capture& all, Capture more);
-
 }  // namespace bwprobe

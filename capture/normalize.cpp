@@ -67,7 +67,8 @@ bool is_sane(const AddressSample& sample) {
     }
   }
   const auto has_width = [](const Instruction& i) { return i.width > 0 && i.width <= 64; };
-  return !sample.warps.empty() && std::ranges::all_of(sample.local_instructions, has_width) && is_launchable(sample.launch.grid, sample.launch.block) &&
+  return !sample.warps.empty() && std::ranges::all_of(sample.local_instructions, has_width) &&
+         is_launchable(sample.launch.grid, sample.launch.block) &&
          std::ranges::all_of(sample.instructions, has_width) &&
          std::ranges::all_of(sample.allocations, [](const Allocation& a) {
            return a.address < kMaxAddress && a.size < kMaxAddress;
@@ -79,7 +80,7 @@ bool uses_stream(CallKind kind) {
 }
 
 bool is_sane(const Call& call, const Process& process) {
-  if (call.kind > CallKind::kErrorCheck || !has_sane_times(call) || call.amount >= kMaxBytes)
+  if (call.kind > CallKind::kEventNotReady || !has_sane_times(call) || call.amount >= kMaxBytes)
     return false;
   if (call.site != kNoIndex && call.site >= process.sites.size()) return false;
   if (call.kind == CallKind::kFailedLaunch) return call.amount < process.launch_failures.size();

@@ -57,7 +57,9 @@ enum class CallKind : std::uint8_t {
   kFree = 17,
   kCreateContext = 18,
   kLoadModule = 19,
-  kErrorCheck = 20,  // cudaGetLastError or cudaPeekAtLastError returned an error.
+  kErrorCheck = 20,     // cudaGetLastError or cudaPeekAtLastError returned an error.
+  kEventNotReady = 21,  // As kEventElapsed, but asked too early to get an answer.
+
 };
 
 // A CUDA call made by the program.

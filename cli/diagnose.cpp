@@ -12,15 +12,6 @@
 namespace bwprobe::cli {
 namespace {
 
-Capture load_all(const std::vector<std::string>& paths) {
-  if (paths.empty())
-    throw InputError(
-        "give a program after --, a .cu file or a capture; see bwprobe diagnose --help");
-  Capture all = load_capture(paths[0]);
-  for (std::size_t i = 1; i < paths.size(); ++i) merge_into(all, load_capture(paths[i]));
-  return all;
-}
-
 // An empty selection must not read as a clean report.
 void require_a_match(const Analysis& analysis, const Selection& selection, const Options& options) {
   const Scope scope = analysis.scope_of(selection);
@@ -66,21 +57,29 @@ int diagnose(const Options& options) {
   // A script that reads the report must not find the program's output in it.
   const bool owns_stdout = options.output.empty() && format != "terminal";
   const bool records = names_a_program(options);
-  const Capture capture = records
-                              ? record_program(options, owns_stdout ? STDERR_FILENO : STDOUT_FILENO)
-                              : load_all(options.operands);
-  save(capture, options.save);
-
-  const Analysis analysis(capture);
-  require_a_match(analysis, selection, options);
-  const Diagnosis diagnosis = analysis.diagnose(selection);
+  if (!records && options.operands.empty())
+    throw InputError(
+        "give a program after --, a .cu file or a capture; see bwprobe diagnose --help");
+  if (!records && !options.save.empty())
+    throw InputError("--save keeps a new recording; a saved capture can be copied");
+  std::vector<Diagnosis> parts;
+  for (std::size_t i = 0; i < (records ? 1 : options.operands.size()); ++i) {
+    const Capture capture =
+        records ? record_program(options, owns_stdout ? STDERR_FILENO : STDOUT_FILENO)
+                : load_capture(options.operands[i]);
+    save(capture, options.save);
+    const Analysis analysis(capture);
+    require_a_match(analysis, selection, options);
+    parts.push_back(analysis.diagnose(selection));
+  }
+  const Diagnosis diagnosis = merge(std::move(parts));
   const char* gap = records && options.output.empty() ? "\n" : "";
   deliver(options, format == "json" ? reports::json_report(diagnosis)
                    : format == "markdown"
                        ? reports::markdown_report(diagnosis)
                        : gap + reports::terminal_report(diagnosis, wants_colour(options)));
-  if (capture.recording.failed())
-    throw RecordingError("the program " + describe_ending(capture.recording));
+  if (diagnosis.recording.failed())
+    throw RecordingError("the program " + describe_ending(diagnosis.recording));
   return trips_gate(diagnosis, options.fail_on) ? kGateTripped : kDiagnosed;
 }
 

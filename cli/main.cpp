@@ -140,6 +140,7 @@ int run(std::vector<std::string> arguments) {
   }
   if (options.after_dashes && chosen != diagnose && chosen != record)
     throw InputError("only diagnose and record run a program");
+  if (options.output == "-") options.output.clear();
   return chosen(options);
 }
 

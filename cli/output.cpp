@@ -22,6 +22,9 @@ std::string format_of(const Options& options) {
   if (extension == ".bwprobe")
     throw InputError("-o names the report; use --save to keep the capture");
   if (!options.format.empty()) return options.format;
+  if (extension == ".html" || extension == ".sarif") {
+    throw InputError(fmt::format("there is no {} report; use .md, .json or .txt", extension));
+  }
   const auto implied = by_extension.find(extension);
   return implied == by_extension.end() ? "terminal" : implied->second;
 }

@@ -43,7 +43,8 @@ void mark_round_trips(std::vector<HostCopy>& copies, const Timeline& timeline) {
           static_cast<double>(call.start - from - timeline.gpu_busy.overlap(from, call.start));
       const bool is_unchanged =
           host_time < kCallGapNs + static_cast<double>(copy.transfer->bytes) / kFastestHostWrite;
-      if (is_unchanged && down.transfer->bytes == copy.transfer->bytes)
+      if (is_unchanged && down.transfer->bytes == copy.transfer->bytes &&
+          down.work->call->context == call.context)
         copy.is_round_trip = down.is_round_trip = true;
     }
   }

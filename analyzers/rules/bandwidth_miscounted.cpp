@@ -3,10 +3,13 @@
 namespace bwprobe::rules {
 namespace {
 
+// No L2 cache is this many times as fast as its DRAM.
+constexpr double kBeyondL2 = 6;
+
 struct Mistake {
   std::string what;
   std::string fix;
-  double true_value;
+  std::optional<double> true_value;
 };
 
 // Whether the bytes that the span moved leave no room for another honest way to count them.
@@ -57,17 +60,25 @@ std::optional<Mistake> impossible_figure(const Claim& claim) {
   const SpanFacts& facts = *claim.facts;
   double peak = 0;
   for (const Device& device : facts.timeline().process->devices) peak += device.peak_bandwidth();
+  if (peak <= 0 ||
+      claim.figure.mentions({"l1", "l2", "cache", "shared", "aggregate", "peak", "theor", "max"}))
+    return std::nullopt;
+  const std::optional<double> ratio = claim.byte_ratio();
+  if (!ratio) {
+    if (!claim.is_proven || claim.printed() < kBeyondL2 * peak) return std::nullopt;
+    return Mistake{
+        fmt::format("That is far above this GPU's peak of {}: either the formula is wrong, or the "
+                    "kernel does not move those bytes.",
+                    format_bandwidth(peak)),
+        "check the formula, and that the kernel stores a result that depends on every load.",
+        std::nullopt};
+  }
   // Cache hits can honestly carry a figure past the peak, but not past the bytes that were asked
   // for.
-  const std::optional<double> ratio = claim.byte_ratio();
-  if (!ratio || *ratio < 1.2 || peak <= 0 ||
-      claim.figure.mentions({"l1", "l2", "cache", "shared", "total", "aggregate"}))
-    return std::nullopt;
   const bool is_above_peak = claim.printed() > peak;
-  if (!is_above_peak && !(claim.is_proven && has_plain_bytes(facts) &&
-                          !claim.figure.mentions({"peak", "theor", "max", "effective"}))) {
+  if (*ratio < 1.2 || (!is_above_peak && !(claim.is_proven && has_plain_bytes(facts) &&
+                                           !claim.figure.mentions({"effective", "total"}))))
     return std::nullopt;
-  }
   return Mistake{
       fmt::format("{} It counts {} the bytes that were moved.",
                   is_above_peak
@@ -93,12 +104,14 @@ std::vector<Lead> bandwidth_miscounted(const Scope& scope) {
                        [](const Claim& claim) { return mistake_in(claim).has_value(); })) {
     const Mistake mistake = *mistake_in(*claims[0]);
     Lead lead{about_span(*claims[0]->facts, "bandwidth miscounted")};
-    lead.finding.evidence = {
-        quoted_figure(*claims[0]) + " " + mistake.what,
-        fmt::format("The true figure is {}.", format_bandwidth(mistake.true_value))};
+    lead.finding.evidence = {quoted_figure(*claims[0]) + " " + mistake.what};
     lead.finding.fix = mistake.fix;
-    lead.finding.measurements = {{"printed_gb_per_s", claims[0]->printed()},
-                                 {"true_gb_per_s", mistake.true_value}};
+    lead.finding.measurements = {{"printed_gb_per_s", claims[0]->printed()}};
+    if (mistake.true_value) {
+      lead.finding.evidence.push_back(
+          fmt::format("The true figure is {}.", format_bandwidth(*mistake.true_value)));
+      lead.finding.measurements["true_gb_per_s"] = *mistake.true_value;
+    }
     for (const Claim* claim : claims)
       lead.corrections.push_back({claim, mistake_in(*claim)->true_value});
     leads.push_back(lead);

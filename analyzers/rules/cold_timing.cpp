@@ -31,9 +31,9 @@ std::vector<Lead> cold_timing(const Scope& scope) {
   }
   const auto misleads = [&](const Claim& claim) {
     const KernelProfile* kernel = claim.facts->main_kernel();
-    // Beside warm figures for its parts, a span that holds the context's creation is the program's
-    // total.
-    const bool is_total = claim.facts->context_creation > 0 && !timed_warm.empty();
+    // A span that holds the context's creation may be the whole program's, and meant so.
+    const bool is_total = claim.facts->context_creation > 0 &&
+                          (!timed_warm.empty() || claim.figure.mentions({"total", "wall"}));
     return claim.is_proven && kernel != nullptr && is_cold(*claim.facts) &&
            !says_it_is_cold(claim.figure) && !timed_warm.contains(kernel->shape().name) &&
            !is_total;
@@ -44,9 +44,9 @@ std::vector<Lead> cold_timing(const Scope& scope) {
     const SpanFacts& facts = *claims[0]->facts;
     // The GPU's own work is the least that a warm span takes.
     const auto warm_time = [](const SpanFacts& of) {
-      return std::min(
-          std::max(of.window->measured - set_up_time(of), of.kernel_time + of.transfer_time),
-          of.window->measured);
+      return std::min(std::max(of.window->measured - set_up_time(of) - of.profiler_overhead,
+                               of.kernel_time + of.transfer_time),
+                      of.window->measured);
     };
     const double share = set_up_time(facts) / facts.window->measured;
     const char* cause = facts.context_creation >= std::max(facts.compilation, facts.loading)

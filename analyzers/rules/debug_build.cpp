@@ -24,9 +24,9 @@ std::vector<Lead> debug_build(const Scope& scope) {
   finding.fix = "drop -G; -lineinfo gives source lines at no cost.";
   const bool is_timed = std::ranges::any_of(
       built_so, [&](const KernelProfile* kernel) { return scope.is_timed(*kernel); });
-  finding.severity = is_timed        ? Severity::kError
-                     : share >= 0.05 ? Severity::kWarning
-                                     : Severity::kNote;
+  finding.severity = is_timed                     ? Severity::kError
+                     : share >= kShareThatMatters ? Severity::kWarning
+                                                  : Severity::kNote;
   // Its instruction count is the debug build's, so only memory gives a floor, and only if memory is
   // its work.
   constexpr double kMostThatMemoryExplains = 20;

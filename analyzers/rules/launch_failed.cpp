@@ -93,10 +93,10 @@ Lead describe(const Scope& scope, const Timeline& timeline, std::uint64_t index,
        .title = fmt::format("launch of {} failed", name),
        .kernel = name,
        .location = timeline.location_of(failures.first->site),
-       .evidence = {fmt::format(
-           "{} failed with {}{}{}. {}", format_count(failures.count, "launch"), failure.error,
-           limit.broken.empty() ? "" : ": ", limit.broken,
-           failures.checked ? "The program saw the error." : "The program never checked.")},
+       .evidence = {fmt::format("{} failed with {}{}{}. {}", format_count(failures.count, "launch"),
+                                failure.error, limit.broken.empty() ? "" : ": ", limit.broken,
+                                failures.checked ? "The program saw the error."
+                                                 : "The program never called cudaGetLastError().")},
        .fix = limit.fix + (failures.checked ? "" : " Call cudaGetLastError() after each launch."),
        .measurements = {{"failed_launches", failures.count}}}};
   for (const Claim* claim : scope.claims) {
@@ -110,9 +110,12 @@ Lead describe(const Scope& scope, const Timeline& timeline, std::uint64_t index,
   }
   const bool ran_otherwise =
       std::ranges::count(timeline.process->shapes, failure.name, &KernelShape::name) > 0;
-  // A tuner that tries a shape, sees the error and moves on is doing as it should.
-  if (failures.checked && ran_otherwise && lead.corrections.empty())
-    lead.finding.severity = Severity::kNote;
+  // A tuner that tries a shape and moves on is doing as it should. One that looks at the launch's
+  // return value cannot be seen to.
+  if (ran_otherwise && lead.corrections.empty()) {
+    lead.finding.severity = failures.checked ? Severity::kNote : Severity::kWarning;
+    lead.finding.is_certain = failures.checked;
+  }
   return lead;
 }
 

@@ -45,12 +45,13 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
       if (bytes > most) std::tie(busiest, most) = std::pair(&instruction, bytes);
     }
   }
-  const std::optional<double> counted = counted_bytes(kernel, lanes > 0 ? estimate / lanes : sizeof(float));
+  const std::optional<double> counted =
+      counted_bytes(kernel, lanes > 0 ? estimate / lanes : sizeof(float));
   const InstructionStats* indexed = indexed_access(kernel);
-  // sinf and printf have local memory on paths that seldom run, which only counters can tell.
+  // sin and printf keep a few words there, on paths that seldom run, which only counters can tell.
+  constexpr std::uint32_t kFrameOfSlowPaths = 48;
   const bool is_plausible = counted || indexed != nullptr ||
-                            (sample != nullptr && kernel.shape().registers % 8 == 0 &&
-                             sample->local_instructions.size() >= 8);
+                            (sample != nullptr && sample->local_bytes > kFrameOfSlowPaths);
   const double bytes = counted.value_or(estimate);
   if (!is_plausible || bytes == 0 || bytes < 0.25 * kernel.traffic->useful.total())
     return std::nullopt;
@@ -60,9 +61,9 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
                                                              : "local memory");
   if (const Instruction* where = indexed != nullptr ? indexed->instruction : busiest)
     finding.location = kernel.location_of(*where);
-  const std::string traffic = fmt::format(
-      "That moves about {} through the caches, beside {} of real data.",
-      format_bytes(bytes), format_bytes(kernel.traffic->useful.total()));
+  const std::string traffic =
+      fmt::format("That moves about {} through the caches, beside {} of real data.",
+                  format_bytes(bytes), format_bytes(kernel.traffic->useful.total()));
   if (indexed != nullptr) {
     finding.evidence = {fmt::format("This {} indexes a per-thread array at run time, so the "
                                     "array's {} bytes live in memory, not in registers.",
@@ -80,6 +81,7 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
         traffic};
     finding.fix = "relax __launch_bounds__ or -maxrregcount, or keep fewer values alive at once.";
   }
+  finding.is_certain = counted || indexed != nullptr;
   finding.measurements = {{"local_bytes", bytes}, {"registers", kernel.shape().registers}};
   // At worst each byte goes all the way to DRAM, and costs a whole sector if lanes index apart.
   const double cost = bytes * (indexed != nullptr ? 8 : 3) / kernel.ceilings.dram(0.5);

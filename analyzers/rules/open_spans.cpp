@@ -103,7 +103,7 @@ Lead describe_open_span(const OpenSpan& span, std::string title, std::string_vie
                                 : format_count(facts.missed_copies, "copy"),
       facts.window->spans.size() > 1 ? fmt::format("those {} spans", facts.window->spans.size())
                                      : "that span",
-      format_time(facts.is_short() ? facts.true_time : facts.missed_time), reason);
+      format_time(facts.missed_time), reason);
   if (span.claims.empty()) {
     finding.evidence = {
         fmt::format("The program measures {} here. {}", format_time(facts.window->measured), work),
@@ -116,10 +116,11 @@ Lead describe_open_span(const OpenSpan& span, std::string title, std::string_vie
   }
   const Claim& claim = *span.claims[0];
   const double truth = claim.printed_for(facts.true_time);
-  finding.evidence = {quoted_figure(claim) + " " + work,
-                      facts.is_short()
-                          ? fmt::format("The true figure is {}.", value_of(claim, truth))
-                          : "The GPU happened to keep up in this run; with more work it will not."};
+  finding.evidence = {
+      quoted_figure(claim) + " " + work,
+      facts.is_short()
+          ? fmt::format("Had it waited, the figure would be {}.", value_of(claim, truth))
+          : "The GPU happened to keep up in this run; with more work it will not."};
   const double unit = claim.is_bandwidth() ? 1 : 1e9;
   finding.measurements[claim.is_bandwidth() ? "printed_gb_per_s" : "printed_seconds"] =
       claim.printed() / unit;

@@ -1,6 +1,64 @@
 #include "analyzers/rules/open_spans.h"
+#include "analyzers/rules/shared.h"
 
 namespace bwprobe::rules {
+
+namespace {
+
+constexpr double kLargeBacklog = 0.25;
+
+// cudaEventElapsedTime does not wait. Asking again until it answers is polling, and is fine.
+void add_early_queries(const Scope& scope, const Timeline& timeline, std::vector<Lead>& leads) {
+  std::map<std::uint64_t, const Call*> unanswered;  // By stop event.
+  std::map<std::uint32_t, const Call*> faulty;      // By site.
+  for (const Call& call : timeline.process->calls) {
+    if (call.kind == CallKind::kEventNotReady) unanswered.emplace(call.other, &call);
+    if (call.kind == CallKind::kEventElapsed) unanswered.erase(call.other);
+    if (call.kind != CallKind::kEventRecord) continue;
+    if (const auto entry = unanswered.extract(call.object))
+      faulty.emplace(entry.mapped()->site, entry.mapped());
+  }
+  for (const auto& entry : unanswered) faulty.emplace(entry.second->site, entry.second);
+  for (const auto& [site, call] : faulty) {
+    const auto next = std::ranges::upper_bound(timeline.work, call->start, {},
+                                               [](const Work& w) { return w.call->start; });
+    if (next == timeline.work.begin() || !scope.covers(timeline, std::prev(next)->range)) continue;
+    leads.push_back({{.severity = Severity::kError,
+                      .title = "elapsed time read before sync",
+                      .location = timeline.location_of(site),
+                      .evidence = {"The stop event had not happened yet, so cudaEventElapsedTime "
+                                   "failed with cudaErrorNotReady and gave no time."},
+                      .fix = "call cudaEventSynchronize() on the stop event first."}});
+  }
+}
+
+// The same fault at the other end: earlier work is still running when the timer starts.
+void add_early_starts(const Scope& scope, std::vector<Lead>& leads) {
+  const auto starts_early = [](const Claim& claim) {
+    const SpanFacts& facts = *claim.facts;
+    return claim.is_proven && !facts.is_open() &&
+           facts.backlog > kLargeBacklog * facts.window->measured &&
+           facts.window->series->strangeness == 0 &&
+           facts.window->series->spans.size() == facts.window->spans.size();
+  };
+  for (const std::vector<const Claim*>& claims :
+       claims_by_timer(scope.unexplained_claims, starts_early)) {
+    const SpanFacts& facts = *claims[0]->facts;
+    Lead& lead = leads.emplace_back(Lead{about_span(facts, "timer started before sync")});
+    lead.finding.location = facts.timeline().location_of(facts.window->series->start_site);
+    lead.finding.evidence = {fmt::format(
+        "{} {} of that span ({}) went on waiting for work from before it began.",
+        quoted_figure(*claims[0]), format_percent(facts.backlog / facts.window->measured),
+        format_time(facts.backlog))};
+    lead.finding.fix = "synchronize before starting the timer, too.";
+    for (const Claim* claim : claims) {
+      lead.corrections.push_back(
+          {claim, claim->printed_for(claim->facts->window->measured - claim->facts->backlog)});
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<Lead> timer_before_sync(const Scope& scope) {
   std::vector<Lead> leads;
@@ -14,6 +72,9 @@ std::vector<Lead> timer_before_sync(const Scope& scope) {
                                    "torch.cuda.synchronize(), or your framework's like."
                                  : "call cudaDeviceSynchronize() before reading the clock.";
   }
+  // One timer's missing wait is the next one's backlog, and the same fault.
+  if (leads.empty()) add_early_starts(scope, leads);
+  for (const Timeline* timeline : scope.timelines) add_early_queries(scope, *timeline, leads);
   return leads;
 }
 

@@ -22,6 +22,7 @@ struct Token {
   bool is_number;
   std::string text;          // A word in lower case; a number without its thousands separators.
   std::optional<Unit> unit;  // That the word names.
+  std::string spelling;
 };
 
 std::string without_colours(std::string_view line) {
@@ -94,6 +95,7 @@ std::vector<Token> tokenize(const std::string& line, bool commas_group) {
     Token token{at, at, cell, is_digit(line[at])};
     at = token.end = token.is_number ? scan_number(line, at, commas_group, token.text)
                                      : scan_word(line, at, token.text);
+    token.spelling = line.substr(token.begin, token.end - token.begin);
     if (!token.is_number) token.unit = unit_named(token.text);
     tokens.push_back(std::move(token));
   }
@@ -205,16 +207,14 @@ class LineReader {
 
   bool describe(Figure& figure, const Token& number, const Token* unit) const {
     if (is_timestamp(line_, number) || !set_value(figure, number.text)) return false;
-    figure.text = line_.substr(number.begin, number.end - number.begin);
-    std::string unit_text =
-        unit == nullptr ? "" : line_.substr(unit->begin, unit->end - unit->begin);
+    figure.text = number.spelling;
+
     if (unit == nullptr && (unit = header_.unit_over(number)) != nullptr) {
-      unit_text = unit->text;
       for (const Token& word : header_.tokens)
         figure.label += word.cell == unit->cell ? word.text + " " : "";
     }
     if (unit != nullptr) {
-      figure.text += " " + unit_text;
+      figure.text += " " + unit->spelling;
       figure.quantity = unit->unit->quantity;
       figure.scale = unit->unit->scale;
     } else if (figure.is_whole && figure.value < 1000) {

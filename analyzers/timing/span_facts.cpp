@@ -19,7 +19,8 @@ Time backlog_end(const Span& span, const std::set<std::uint32_t>& streams, Time 
   Time end = span.start;
   for (std::uint32_t i = span.first - std::min(span.first, kLookBack); i < span.first; ++i) {
     const Work& earlier = *span.list->items[i];
-    if (earlier.gpu_end <= first_start || streams.contains(earlier.call->stream)) end = std::max(end, earlier.gpu_end);
+    if (earlier.gpu_end <= first_start || streams.contains(earlier.call->stream))
+      end = std::max(end, earlier.gpu_end);
   }
   return end;
 }
@@ -72,6 +73,8 @@ void add_span(SpanFacts& facts, const Span& span) {
   const Time from = span.events != nullptr ? begin : span.start;
   facts.context_creation += static_cast<double>(timeline.context_creation.overlap(from, span.end));
   facts.compilation += static_cast<double>(timeline.compilation.overlap(from, span.end));
+  facts.profiler_overhead +=
+      static_cast<double>(timeline.profiler_overhead.overlap(from, span.end));
   facts.loading += static_cast<double>(timeline.loading.overlap(from, span.end));
 }
 

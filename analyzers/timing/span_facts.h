@@ -42,6 +42,7 @@ struct SpanFacts {
   double context_creation = 0;
   double compilation = 0;
   double loading = 0;
+  double profiler_overhead = 0;
 };
 
 }  // namespace bwprobe

@@ -58,9 +58,10 @@ void SpanIndex::add_to(WorkList& list, const Work& work) const {
   for_each_kind(process, work, [&](std::uint64_t kind) { totals.signature += scrambled(kind); });
   for (std::uint32_t run = work.first_kernel; run < work.first_kernel + work.kernel_count; ++run) {
     const KernelProfile& profile = profiles_[timeline_.kernels.of_run[run]];
-    // One shape can serve many sizes; a much shorter launch is not the one that was sampled.
-    if (profile.traffic &&
-        static_cast<double>(process.kernels[run].duration) > 0.7 * profile.time) {
+    // One shape can serve many sizes: a much shorter or longer launch is not like the sampled one.
+    const double length = static_cast<double>(process.kernels[run].duration) /
+                          static_cast<double>(profile.group->time);
+    if (profile.traffic && length > 0.7 && length < 1.45) {
       totals.bytes += profile.traffic->requested.total();
     } else {
       ++totals.of_unknown_bytes;

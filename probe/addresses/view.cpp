@@ -14,6 +14,7 @@
 #include "probe/addresses/source_lines.h"
 #include "probe/cuda/cubin.h"
 #include "probe/cuda/launch.h"
+#include "probe/guest/launch_gate.h"
 #include "probe/guest/targets.h"
 
 namespace bwprobe::embedded {
@@ -47,9 +48,6 @@ constexpr std::array<std::pair<Sanitizer_InstructionId, const char*>, 4> kPatche
      {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "bwprobe_shared_access"},
      {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, "bwprobe_local_access"},
      {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "bwprobe_async_copy"}}};
-
-// Whether this thread is inside the call that launches a sampled kernel.
-thread_local bool g_sampling = false;
 
 class AddressesView {
  public:
@@ -85,8 +83,11 @@ class AddressesView {
     const Launch launch = decode_launch(call.functionName, call.functionParams);
     if (is_capturing(launch.stream)) return;
     std::optional<LaunchKey> key = targets_.note_launch(call.symbolName, launch.grid, launch.block);
+    gate_.enter(key.has_value());
     if (!key) return;
-    std::unique_lock lock(sampling_mutex_);
+    launched_.reset();
+    // Patching rewrites code that earlier launches may still be running.
+    cuCtxSynchronize();
     CUfunction function = as_function(launch.function);
     cuFuncLoad(function);
     cuFuncGetModule(&module_, function);
@@ -96,21 +97,18 @@ class AddressesView {
       SANITIZER(sanitizerPatchInstructions, instruction, module_, patch);
     SANITIZER(sanitizerPatchModule, module_);
     key_ = std::move(*key);
-    launched_.reset();
-    g_sampling = true;
-    static_cast<void>(lock.release());
   }
 
   void begin_launch(const Sanitizer_LaunchData& launch) {
-    if (!g_sampling || key_.name != launch.functionName) return;
+    if (!guest::LaunchGate::is_alone() || key_.name != launch.functionName) return;
     SANITIZER(sanitizerMemset, buffer_, 0, sizeof(SampleBuffer), launch.hStream);
     SANITIZER(sanitizerSetCallbackData, launch.function, buffer_);
     launched_ = launch;
   }
 
   void leave_call() {
-    if (!std::exchange(g_sampling, false)) return;
-    const std::lock_guard lock(sampling_mutex_, std::adopt_lock);
+    const auto lock = gate_.leave();
+    if (!lock) return;
     if (launched_) {
       guest::contained([&] { collect(launched_->hStream); });
       targets_.stop_if_done();
@@ -172,7 +170,7 @@ class AddressesView {
   std::map<CUmodule, std::string> cubins_;
   std::map<CUcontext, void*> buffers_;
 
-  std::mutex sampling_mutex_;  // The Sanitizer API wants patching to be serialized.
+  guest::LaunchGate gate_;  // Guards all below.
   LaunchKey key_;
   CUmodule module_ = nullptr;
   int local_bytes_ = 0;

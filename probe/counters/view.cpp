@@ -1,20 +1,17 @@
 // The counters view: hardware counters for the launches that the plan names.
 
 #include <atomic>
-#include <shared_mutex>
+
 #include <utility>
 
 #include "probe/counters/range_profiler.h"
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
+#include "probe/guest/launch_gate.h"
 #include "probe/guest/targets.h"
 
 namespace bwprobe::probe {
 namespace {
-
-// What a thread holds from entering a launch to leaving it.
-enum class Hold : std::uint8_t { kNothing, kShared, kExclusive };
-thread_local Hold g_hold = Hold::kNothing;
 
 class CountersView {
  public:
@@ -23,13 +20,8 @@ class CountersView {
     const Launch launch = decode_launch(data.functionName, data.functionParams);
     if (is_capturing(launch.stream)) return;
     std::optional<LaunchKey> key = targets_.note_launch(data.symbolName, launch.grid, launch.block);
-    if (!key) {
-      launches_.lock_shared();
-      g_hold = Hold::kShared;
-      return;
-    }
-    launches_.lock();
-    g_hold = Hold::kExclusive;
+    gate_.enter(key.has_value());
+    if (!key) return;
     if (!profiler_ || profiler_->context() != data.context) {
       profiler_.reset();
       // Stays set if this throws: what stopped one sample would stop them all.
@@ -42,10 +34,8 @@ class CountersView {
   }
 
   void leave_launch() {
-    const Hold hold = std::exchange(g_hold, Hold::kNothing);
-    if (hold == Hold::kShared) launches_.unlock_shared();
-    if (hold != Hold::kExclusive) return;
-    const std::lock_guard lock(launches_, std::adopt_lock);
+    const auto lock = gate_.leave();
+    if (!lock) return;
     if (const std::optional<LaunchKey> key = std::exchange(sampling_, std::nullopt)) {
       guest::contained([&] { guest::append(CounterSample{*key, profiler_->stop()}); });
     }
@@ -55,13 +45,14 @@ class CountersView {
   }
 
   void forget(CUcontext context) {
-    const std::lock_guard lock(launches_);
+    gate_.enter(true);
+    const auto lock = gate_.leave();
     if (profiler_ && profiler_->context() == context) profiler_.reset();
   }
 
  private:
   guest::Targets targets_;
-  std::shared_mutex launches_;  // Keeps other threads' launches out of the measured range.
+  guest::LaunchGate gate_;
   std::optional<RangeProfiler> profiler_;
   std::optional<LaunchKey> sampling_;
   std::atomic<bool> gave_up_ = false;

@@ -18,6 +18,10 @@ void finish_if_ours() {
 }
 
 void on_fatal_signal(int signal) {
+  // A handler that was installed after ours may call it as the one before, and decides itself.
+  if (struct sigaction current{};
+      sigaction(signal, nullptr, &current) != 0 || current.sa_handler != SIG_DFL)
+    return;
   finish_if_ours();
   // The default action is back in place, so the process dies as it would have.
   raise(signal);

@@ -84,12 +84,14 @@ void* open_library(const std::string& path) {
 
 void start_view() {
   if (g_session == nullptr || g_cuda_started.exchange(true)) return;
+  const Time start = now();
   // Two copies of CUPTI in one process collide, and PyTorch brings its own.
   for (const std::string& path : g_plan->vendor_libraries) {
     const std::string soname = path.substr(path.rfind('/') + 1);
     if (dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) open_library(path);
   }
   reinterpret_cast<void (*)()>(dlsym(open_library(g_plan->view_library), "bwprobe_start_view"))();
+  append(Overhead{OverheadKind::kProfiler, start, now() - start});
 }
 
 }  // namespace

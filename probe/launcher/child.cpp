@@ -30,7 +30,7 @@ class SignalQueue {
   SignalQueue() {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE})
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCHLD, SIGPIPE})
       sigaddset(&signals, signal);
     sigprocmask(SIG_BLOCK, &signals, &original_mask_);
     queue_ = Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
@@ -45,7 +45,7 @@ class SignalQueue {
   [[nodiscard]] int descriptor() const { return queue_.get(); }
   [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
 
-  // Empties the queue. Gives the signal that asks us to stop, or 0.
+  // Empties the queue. Gives the signal that asks us to end or to pause, or 0.
   int take_interruption() {
     int interruption = 0;
     for (signalfd_siginfo info{}; read(queue_.get(), &info, sizeof info) > 0;) {
@@ -132,6 +132,13 @@ class ProcessGroup {
     return result == 0 && info.si_pid == 0 ? std::nullopt : std::optional(info);
   }
 
+  // Only the foreground may use the terminal, and that is us.
+  [[nodiscard]] bool waits_for_terminal() const {
+    siginfo_t info{};
+    waitid(P_PID, leader_, &info, WSTOPPED | WNOHANG);
+    return info.si_pid != 0 && (info.si_status == SIGTTIN || info.si_status == SIGTTOU);
+  }
+
  private:
   pid_t leader_ = 0;
 };
@@ -205,8 +212,19 @@ ChildResult run_child(const ChildOptions& options) {
     if (waits[0].revents != 0) options.input->pump();
     if (waits[1].revents != 0) forward(out.ours, STDOUT_FILENO, options);
     if (waits[2].revents != 0) forward(errors.ours, STDERR_FILENO, options);
-    if (const int signal = waits[3].revents != 0 ? signals.take_interruption() : 0)
+    if (const int signal = waits[3].revents != 0 ? signals.take_interruption() : 0;
+        signal == SIGTSTP) {
+      group.send(SIGSTOP);
+      raise(SIGSTOP);
+      group.send(SIGCONT);
+    } else if (signal != 0) {
       stop(Ending::kInterrupted, signal);
+    }
+    if (group.waits_for_terminal()) {
+      throw RecordingError(
+          "the program uses the terminal directly, as for a password, which it cannot do while "
+          "recorded");
+    }
 
     const Time now = monotonic_now();
     if (kill_at && now > *kill_at) group.send(SIGKILL);

@@ -181,14 +181,15 @@ CUstream stream_of(CUstream given, bool per_thread_default) {
 
 void on_exit(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api& api) {
   const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
-  if (result != CUDA_SUCCESS) {
+  const bool is_too_early = api.kind == CallKind::kEventElapsed && result == CUDA_ERROR_NOT_READY;
+  if (result != CUDA_SUCCESS && !is_too_early) {
     if (api.kind == CallKind::kLaunch) {
       record_failed_driver_launch(decode_launch(data.functionName, data.functionParams), data,
                                   result);
     }
     return;
   }
-  Call call{.kind = api.kind,
+  Call call{.kind = is_too_early ? CallKind::kEventNotReady : api.kind,
             .thread = guest::thread_id(),
             .start = g_entry.start,
             .duration = guest::now() - g_entry.start,
@@ -211,7 +212,7 @@ void on_exit(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api& api
   if (api.kind == CallKind::kContextSync || api.kind == CallKind::kFree) note_idle(nullptr);
   call.object = arguments.object;
   call.other = arguments.other;
-  call.amount = arguments.amount;
+  call.amount = is_too_early ? 0 : arguments.amount;
   if (needs_site(api.kind) && !takes_site_on_entry(api.kind)) call.site = guest::call_site(id);
   guest::append(call);
 }

@@ -4,7 +4,8 @@ namespace bwprobe::test {
 namespace {
 
 // Times twenty launches, doing `wait` before the second read.
-Program timed_with(const std::function<void(Program&)>& wait, const char* line = "time: {:.4f} ms", std::uint32_t stream = 0) {
+Program timed_with(const std::function<void(Program&)>& wait, const char* line = "time: {:.4f} ms",
+                   std::uint32_t stream = 0) {
   Program program;
   program.add_stream(StreamKind::kBlocking);
   program.add_stream(StreamKind::kNonBlocking);
@@ -42,19 +43,25 @@ TEST(TimerBeforeSync, IsClosedByEveryKindOfWait) {
   EXPECT_EQ(said(timed_with(no_wait).diagnose()), "error[timer-before-sync]");
   EXPECT_EQ(said(timed_with([](Program& p) { p.sync(); }).diagnose()), "");
   EXPECT_EQ(said(timed_with([](Program& p) { p.sync_stream(0); }).diagnose()), "");
-  EXPECT_EQ(said(timed_with([](Program& p) { p.copy(TransferKind::kDownload, 4, true, 15); }).diagnose()), "");
+  EXPECT_EQ(
+      said(timed_with([](Program& p) { p.copy(TransferKind::kDownload, 4, true, 15); }).diagnose()),
+      "");
   EXPECT_EQ(said(timed_with([](Program& p) { p.call(CallKind::kFree, 1000); }).diagnose()), "");
   EXPECT_EQ(said(timed_with([](Program& p) {
                    p.record_event(1);
                    p.sync_event(1);
-                 }).diagnose()), "");
+                 }).diagnose()),
+            "");
 }
 
 TEST(TimerBeforeSync, IsNotClosedByAWaitThatOrdersNothing) {
   const auto legacy_sync = [](Program& p) { p.sync_stream(0); };
   EXPECT_EQ(said(timed_with(legacy_sync, "{:.4f} ms", 1).diagnose()), "");
   EXPECT_EQ(said(timed_with(legacy_sync, "{:.4f} ms", 2).diagnose()), "error[timer-before-sync]");
-  EXPECT_EQ(said(timed_with([](Program& p) { p.copy(TransferKind::kOnDevice, 4, false, 15); }).diagnose()), "error[timer-before-sync]");
+  EXPECT_EQ(said(timed_with([](Program& p) {
+                   p.copy(TransferKind::kOnDevice, 4, false, 15);
+                 }).diagnose()),
+            "error[timer-before-sync]");
 }
 
 TEST(TimerBeforeSync, BelievesAFigureThatSaysItIsTheCostOfLaunching) {
@@ -80,6 +87,32 @@ TEST(TimerBeforeSync, GoesByOrderingEvenIfTheGpuKeptUp) {
   program.launch(brief, 50);
   program.print(fmt::format("{:.4f} ms", program.clock(20) - start));
   EXPECT_EQ(alarms(program.diagnose()), "warning[timer-before-sync]");
+}
+
+TEST(TimerBeforeSync, FiresOnAnElapsedTimeThatIsNeverAnswered) {
+  Program program;
+  program.record_event(1);
+  program.launch({});
+  program.record_event(2);
+  program.call(CallKind::kEventNotReady, 100, 30, 1);
+  program.process().calls.back().other = 2;
+  EXPECT_EQ(said(program.diagnose()), "error[timer-before-sync]");
+  program.elapsed_ms(1, 2);
+  EXPECT_EQ(said(program.diagnose()), "");
+  EXPECT_EQ(said(recorded("programs/elapsed_too_early")), "error[timer-before-sync]");
+}
+
+TEST(TimerBeforeSync, FiresOnAWarmUpThatIsStillRunning) {
+  Program program;
+  program.launch({}, 10);
+  const double start = program.clock(10);
+  program.launch({}, 10);
+  program.sync();
+  program.print(fmt::format("{:.4f} ms", (program.clock(20) - start) / 10));
+  const Diagnosis diagnosis = program.diagnose();
+  ASSERT_EQ(said(diagnosis), "error[timer-before-sync]");
+  EXPECT_EQ(line_of(diagnosis), 10);
+  EXPECT_NEAR(diagnosis.numbers.at(0).true_value.value(), 360e3, 1e3);
 }
 
 TEST(TimerBeforeSync, LeavesATimerOfOverlappedHostWorkAlone) {

@@ -15,6 +15,7 @@ using rules::Cause;
 constexpr double kLeastSavedNs = 3000;
 // How much of the best gain, as a logarithm, an earlier rule must explain to be preferred.
 constexpr double kExplainsMost = 0.6;
+constexpr double kNoGain = 1.01;
 
 std::vector<Cause> all_causes(const KernelProfile& kernel) {
   std::vector<Cause> causes;
@@ -65,7 +66,7 @@ std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& k
   const std::vector<Cause> causes = all_causes(kernel);
   if (causes.empty()) return std::nullopt;
   const Cause& cause = main_cause(causes);
-  const bool matters = scope.share_of(kernel) >= kShareThatMatters && !is_set_up(scope, kernel);
+  const bool matters = scope.share_of(kernel) >= kShareThatMatters;
   // A small kernel that is over as soon as it has begun has nothing to teach.
   const bool is_trivial = kernel.time < 2 * kLeastSavedNs && kernel.occupancy.waves < 1;
   if (is_trivial && !is_worth_fixing(cause)) return std::nullopt;
@@ -83,12 +84,13 @@ std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& k
       kernel.time - finding.gain->after < kLeastSavedNs) {
     finding.evidence.emplace_back("On this GPU it costs little.");
   } else if (!matters) {
-    finding.evidence.push_back(is_set_up(scope, kernel)
-                                   ? "The program does not time this kernel."
-                                   : fmt::format("The kernel has only {} of the kernel time.",
-                                                 format_percent(scope.share_of(kernel))));
+    finding.evidence.push_back(fmt::format("The kernel has only {} of the kernel time.",
+                                           format_percent(scope.share_of(kernel))));
   }
-  return KernelCause{finding, matters || is_worth_fixing(cause)};
+  const bool has_nothing_to_gain =
+      finding.gain->factor() < kNoGain && kernel.time < rules::kWorthwhile * kernel.memory_floor;
+  return KernelCause{finding, !is_set_up(scope, kernel) && !has_nothing_to_gain &&
+                                  (matters || is_worth_fixing(cause))};
 }
 
 }  // namespace bwprobe

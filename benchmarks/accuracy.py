@@ -52,7 +52,9 @@ class Outcome:
 def read_cases(folder: Path, only: str) -> list[Case]:
     has_twins = (folder / "cases.tsv").exists()
     with open(folder / ("cases.tsv" if has_twins else "programs.tsv"), newline="") as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if re.search(only, row["file"])]
+        rows = [
+            row for row in csv.DictReader(table, delimiter="\t") if re.search(only, row["file"])
+        ]
     return [
         Case(
             row["file"],
@@ -81,7 +83,9 @@ def score(case: Case, bwprobe: Path, work: Path, captures: Path) -> Outcome:
         capture = captures / ".".join([case.name, *variant, "bwprobe"])
         options = ["--format=json", "--timeout=60", f"--save={capture}"]
         command = [str(bwprobe), "diagnose", *options, "--", *case.command, *variant]
-        report = subprocess.run(command, cwd=work, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        report = subprocess.run(
+            command, cwd=work, stdin=subprocess.DEVNULL, capture_output=True, check=True
+        )
         findings: list[Finding] = json.loads(report.stdout)["findings"]
         return findings
 
@@ -92,12 +96,14 @@ def score(case: Case, bwprobe: Path, work: Path, captures: Path) -> Outcome:
     if case.expected == "none":
         return outcome
     findings = diagnose("bad") if case.has_twin else diagnose()
-    first = findings[0] if findings else {"id": "nothing", "severity": "", "estimated_speedup": None}
+    first: Finding = findings[0] if findings else {"id": "nothing", "severity": ""}
     outcome.first = first["id"]
     outcome.found = first["id"] == case.expected and (first["severity"] == "note") == case.is_note
-    if case.has_twin and first["estimated_speedup"]:
+    if case.has_twin and first.get("estimated_speedup"):
         outcome.estimated = first["estimated_speedup"]
-        outcome.real = printed_ms([*case.command, "bad"], work) / printed_ms([*case.command, "good"], work)
+        outcome.real = printed_ms([*case.command, "bad"], work) / printed_ms(
+            [*case.command, "good"], work
+        )
     return outcome
 
 
@@ -110,11 +116,14 @@ def print_table(outcomes: list[Outcome]) -> None:
     for o in outcomes:
         found = {None: "-", True: "yes", False: f"no: {o.first}"}[o.found]
         quiet = {None: "-", True: "yes", False: "no"}[o.quiet]
-        print(f"| {o.case.name} | {o.case.expected} | {found} | {factor(o.estimated)} | {factor(o.real)} | {quiet} |")
+        cells = [o.case.name, o.case.expected, found, factor(o.estimated), factor(o.real), quiet]
+        print(f"| {' | '.join(cells)} |")
     faults = [o.found for o in outcomes if o.found is not None]
     correct = [o.quiet for o in outcomes if o.quiet is not None]
     errors = [abs(o.estimated / o.real - 1) for o in outcomes if o.estimated and o.real]
-    print(f"\nFound first: {sum(faults)} of {len(faults)}. Quiet: {sum(correct)} of {len(correct)}.")
+    print(
+        f"\nFound first: {sum(faults)} of {len(faults)}. Quiet: {sum(correct)} of {len(correct)}."
+    )
     if errors:
         print(f"Median error of the gain: {statistics.median(errors):.1%}.")
 

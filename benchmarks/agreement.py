@@ -17,13 +17,20 @@ METRICS = {
 
 
 def output_of(command: list[str]) -> str:
-    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def ncu_values(command: list[str]) -> dict[str, float]:
-    """Measure the kernel's second launch, with the clocks and caches left alone, as bwprobe does."""
+    """Measure the kernel's second launch, leaving clocks and caches alone, as bwprobe does."""
     metrics = ",".join(metric for metric, _ in METRICS.values())
-    options = ["--clock-control=none", "--cache-control=none", "--kernel-id=:::2", "--print-units=base"]
+    options = [
+        "--clock-control=none",
+        "--cache-control=none",
+        "--kernel-id=:::2",
+        "--print-units=base",
+    ]
     lines = output_of(["ncu", *options, "--csv", f"--metrics={metrics}", *command]).splitlines()
     rows = csv.DictReader(line for line in lines if line.startswith('"'))
     return {row["Metric Name"]: float(row["Metric Value"].replace(",", "")) for row in rows}

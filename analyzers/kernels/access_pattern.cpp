@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kNegligibleWaste = 0.05;
 constexpr std::uint64_t kLargestStruct = 256;
-// Lookups in a table this small are served by L1, in any order.
+// A table this small stays in the caches, in whatever order it is used.
 constexpr std::uint64_t kSmallTable = 64 << 10;
 
 // What one thread does, across the instructions of a pattern.
@@ -96,8 +96,7 @@ void classify(AccessPattern& pattern, const AddressSample& sample,
               const std::vector<const InstructionStats*>& members) {
   const InstructionStats& worst = pattern.worst;
   const bool is_small_table = worst.allocation != nullptr && worst.allocation->size <= kSmallTable;
-  if (pattern.cost.wasted_sectors <= kNegligibleWaste * pattern.cost.sectors ||
-      (is_small_table && worst.is(Operation::kLoad))) {
+  if (pattern.cost.wasted_sectors <= kNegligibleWaste * pattern.cost.sectors || is_small_table) {
     return;
   }
   if (pattern.cost.bytes >= 1.5 * kSectorBytes * pattern.cost.runs ||

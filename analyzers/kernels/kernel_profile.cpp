@@ -5,8 +5,6 @@
 namespace bwprobe {
 namespace {
 
-// Starting and draining the GPU, which even an empty kernel's time includes.
-constexpr double kRampNs = 1500;
 // Beyond this, a working set no longer stays in L2 from one launch to the next.
 constexpr double kUsableShareOfL2 = 0.75;
 
@@ -98,7 +96,7 @@ std::optional<Location> KernelProfile::launch_location() const {
 
 double KernelProfile::memory_floor_with_same_threads() const {
   if (!traffic) return 0;
-  const double reachable = ceilings.share_with_thread_bytes(traffic->requested.total() / threads());
+  const double reachable = ceilings.share_with_thread_bytes(traffic->useful.total() / threads());
   return std::min((memory_floor - kRampNs) / reachable + kRampNs, time);
 }
 

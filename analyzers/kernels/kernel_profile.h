@@ -15,6 +15,9 @@ namespace bwprobe {
 // Roughly how long a load waits for DRAM on a busy GPU.
 inline constexpr double kMemoryLatencyNs = 700;
 
+// Starting and draining the GPU, which even an empty kernel's time includes.
+inline constexpr double kRampNs = 1500;
+
 // All that is known of a group of launches. Times are nanoseconds for one launch.
 struct KernelProfile {
   KernelProfile(const Timeline& of, const KernelGroup& launches);

@@ -3,20 +3,21 @@
 namespace bwprobe::rules {
 namespace {
 
-// L2 works through the atomics on one sector one lane at a time, at worst about this slowly.
-constexpr double kNsPerAtomic = 2;
+// L2 works through the requests for one cache line in turn, at worst about this slowly.
+constexpr double kNsPerSector = 3;
+constexpr std::uint64_t kLineBytes = 128;
 constexpr double kSlicesAtWork = 16;
 
 struct Targets {
   std::size_t addresses = 0;
-  std::size_t sectors = 0;
-  double shared_share = 0;  // Of the sampled atomics, those on a sector that several blocks use.
+  std::size_t lines = 0;
+  double shared_share = 0;  // Of the sampled atomics, those on a line that several blocks use.
 };
 
 Targets targets_of(const AddressSample& sample, std::uint32_t instruction) {
   std::set<std::uint64_t> addresses;
   std::map<std::uint64_t, std::pair<std::set<std::uint64_t>, double>>
-      users;  // Blocks and atomics, by sector.
+      users;  // Blocks and atomics, by line.
   double atomics = 0;
   for (const WarpTrace& warp : sample.warps) {
     for (const InstructionTrace& trace : warp.traces) {
@@ -24,15 +25,15 @@ Targets targets_of(const AddressSample& sample, std::uint32_t instruction) {
       for (const Request& request : trace.requests) {
         for (const std::uint64_t address : request.addresses()) {
           addresses.insert(address);
-          users[address / kSectorBytes].first.insert(warp.block);
-          ++users[address / kSectorBytes].second;
+          users[address / kLineBytes].first.insert(warp.block);
+          ++users[address / kLineBytes].second;
           ++atomics;
         }
       }
     }
   }
   Targets targets{addresses.size(), users.size()};
-  for (const auto& [sector, user] : users)
+  for (const auto& [line, user] : users)
     targets.shared_share += user.first.size() > 1 ? user.second / atomics : 0;
   return targets;
 }
@@ -42,17 +43,24 @@ Targets targets_of(const AddressSample& sample, std::uint32_t instruction) {
 std::optional<Cause> atomic_contention(const KernelProfile& kernel) {
   const InstructionStats* busiest = nullptr;
   double atomics = 0;
+  double sectors = 0;
+  double loads = 0;
   for (const InstructionStats& stats : kernel.instructions) {
+    if (stats.is(Space::kGlobal) && stats.is(Operation::kLoad)) loads += stats.lanes;
     if (!stats.is(Space::kGlobal) || !stats.is(Operation::kAtomic)) continue;
     atomics += stats.lanes;
+    sectors += stats.global.sectors;
     if (busiest == nullptr || stats.lanes > busiest->lanes) busiest = &stats;
   }
   if (busiest == nullptr) return std::nullopt;
   const Targets targets = targets_of(*kernel.group->addresses, busiest->index);
   const double cost =
-      atomics * kNsPerAtomic / std::min(static_cast<double>(targets.sectors), kSlicesAtWork);
+      sectors * kNsPerSector / std::min(static_cast<double>(targets.lines), kSlicesAtWork);
+  // A kernel that already reduces before its atomics has done the main thing.
+  const bool reduces_first = atomics < loads / 16;
   const double after = std::max(kernel.floor_with_same_threads(), kernel.time - cost);
-  if (targets.shared_share < 0.5 || cost < 0.5 * kernel.time || kernel.time < kWorthwhile * after ||
+  if (targets.shared_share < 0.5 || cost < 0.5 * kernel.time ||
+      kernel.time < (reduces_first ? 2 : kWorthwhile) * after ||
       kernel.share(Metric::kAtomicPercent).value_or(1) < 0.15) {
     return std::nullopt;
   }
@@ -63,7 +71,9 @@ std::optional<Cause> atomic_contention(const KernelProfile& kernel) {
                                   atomics, targets.addresses > 1 ? "about " : "",
                                   format_count(targets.addresses, "address"))};
   finding.fix =
-      targets.addresses > 1
+      reduces_first
+          ? "let each block take more of the data, so that there are fewer partial results to add."
+      : targets.addresses > 1
           ? "give each block its own copy in shared memory, and merge that once at the end."
           : "reduce within the warp and the block first, then do one atomic per block.";
   finding.measurements = {{"atomics", atomics}, {"sampled_addresses", targets.addresses}};

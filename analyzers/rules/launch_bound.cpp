@@ -6,6 +6,8 @@ namespace {
 constexpr std::uint64_t kFewestLaunches = 100;
 // A longer wait for the next launch is the host's own work.
 constexpr double kLongestLaunchGap = 10;
+// What tracing adds to a launch is known only roughly, so a small gain could be all ours.
+constexpr double kClearGain = 1.5;
 
 struct ShortLaunches {
   std::uint64_t count = 0;
@@ -47,13 +49,15 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
     const auto running = static_cast<double>(work.gpu_end - work.gpu_start);
     const auto slot = static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start);
     const double observed = std::clamp(slot, 0.0, running + kLongestLaunchGap * launch);
-    const double unprofiled = std::min(std::max(launch, observed - launch), observed);
-    if (running > 0.8 * launch && (unprofiled < 1.5 * running || running > 3 * launch)) continue;
+    if (running > 3 * launch) continue;
+    const double in_graph = std::max(running - kRampNs, 0.0) + ceilings.empty_kernel_ns();
+    const double unprofiled = std::min(std::max({launch, in_graph, observed - launch}), observed);
     const double after_fix =
         can_merge(kernel)
             ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor)
-            : running + ceilings.empty_kernel_ns();
-    found[&kernel].add({1, running, observed, unprofiled, std::min(after_fix, unprofiled), slot > observed ? 1U : 0U, std::max(slot - observed, 0.0)});
+            : in_graph;
+    found[&kernel].add({1, running, observed, unprofiled, std::min(after_fix, unprofiled),
+                        slot > observed ? 1U : 0U, std::max(slot - observed, 0.0)});
   }
   // Launching a kernel that does nothing is a way to measure launches.
   std::erase_if(found, [](const auto& entry) {
@@ -77,7 +81,7 @@ std::vector<Lead> launch_bound(const Scope& scope) {
     std::uint64_t most = 0;
     for (const auto& [kernel, sum] : short_launches(region)) {
       all.add(sum);
-if (sum.count > most) std::tie(commonest, most) = std::pair(kernel, sum.count);
+      if (sum.count > most) std::tie(commonest, most) = std::pair(kernel, sum.count);
       lead.explains.push_back(kernel);
     }
     if (all.count < kFewestLaunches || all.observed < 0.4 * region.length()) continue;
@@ -88,7 +92,7 @@ if (sum.count > most) std::tie(commonest, most) = std::pair(kernel, sum.count);
     const double rest =
         std::max(region.length() - all.observed * (1 + 1.0 / static_cast<double>(all.count)), 0.0);
     const Gain gain{rest + all.unprofiled, rest + all.after_fix};
-    if (gain.factor() < kWorthwhile) continue;
+    if (gain.factor() < kClearGain) continue;
     const auto count = static_cast<double>(all.count);
     lead.finding = about_region(region, "too many small launches", *commonest->group->first_call,
                                 all.observed - all.after_fix);

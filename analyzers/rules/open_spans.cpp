@@ -74,8 +74,9 @@ std::vector<OpenSpan> faulty_open_spans(const Scope& scope, bool with_events) {
   };
   std::vector<OpenSpan> found;
   for (std::vector<const Claim*>& claims : claims_by_timer(scope.unexplained_claims, is_faulty)) {
-    std::ranges::stable_partition(
-        claims, [](const Claim* claim) { return claim->is_proven && claim->facts->is_short(); });
+    std::stable_partition(claims.begin(), claims.end(), [](const Claim* claim) {
+      return claim->is_proven && claim->facts->is_short();
+    });
     const Claim& first = *claims[0];
     if (!first.is_proven && (!first.facts->is_short() || is_timed_properly(scope, *first.facts)))
       continue;

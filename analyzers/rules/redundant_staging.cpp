@@ -42,14 +42,17 @@ std::optional<Cause> redundant_staging(const KernelProfile& kernel) {
     if (std::exchange(previous_offset, stats.instruction->offset) == stats.instruction->offset)
       return std::nullopt;
     if (!stats.is(Space::kShared)) continue;
+    // A thread's private table, indexed by the data, cannot live in registers.
+    if (!stats.lane_stride) return std::nullopt;
     (stats.is(Operation::kLoad) ? staged.read : staged.written) +=
         stats.lanes * stats.instruction->width;
     if (store == nullptr && stats.is(Operation::kStore)) store = &stats;
   }
   if (store == nullptr) return std::nullopt;
-  // Each byte that comes in goes through once. More is reuse, or a private table.
-  const bool passes_through = std::abs(staged.read / staged.written - 1) < 0.1 &&
-                              std::abs(staged.written / kernel.traffic->requested.read - 1) < 0.5;
+  // Each byte that comes in goes through once or twice, and is read back once. More is reuse.
+  const double trips = staged.written / kernel.traffic->requested.read;
+  const bool passes_through =
+      std::abs(staged.read / staged.written - 1) < 0.1 && trips > 0.5 && trips < 2.5;
   const AddressSample& sample = *kernel.group->addresses;
   if (!passes_through || !std::ranges::all_of(sample.warps, [&](const WarpTrace& warp) {
         return reads_back_its_own(sample, warp);

@@ -231,7 +231,7 @@ std::optional<Claim> TimingAudit::match_bandwidth(const Figure& figure, const Cl
     });
     if (matches.empty()) return beside;
   }
-  const std::optional<Claim> claim = best_of(std::move(matches), figure);
+  std::optional<Claim> claim = best_of(std::move(matches), figure);
   if (claim || !beside) return claim;
   beside->is_proven = false;
   return beside;

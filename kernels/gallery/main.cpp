@@ -127,4 +127,9 @@ int run_command(std::vector<std::string_view> arguments) {
 }  // namespace
 }  // namespace bwprobe::gallery
 
-int main(int argc, char** argv) { return bwprobe::gallery::run_command({argv + 1, argv + argc}); }
+int main(int argc, char** argv) try {
+  return bwprobe::gallery::run_command({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bwprobe-gallery: %s\n", error.what());
+  return bwprobe::gallery::kExitFailed;
+}

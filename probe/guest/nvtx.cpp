@@ -18,11 +18,11 @@ constexpr std::size_t kMaxNameBytes = 256;
 
 // A handle, of a domain or a registered string, is the address of its text.
 template <class Handle>
-Handle handle_for(const char* text) noexcept {
-  static auto* const mutex = new std::mutex;
-  static auto* const texts = new std::set<std::string, std::less<>>;
+Handle handle_for(const char* text) {
   const std::string* stored = nullptr;
   guarded([&] {
+    static auto* const mutex = new std::mutex;
+    static auto* const texts = new std::set<std::string, std::less<>>;
     const std::lock_guard lock(*mutex);
     stored = &*texts->emplace(text == nullptr ? "" : text).first;
   });

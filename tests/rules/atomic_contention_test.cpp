@@ -4,13 +4,19 @@ namespace bwprobe::test {
 namespace {
 
 Diagnosis adding_to(std::uint64_t counters) {
-  const Access add{Operation::kAtomic, 4, [=](std::uint64_t t, std::uint64_t) { return t % counters * 4; }, 1, 1};
-  return diagnose({.duration = 8 * kMillisecond, .accesses = {load(16, 16), add}});
+  const Access add{Operation::kAtomic, 4,
+                   [=](std::uint64_t t, std::uint64_t) { return t % counters * 4; }, 1, 1};
+  return diagnose({.duration = 6 * kMillisecond, .accesses = {load(16, 16), add}});
 }
 
 TEST(AtomicContention, FiresOnARecordedSumAndNotOnOneAtomicPerBlock) {
   EXPECT_EQ(said(gallery("atomic-sum/broken:large")), "warning[atomic-contention]");
   EXPECT_EQ(said(gallery("atomic-sum/fixed:large")), "");
+}
+
+TEST(AtomicContention, IsTheCauseInARecordedHistogramAndNotInItsPrivatizedTwin) {
+  EXPECT_EQ(said(recorded("pairs/latency_histogram.bad")), "warning[atomic-contention]");
+  EXPECT_EQ(said(recorded("pairs/latency_histogram.good")), "");
 }
 
 TEST(AtomicContention, NeedsBlocksToMeetAtAnAddress) {

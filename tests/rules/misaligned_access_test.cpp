@@ -4,7 +4,8 @@ namespace bwprobe::test {
 namespace {
 
 Access shifted_by(std::uint64_t bytes) {
-  return {.width = 16, .offset = [=](std::uint64_t thread, std::uint64_t) { return 16 * thread + bytes; }};
+  return {.width = 16,
+          .offset = [=](std::uint64_t thread, std::uint64_t) { return 16 * thread + bytes; }};
 }
 
 TEST(MisalignedAccess, IsANoteOnARecordedProgram) {
@@ -17,7 +18,8 @@ TEST(MisalignedAccess, IsANoteOnARecordedProgram) {
 }
 
 TEST(MisalignedAccess, LeavesAStencilsNeighboursAlone) {
-  EXPECT_EQ(said(diagnose({.accesses = {shifted_by(16)}})), "note[misaligned-access]");
+  EXPECT_EQ(said(diagnose({.duration = 200 * kMicrosecond, .accesses = {shifted_by(16)}})),
+            "note[misaligned-access]");
   EXPECT_EQ(said(diagnose({.accesses = {shifted_by(16), shifted_by(32), shifted_by(48)}})), "");
 }
 

@@ -11,7 +11,8 @@ TEST(PartialWarpBlock, WarnsOfRecordedTinyBlocksAndOnlyNotesFiveHundredThreads) 
 
 TEST(PartialWarpBlock, CountsAllOfABlocksDimensions) {
   EXPECT_EQ(said(diagnose({.block = {8, 8, 4}})), "");
-  EXPECT_EQ(said(diagnose({.block = {10, 25}})), "note[partial-warp-block]");
+  EXPECT_EQ(said(diagnose({.duration = 400 * kMicrosecond, .block = {10, 25}})),
+            "note[partial-warp-block]");
 }
 
 }  // namespace

@@ -21,9 +21,10 @@ TEST(UncoalescedStructFields, TellsOneFieldFromAStrideByItsLine) {
 }
 
 TEST(UncoalescedStructFields, IsANoteIfTheCacheHidesIt) {
-  Kernel kernel{.duration = 140 * kMicrosecond, .accesses = {}};
+  Kernel kernel{.duration = 150 * kMicrosecond, .accesses = {}};
   for (std::uint64_t field = 0; field < 3; ++field) {
-    kernel.accesses.push_back({.offset = [=](std::uint64_t thread, std::uint64_t) { return 12 * thread + 4 * field; }});
+    kernel.accesses.push_back(
+        {.offset = [=](std::uint64_t thread, std::uint64_t) { return 12 * thread + 4 * field; }});
   }
   const Diagnosis diagnosis = diagnose(kernel);
   ASSERT_EQ(said(diagnosis), "note[uncoalesced-struct-fields]");

@@ -6,13 +6,13 @@
 
 namespace bwprobe::gallery {
 
-void check(cudaError_t status, std::source_location where) {
+void check(cudaError_t status, Caller where) {
   if (status == cudaSuccess) return;
   throw std::runtime_error(fmt::format("{} ({}) at {}:{}", cudaGetErrorString(status),
-                                       cudaGetErrorName(status), where.file_name(), where.line()));
+                                       cudaGetErrorName(status), where.file, where.line));
 }
 
-void finish_gpu_work(std::source_location where) {
+void finish_gpu_work(Caller where) {
   check(cudaGetLastError(), where);
   check(cudaDeviceSynchronize(), where);
 }

@@ -1,0 +1,136 @@
+#include "analyzers/analysis.h"
+#include "analyzers/device_check.h"
+#include "analyzers/names.h"
+#include "capture/capture_file.h"
+#include "reports/pages.h"
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+TEST(Kernels, WithOtherShapesOrInOtherRangesAreNotAveraged) {
+  Program program;
+  program.launch({}, 2);
+  program.launch({.duration = 10 * kMicrosecond, .grid = {64}}, 3);
+  program.mark(MarkKind::kStart, "epoch", 7);
+  program.mark(MarkKind::kPush, "forward");
+  program.launch({.duration = 500 * kMicrosecond}, 4);
+  program.mark(MarkKind::kPop);
+  program.mark(MarkKind::kEnd, "", 7);
+  const Capture capture = program.capture();
+  const Analysis analysis(capture);
+  std::vector<std::string> rows;
+  for (const KernelRow& row : analysis.diagnose().kernels)
+    rows.push_back(fmt::format("{} {} x {}", row.range, row.launches, row.time));
+  EXPECT_THAT(rows,
+              ::testing::ElementsAre("epoch/forward 4 x 500000", " 2 x 360000", " 3 x 10000"));
+  EXPECT_EQ(analysis.diagnose({"forward"}).kernels.size(), 1);
+  EXPECT_EQ(analysis.diagnose({"for"}).kernels.size(), 0);
+}
+
+TEST(Kernels, InHundredsOfNumberedRangesAreOneRow) {
+  Program program;
+  for (int step = 0; step < 100; ++step) {
+    program.mark(MarkKind::kPush, fmt::format("step {}", step));
+    program.launch({});
+    program.mark(MarkKind::kPop);
+  }
+  const Diagnosis diagnosis = program.diagnose();
+  ASSERT_EQ(diagnosis.kernels.size(), 1);
+  EXPECT_EQ(diagnosis.kernels[0].range, "step #");
+}
+
+TEST(Kernels, GetAVerdict) {
+  EXPECT_EQ(diagnose({}).kernels.at(0).verdict, Verdict::kAtCeiling);
+  EXPECT_EQ(diagnose({.has_addresses = false}).kernels.at(0).verdict, Verdict::kNotSampled);
+  const KernelRow slow = diagnose({.duration = kMillisecond}).kernels.at(0);
+  EXPECT_EQ(slow.verdict, Verdict::kSlowUnexplained);
+  EXPECT_THAT(slow.evidence, HasSubstr("36% of its ceiling and no rule knows why"));
+}
+
+TEST(Kernels, HaveTheSameBytesAndEfficiencyFromAddressesAsFromCounters) {
+  for (const char* name : {"cases/signal_energy.bad", "cases/array_triad.bad",
+                           "cases/channel_affine.good", "cases/matrix_flip.good"}) {
+    const KernelRow counted = recorded(name).kernels.at(0);
+    const KernelRow derived = recorded(name, View::kCounters).kernels.at(0);
+    EXPECT_TRUE(derived.is_derived);
+    EXPECT_NEAR(derived.useful_bytes.value() / counted.useful_bytes.value(), 1, 0.02) << name;
+    EXPECT_NEAR(derived.load_efficiency.value(), counted.load_efficiency.value(), 0.01) << name;
+  }
+}
+
+TEST(SamplingPlan, PicksAWarmLaunchOfWhatMattersAndNeverOneThatCommunicates) {
+  Program program;
+  program.launch({.name = "main", .duration = kMillisecond, .has_addresses = false}, 5);
+  program.launch({.name = "trifle", .duration = kMicrosecond, .has_addresses = false});
+  program.launch({.name = "ncclDevKernel_AllReduce", .has_addresses = false}, 5);
+  const Capture capture = program.capture();
+  const std::vector<LaunchKey> plan = Analysis(capture).sampling_plan(View::kCounters);
+  ASSERT_EQ(plan.size(), 1);
+  EXPECT_EQ(plan[0].name, "main");
+  EXPECT_EQ(plan[0].ordinal, 1);
+}
+
+TEST(Gaps, SayWhatAMissingViewCost) {
+  EXPECT_TRUE(recorded("cases/signal_energy.good").gaps.empty());
+  EXPECT_THAT(recorded("cases/signal_energy.good", View::kAddresses).gaps.at(0).cost,
+              HasSubstr("out-of-bounds"));
+  EXPECT_THAT(recorded("programs/graph_replay").gaps.at(0).what, HasSubstr("CUDA graphs"));
+}
+
+TEST(TimeBreakdown, SeparatesKernelsCopiesAllocationAndIdling) {
+  Program program;
+  program.call(CallKind::kAlloc, 3 * kMillisecond);
+  program.copy(TransferKind::kUpload, 100'000'000, false, 15);
+  program.compute(5 * kMillisecond);
+  program.launch({}, 10);
+  program.sync();
+  const TimeBreakdown time = program.diagnose().time;
+  EXPECT_EQ(time.kernels, 3.6e6);
+  EXPECT_NEAR(time.copies, 2e6, 10);
+  EXPECT_EQ(time.allocation, 3e6);
+  EXPECT_NEAR(time.idle, 5e6, 2e4);
+}
+
+TEST(Merging, SaysASharedFindingOnceAndKeepsSamplesApart) {
+  const Diagnosis all =
+      merge({recorded("cases/activation_bench.good"), recorded("cases/activation_bench.bad"),
+             recorded("cases/activation_bench.bad")});
+  EXPECT_EQ(said(all), "error[cache-resident]");
+  EXPECT_EQ(all.kernels.size(), 3);
+}
+
+TEST(Names, AreDemangledAndShortened) {
+  EXPECT_EQ(kernel_name("_Z7averageILi8EEvPKfPfmi"), "average<8>");
+  EXPECT_EQ(kernel_name("plain_c_name"), "plain_c_name");
+  EXPECT_EQ(shorten("void at::native::(anonymous namespace)::vectorized_elementwise_kernel<4, "
+                    "at::native::Add<float>, std::array<char*, 3ul> >(int, char*)"),
+            "vectorized_elementwise_kernel<4, Add<...>, array<...> >");
+}
+
+TEST(DeviceCheck, TellsAHealthyCardFromASlowOrBusyOne) {
+  Ceilings ceilings = load_capture(recorded_path("gallery")).ceilings.at(0);
+  EXPECT_EQ(check_device(ceilings).health, Health::kHealthy);
+  for (BandwidthPoint& point : ceilings.points) point.bandwidth /= 2;
+  EXPECT_EQ(check_device(ceilings).health, Health::kSlow);
+  ceilings.doubt = "another process had the GPU";
+  EXPECT_EQ(check_device(ceilings).health, Health::kDoubtful);
+}
+
+TEST(Rules, EachHaveAPageATestAndAGalleryVariant) {
+  std::set<std::string> in_gallery = {
+      "uncoalesced-access"};  // Any uncoalesced variant, without addresses.
+  for (const auto& row : table_rows("tests/captures/gallery.tsv")) in_gallery.insert(row.at(1));
+  for (std::string id : finding_ids()) {
+    for (const char* heading : {"## What it means", "## Why it matters", "## Before", "## After",
+                                "## When to ignore it"}) {
+      EXPECT_THAT(std::string(reports::page_of(id)), HasSubstr(heading)) << id;
+    }
+    EXPECT_TRUE(in_gallery.contains(id)) << id;
+    std::ranges::replace(id, '-', '_');
+    EXPECT_TRUE(std::filesystem::exists(source_path("tests/rules/" + id + "_test.cpp"))) << id;
+  }
+}
+
+}  // namespace
+}  // namespace bwprobe::test

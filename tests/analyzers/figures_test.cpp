@@ -1,0 +1,49 @@
+#include "analyzers/timing/figures.h"
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+// Times in nanoseconds and bandwidths in GB/s; "?" for a figure without a scale.
+std::string figures_in(const std::vector<std::string>& lines) {
+  std::vector<OutputLine> output;
+  output.reserve(lines.size());
+  for (const std::string& line : lines) output.push_back({0, line});
+  std::vector<std::string> found;
+  for (const Figure& figure : find_figures(output)) {
+    const char* kind = figure.quantity == Quantity::kBandwidth ? "GB/s" : "ns";
+    found.push_back(figure.scale == 0 ? "?"
+                                      : fmt::format("{:g}{}", figure.value * figure.scale, kind));
+  }
+  return fmt::format("{}", fmt::join(found, " "));
+}
+
+TEST(Figures, TakeTheirUnitFromAfterOrBefore) {
+  for (const char* line :
+       {"took 1.5 ms", "1.5ms/frame", "ms=1.5", "time_ms: 1.5", "Time (ms): 1.5", "elapsedMs = 1.5",
+        "1500 \u00b5s", "1500 microseconds", "1.5e-03 s", "1.5E-3 sec", "1,500 us", "1,5 ms",
+        "\x1b[32m1.5\x1b[0m ms", "float4 n=1024 time [ms] 1.5", "[0.123456] step 3: 1.5 ms",
+        "12:34:56.789 done in 1.5 msec"}) {
+    EXPECT_EQ(figures_in({line}), "1.5e+06ns") << line;
+  }
+}
+
+TEST(Figures, TellDecimalFromBinaryBandwidths) {
+  EXPECT_EQ(figures_in({"2 GB/s", "2 GiB/s", "2000 MB/s", "2 GBps", "bandwidth = 2.0", "2 GB"}),
+            "2GB/s 2.14748GB/s 2GB/s 2GB/s 2GB/s");
+  EXPECT_EQ(figures_in({"ms=2 gbps=3"}), "2e+06ns 3GB/s");
+}
+
+TEST(Figures, TakeTheirUnitFromATablesHeader) {
+  EXPECT_EQ(figures_in({"size    time [us]   GB/s", "  16         2.50    3.0"}), "2500ns 3GB/s");
+  EXPECT_EQ(figures_in({"n,time_us,gbps", "100,250,3"}), "250000ns 3GB/s");
+  EXPECT_EQ(figures_in({"| MiB | us |", "| 16 | 2.5 |"}), "2500ns");
+}
+
+TEST(Figures, WithoutAUnitNeedAWordForTimeOrManyDigits) {
+  EXPECT_EQ(figures_in({"elapsed: 0.25", "0.00123456", "719.4 GFLOP/s"}), "? ? ?");
+  EXPECT_EQ(figures_in({"N = 1048576", "error 0.5", "iteration 12 of 100", "1e99999 ms"}), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,80 @@
+#include "analyzers/kernels/ceiling_model.h"
+#include "capture/capture_file.h"
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+std::string stem(const std::string& file) { return std::filesystem::path(file).stem(); }
+
+// The fault comes first, and nothing else is more than a note.
+void expect_only(const std::string& capture, const std::string& id) {
+  const Diagnosis diagnosis = recorded(capture);
+  if (id == "none") {
+    EXPECT_EQ(alarms(diagnosis), "") << capture;
+  } else {
+    EXPECT_THAT(alarms(diagnosis), ::testing::AnyOf("error[" + id + "]", "warning[" + id + "]"))
+        << capture;
+  }
+}
+
+TEST(RecordedPrograms, WithTimersAreAllJudgedRightly) {
+  const auto rows = table_rows("tests/programs/programs.tsv");
+  ASSERT_GE(rows.size(), 30);
+  for (const auto& row : rows) expect_only("programs/" + stem(row.at(0)), row.at(2));
+}
+
+TEST(RecordedPrograms, WithKernelFaultsAreFoundAndTheirTwinsQuiet) {
+  const auto rows = table_rows("tests/pairs/cases.tsv");
+  ASSERT_GE(rows.size(), 20);
+  for (const auto& row : rows) {
+    if (row.at(2) != "none") expect_only("pairs/" + stem(row[0]) + ".bad", row[2]);
+    expect_only("pairs/" + stem(row[0]) + ".good", "none");
+  }
+}
+
+TEST(RecordedPrograms, ThatAreCorrectAreQuietWithAnyViews) {
+  int checked = 0;
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(source_path("tests/captures"))) {
+    if (!entry.path().string().ends_with(".good.bwprobe")) continue;
+    const std::string name = entry.path().parent_path().filename() / entry.path().stem();
+    EXPECT_EQ(alarms(recorded(name)), "") << name;
+    EXPECT_EQ(alarms(recorded(name, View::kCounters)), "") << name << " without counters";
+    EXPECT_EQ(alarms(recorded(name, View::kAddresses)), "") << name << " without addresses";
+    ++checked;
+  }
+  EXPECT_GE(checked, 40);
+}
+
+TEST(RecordedGallery, GivesEveryVariantItsDiagnosis) {
+  const auto rows = table_rows("tests/captures/gallery.tsv");
+  ASSERT_GE(rows.size(), 100);
+  for (const auto& row : rows) {
+    const Diagnosis diagnosis = gallery(row.at(0));
+    if (row.at(1) == "-") {
+      EXPECT_EQ(alarms(diagnosis), "") << row[0];
+    } else {
+      EXPECT_EQ(diagnosis.findings.empty() ? "" : diagnosis.findings[0].id, row[1]) << row[0];
+    }
+  }
+}
+
+TEST(RecordedGallery, HasFinalFixesAtTheCeiling) {
+  for (const std::string variant :
+       {"complex-copy/vectorized", "bitwise-and/vectorized", "scale/vectorized",
+        "copy-width/float4", "tile-transform/one-tile"}) {
+    EXPECT_GE(gallery(variant + ":large").kernels.at(0).share_of_ceiling().value(), 0.95)
+        << variant;
+  }
+}
+
+TEST(RecordedGallery, HasCeilingsThatTheLibrariesDoNotBeat) {
+  const Ceilings ceilings = load_capture(recorded_path("gallery")).ceilings.at(0);
+  const CeilingModel model(ceilings.device, &ceilings);
+  EXPECT_GE(model.dram(0.5), ceilings.memcpy_bandwidth);
+  EXPECT_GE(model.dram(0), ceilings.cub_sum_bandwidth);
+}
+
+}  // namespace
+}  // namespace bwprobe::test

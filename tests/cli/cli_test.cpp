@@ -1,0 +1,80 @@
+#include "tests/support/command.h"
+
+namespace bwprobe::test {
+namespace {
+
+using Cli = CommandTest;
+
+const std::string kDiagnoseBad =
+    R"(bwprobe diagnose "$SOURCE/tests/captures/cases/signal_energy.bad.bwprobe" )";
+
+TEST_F(Cli, DiagnosesACaptureAndGatesOnRequest) {
+  const Result result = shell(kDiagnoseBad);
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.out, HasSubstr("warning[uncoalesced-row-per-thread]"));
+  EXPECT_EQ(shell(kDiagnoseBad + "--fail-on warning").status, 1);
+  EXPECT_EQ(shell(kDiagnoseBad + "--fail-on error").status, 0);
+}
+
+TEST_F(Cli, TakesTheFormatFromTheExtension) {
+  EXPECT_EQ(shell(kDiagnoseBad + "-o 'a b.MD' && head -c 10 'a b.MD'").out, "## bwprobe");
+  EXPECT_EQ(shell(kDiagnoseBad + "-o a.json && head -c 1 a.json").out, "{");
+  EXPECT_EQ(shell(kDiagnoseBad + "-o - --format json | head -c 1").out, "{");
+}
+
+TEST_F(Cli, ColoursOnlyATerminalAndObeysNoColor) {
+  const auto on_terminal = [&](const std::string& setting) {
+    return shell(fmt::format(
+                     "export SOURCE; env -u NO_COLOR TERM=xterm {} script -qec '{}' /dev/null",
+                     setting, kDiagnoseBad))
+        .out;
+  };
+  if (shell("command -v script").status != 0) GTEST_SKIP() << "needs script, from util-linux";
+  EXPECT_THAT(on_terminal(""), HasSubstr("\x1b["));
+  EXPECT_THAT(on_terminal("NO_COLOR=1"),
+              ::testing::AllOf(HasSubstr("warning["), Not(HasSubstr("\x1b"))));
+}
+
+TEST_F(Cli, HelpsAndExplains) {
+  EXPECT_THAT(shell("bwprobe --help").out,
+              ::testing::AllOf(HasSubstr("up to three times"), HasSubstr("Examples:")));
+  EXPECT_THAT(shell("bwprobe diagnose --help").out,
+              HasSubstr("With --collect timeline it runs once"));
+  EXPECT_THAT(shell("bwprobe --version").out, ::testing::StartsWith("bwprobe 0."));
+  EXPECT_THAT(shell("bwprobe explain").out, HasSubstr("tail-wave"));
+  EXPECT_THAT(shell("bwprobe explain tail-wave").out, ::testing::StartsWith("# tail-wave\n"));
+}
+
+TEST_F(Cli, RefusesBadUsageAndInput) {
+  expect_refusal("bwprobe diagnose", 2, "give a program after --");
+  expect_refusal("bwprobe diagnose -- ./missing", 2, "cannot run ./missing: no such file");
+  expect_refusal("bwprobe diagnose -- /tmp/", 2, "it is a directory");
+  expect_refusal("cp /bin/true mine && bwprobe diagnose -- mine", 2, "did you mean ./mine?");
+  expect_refusal("bwprobe diagnose /bin/true", 2,
+                 "is not a bwprobe capture; to record a program, put -- before it");
+  expect_refusal("bwprobe diagnose missing.cu", 2, "cannot read missing.cu");
+  expect_refusal(R"(printf 'BWPROBE\n\011\0\0\0' > new && bwprobe diagnose new)", 2,
+                 "has capture format 9");
+  expect_refusal("bwprobe diagnose --collect counter -- true", 2, "counter");
+  expect_refusal("bwprobe explain conflict", 2, "did you mean bank-conflict?");
+  expect_refusal(kDiagnoseBad + "--kernel '('", 2, "not a regular expression");
+  expect_refusal(kDiagnoseBad + "--kernel nothing", 2, "no kernel's name matches");
+  expect_refusal(kDiagnoseBad + "--range nothing", 2, "the program has no ranges");
+  expect_refusal(kDiagnoseBad + "-o no/such/report.md", 2, "cannot write no/such/report.md");
+}
+
+TEST_F(Cli, SaysWhyNothingWasRecordedAndLeavesNothingBehind) {
+  if (!BWPROBE_HAS_CUDA)
+    return expect_refusal("bwprobe diagnose -- true", 3, "built without the CUDA Toolkit");
+  const std::string with_driver =
+      "TMPDIR=$PWD LD_LIBRARY_PATH='" BWPROBE_FAKE_DRIVER_DIR "' bwprobe diagnose -- ";
+  expect_refusal(with_driver + "true", 3, "true made no CUDA call");
+  expect_refusal(with_driver + "sh -c 'exit 5'", 3,
+                 "exited with status 5 before it gave the GPU any work");
+  expect_refusal("FAKE_DRIVER_HAS_NO_GPU=1 " + with_driver + "false", 3,
+                 "no GPU: the NVIDIA driver answers CUDA_ERROR_NO_DEVICE");
+  EXPECT_EQ(shell("ls -A").out, "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,104 @@
+#include <csignal>
+#include "capture/files.h"
+#include "probe/counters/metric_set.h"
+#include "probe/cuda/cubin.h"
+#include "probe/launcher/installation.h"
+#include "probe/launcher/symbolize.h"
+#include "probe/launcher/temp_directory.h"
+#include "probe/launcher/view_run.h"
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+// The guest library needs no GPU until the program starts CUDA.
+class Guest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    const TempDirectory directory;
+    result_ =
+        run_view({}, Installation(BWPROBE_PARTS_DIR).guest_library(), directory.path() / "run",
+                 {.command = {BWPROBE_CLOCK_READER},
+                  .on_output = [&](int, std::string_view text) { output_ += text; }},
+                 capture_);
+    std::ranges::sort(capture_.processes, std::greater(),
+                      [](const Process& p) { return p.clock_reads.size(); });
+    symbolize_sites(capture_);
+    quote_source_lines(capture_);
+  }
+
+  Capture capture_;
+  ChildResult result_;
+  std::string output_;
+};
+
+TEST_F(Guest, KeepsEveryReadOfAProgramThatIsKilled) {
+  EXPECT_EQ(result_.status, SIGKILL);
+  const std::vector<ClockRead>& reads = capture_.processes.at(0).clock_reads;
+  ASSERT_EQ(reads.size(), 200002);
+  EXPECT_EQ(reads[200000].clock, ClockRead::kGettimeofday);
+  EXPECT_EQ(output_, fmt::format("{} {}\n", reads[200001].value / 1000,
+                                 reads[199998].value + reads[199999].value));
+}
+
+TEST_F(Guest, TellsTwoCallersOfOneWrapperApart) {
+  const Process& process = capture_.processes.at(0);
+  for (const std::size_t read : {0, 1, 199998, 199999}) {
+    EXPECT_THAT(process.sites.at(process.clock_reads[read].site).frames.at(1).text,
+                HasSubstr(read % 2 == 0 ? "First site" : "Second site"));
+  }
+}
+
+TEST_F(Guest, RecordsRangesWithoutCuda) {
+  const std::vector<RangeMark>& marks = capture_.processes.at(0).range_marks;
+  ASSERT_EQ(marks.size(), 4);
+  EXPECT_EQ(marks[0].name, "outer");
+  EXPECT_EQ(marks[1].domain + "/" + marks[1].name, "library/registered");
+  EXPECT_EQ(marks[2].key, marks[1].key);
+  EXPECT_EQ(marks[3].kind, MarkKind::kPop);
+}
+
+TEST_F(Guest, GivesAForkedChildItsOwnRecords) {
+  ASSERT_EQ(capture_.processes.size(), 2);
+  const Process& child = capture_.processes[1];
+  ASSERT_EQ(child.clock_reads.size(), 1);
+  EXPECT_THAT(child.sites.at(child.clock_reads[0].site).frames.at(1).text, HasSubstr("fork()"));
+}
+
+TEST(MetricSet, IsValidOnEveryChipThatCuptiKnows) {
+  CUpti_Profiler_Host_GetSupportedChips_Params chips{
+      .structSize = CUpti_Profiler_Host_GetSupportedChips_Params_STRUCT_SIZE};
+  ASSERT_EQ(cuptiProfilerHostGetSupportedChips(&chips), CUPTI_SUCCESS);
+  ASSERT_GT(chips.numChips, 10);
+  for (const std::string chip : std::span(chips.ppChipNames, chips.numChips)) {
+    probe::MetricSet set(chip.c_str(), {});
+    EXPECT_THAT(set.metrics(),
+                ::testing::IsSupersetOf({Metric::kOccupancyPercent, Metric::kLoadEfficiencyPercent,
+                                         Metric::kStoreEfficiencyPercent}))
+        << chip;
+    // A name that ends in B is of a chip that shares the host's memory.
+    EXPECT_EQ(std::ranges::count(set.metrics(), Metric::kDramReadBytes),
+              chip.ends_with('B') ? 0 : 1)
+        << chip;
+    EXPECT_LE(set.passes(), 6) << chip;
+  }
+}
+
+TEST(Cubin, ShowsDebugBuildsAndLocalMemory) {
+  for (const char* build : {"oldest", "newest"}) {
+    const std::string cubin = read_file(fmt::format("{}/{}.cubin", BWPROBE_CUBIN_DIR, build));
+    EXPECT_TRUE(probe::debug_functions(cubin).empty());
+    EXPECT_TRUE(probe::local_instructions(cubin, "plain").empty());
+    std::set<std::pair<Operation, std::uint32_t>> found;
+    for (const Instruction& instruction : probe::local_instructions(cubin, "indexed"))
+      found.emplace(instruction.operation, instruction.width);
+    EXPECT_EQ(found, (std::set{std::pair(Operation::kLoad, 4U), {Operation::kStore, 16U}}))
+        << build;
+  }
+  EXPECT_THAT(probe::debug_functions(read_file(BWPROBE_CUBIN_DIR "/debug.cubin")),
+              ::testing::Contains("plain"));
+  EXPECT_TRUE(probe::sections_of("\177ELF and nothing more").empty());
+}
+
+}  // namespace
+}  // namespace bwprobe::test

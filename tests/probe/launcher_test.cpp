@@ -1,0 +1,80 @@
+#include <csignal>
+#include "capture/files.h"
+#include "probe/launcher/child.h"
+#include "probe/launcher/output_log.h"
+#include "probe/launcher/symbolize.h"
+#include "probe/launcher/temp_directory.h"
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+std::string output_of(const std::string& script, InputRelay& input) {
+  std::string output;
+  run_child({.command = {"sh", "-c", script},
+             .input = &input,
+             .on_output = [&](int, std::string_view text) { output += text; }});
+  return output;
+}
+
+TEST(InputRelay, GivesEveryRunAllOfAPipeEvenIfTheFirstReadLittle) {
+  const TempDirectory directory;
+  const File source(popen("seq 100000", "r"), pclose);
+  InputRelay input(fileno(source.get()), directory.path() / "input");
+  EXPECT_EQ(output_of("head -n 1", input), "1\n");
+  EXPECT_EQ(output_of("wc -l", input), "100000\n");
+  EXPECT_EQ(output_of("tail -n 1", input), "100000\n");
+}
+
+TEST(InputRelay, RewindsAFile) {
+  const TempDirectory directory;
+  write_file(directory.path() / "file", "text");
+  const File source(std::fopen((directory.path() / "file").c_str(), "r"), std::fclose);
+  InputRelay input(fileno(source.get()), directory.path() / "input");
+  EXPECT_EQ(output_of("cat", input), "text");
+  EXPECT_EQ(output_of("cat", input), "text");
+}
+
+TEST(Child, ReportsHowItEnded) {
+  const auto ending = [](const char* script) {
+    const ChildResult result =
+        run_child({.command = {"sh", "-c", script}, .timeout = 500 * kMillisecond});
+    return std::pair(result.ending, result.status);
+  };
+  EXPECT_EQ(ending("exit 7"), std::pair(Ending::kExited, 7));
+  EXPECT_EQ(ending("kill -SEGV $$"), std::pair(Ending::kSignalled, SIGSEGV));
+  EXPECT_EQ(ending("sleep 60").first, Ending::kTimedOut);
+  EXPECT_EQ(ending("kill -INT $PPID; sleep 60").first, Ending::kInterrupted);
+}
+
+TEST(OutputLog, JoinsPiecesIntoLinesAndKeepsBothEndsOfAFlood) {
+  OutputLog log;
+  log.add(STDOUT_FILENO, "time: 1", 1);
+  log.add(STDERR_FILENO, "warning\r\n", 2);
+  log.add(STDOUT_FILENO, ".5 ms\n", 3);
+  for (int i = 0; i < 20000; ++i) log.add(STDOUT_FILENO, "step\n", 4);
+  log.add(STDOUT_FILENO, "no newline", 5);
+  Capture capture;
+  log.move_into(capture, 6);
+  ASSERT_EQ(capture.output.size(), 2 * OutputLog::kLinesAtEachEnd);
+  EXPECT_EQ(capture.output[0].text, "warning");
+  EXPECT_EQ(capture.output[1].text, "time: 1.5 ms");
+  EXPECT_EQ(capture.output.back().text, "no newline");
+  EXPECT_THAT(capture.losses.at(0).what, HasSubstr("10003 lines"));
+}
+
+TEST(SourceLines, AreQuotedAlikeFromAFileSavedOnWindows) {
+  const TempDirectory directory;
+  const std::string path = directory.path() / "kernel.cu";
+  write_file(path, "\xEF\xBB\xBFint a;\r\n\tint b;  \r\n");
+  Capture capture;
+  capture.processes.emplace_back().sites = {{{{path, 1}, {path, 2}, {path, 3}}}};
+  quote_source_lines(capture);
+  const std::vector<Location>& frames = capture.processes[0].sites[0].frames;
+  EXPECT_EQ(frames[0].text, "int a;");
+  EXPECT_EQ(frames[1].text, "int b;");
+  EXPECT_EQ(frames[2].text, "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

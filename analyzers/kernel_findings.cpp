@@ -68,7 +68,7 @@ std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& k
   const Cause& cause = main_cause(causes);
   const bool matters = scope.share_of(kernel) >= kShareThatMatters;
   // A small kernel that is over as soon as it has begun has nothing to teach.
-  const bool is_trivial = kernel.time < 2 * kLeastSavedNs && kernel.occupancy.waves < 1;
+  const bool is_trivial = kernel.time < kTooShortNs && kernel.occupancy.waves < 1;
   if (is_trivial && !is_worth_fixing(cause)) return std::nullopt;
 
   Finding finding = cause.finding;
@@ -87,8 +87,8 @@ std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& k
     finding.evidence.push_back(fmt::format("The kernel has only {} of the kernel time.",
                                            format_percent(scope.share_of(kernel))));
   }
-  const bool has_nothing_to_gain =
-      finding.gain->factor() < kNoGain && kernel.time < rules::kWorthwhile * kernel.memory_floor;
+  const bool has_nothing_to_gain = finding.gain->factor() < kNoGain && kernel.time >= kTooShortNs &&
+                                   kernel.time < rules::kWorthwhile * kernel.memory_floor;
   return KernelCause{finding, !is_set_up(scope, kernel) && !has_nothing_to_gain &&
                                   (matters || is_worth_fixing(cause))};
 }

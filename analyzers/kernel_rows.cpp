@@ -10,7 +10,6 @@ namespace {
 
 constexpr double kSaturated = 0.6;
 constexpr double kNear = 1.35;
-constexpr double kTooShortNs = 6000;
 
 std::string evidence_for(const KernelProfile& kernel, const KernelRow& row) {
   std::vector<std::string> facts;

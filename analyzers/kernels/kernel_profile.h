@@ -18,6 +18,9 @@ inline constexpr double kMemoryLatencyNs = 700;
 // Starting and draining the GPU, which even an empty kernel's time includes.
 inline constexpr double kRampNs = 1500;
 
+// Below this, the ramp is too much of a launch for its bandwidth to be judged.
+inline constexpr double kTooShortNs = 4 * kRampNs;
+
 // All that is known of a group of launches. Times are nanoseconds for one launch.
 struct KernelProfile {
   KernelProfile(const Timeline& of, const KernelGroup& launches);

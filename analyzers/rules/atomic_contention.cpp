@@ -3,8 +3,9 @@
 namespace bwprobe::rules {
 namespace {
 
-// L2 works through the requests for one cache line in turn, at worst about this slowly.
-constexpr double kNsPerSector = 3;
+// L2 takes the work for one cache line in turns, at worst about this long: a turn for each sector
+// of a request, and one more for each lane that shares its address with another.
+constexpr double kNsPerTurn = 3;
 constexpr std::uint64_t kLineBytes = 128;
 constexpr double kSlicesAtWork = 16;
 
@@ -43,19 +44,19 @@ Targets targets_of(const AddressSample& sample, std::uint32_t instruction) {
 std::optional<Cause> atomic_contention(const KernelProfile& kernel) {
   const InstructionStats* busiest = nullptr;
   double atomics = 0;
-  double sectors = 0;
+  double turns = 0;
   double loads = 0;
   for (const InstructionStats& stats : kernel.instructions) {
     if (stats.is(Space::kGlobal) && stats.is(Operation::kLoad)) loads += stats.lanes;
     if (!stats.is(Space::kGlobal) || !stats.is(Operation::kAtomic)) continue;
     atomics += stats.lanes;
-    sectors += stats.global.sectors;
+    turns += stats.global.sectors + stats.lanes - stats.global.bytes / stats.instruction->width;
     if (busiest == nullptr || stats.lanes > busiest->lanes) busiest = &stats;
   }
   if (busiest == nullptr) return std::nullopt;
   const Targets targets = targets_of(*kernel.group->addresses, busiest->index);
   const double cost =
-      sectors * kNsPerSector / std::min(static_cast<double>(targets.lines), kSlicesAtWork);
+      turns * kNsPerTurn / std::min(static_cast<double>(targets.lines), kSlicesAtWork);
   // A kernel that already reduces before its atomics has done the main thing.
   const bool reduces_first = atomics < loads / 16;
   const double after = std::max(kernel.floor_with_same_threads(), kernel.time - cost);

@@ -34,6 +34,7 @@ std::optional<double> counted_bytes(const KernelProfile& kernel, double width) {
 std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const AddressSample* sample = kernel.group->addresses;
   const Instruction* busiest = nullptr;
+  std::map<std::uint32_t, double> by_line;
   double most = 0;
   double estimate = 0;
   double lanes = 0;
@@ -42,7 +43,8 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
       const double bytes = estimated_lanes(kernel, instruction) * instruction.width;
       estimate += bytes;
       lanes += bytes / instruction.width;
-      if (bytes > most) std::tie(busiest, most) = std::pair(&instruction, bytes);
+      const double on_line = by_line[instruction.location.line] += bytes;
+      if (on_line > most) std::tie(busiest, most) = std::pair(&instruction, on_line);
     }
   }
   const std::optional<double> counted =

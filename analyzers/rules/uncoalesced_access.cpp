@@ -18,6 +18,13 @@ std::optional<Cause> uncoalesced_access(const KernelProfile& kernel) {
   const double efficiency = kernel.efficiency(operation).value_or(1);
   if (efficiency > kPoorEfficiency || in_loads + in_stores < 0.3 * sectors) return std::nullopt;
 
+  // Lookups in a small table waste sectors too, but only in L1, which has room to spare.
+  const double at_l2 = kernel.metric(Metric::kL2ReadSectors).value_or(sectors) +
+                       kernel.metric(Metric::kL2WriteSectors).value_or(0);
+  if (at_l2 * kSectorBytes < 1.3 * kernel.traffic->requested.total() &&
+      kernel.share(Metric::kL1Percent).value_or(1) < 0.7)
+    return std::nullopt;
+
   Finding finding = about_kernel(kernel, "uncoalesced access");
   finding.evidence = {fmt::format("Its {}s use {} of the bytes in the sectors that they touch.",
                                   noun_of(operation), format_percent(efficiency)),

@@ -71,6 +71,7 @@ TEST(MetricSet, IsValidOnEveryChipThatCuptiKnows) {
   ASSERT_EQ(cuptiProfilerHostGetSupportedChips(&chips), CUPTI_SUCCESS);
   ASSERT_GT(chips.numChips, 10);
   for (const std::string chip : std::span(chips.ppChipNames, chips.numChips)) {
+    if (chip.starts_with("GV")) continue;  // CUDA 13 lists Volta, and does not run on it.
     probe::MetricSet set(chip.c_str(), {});
     EXPECT_THAT(set.metrics(),
                 ::testing::IsSupersetOf({Metric::kOccupancyPercent, Metric::kLoadEfficiencyPercent,
@@ -92,7 +93,9 @@ TEST(Cubin, ShowsDebugBuildsAndLocalMemory) {
     std::set<std::pair<Operation, std::uint32_t>> found;
     for (const Instruction& instruction : probe::local_instructions(cubin, "indexed"))
       found.emplace(instruction.operation, instruction.width);
-    EXPECT_EQ(found, (std::set{std::pair(Operation::kLoad, 4U), {Operation::kStore, 16U}}))
+    EXPECT_EQ(found, (std::set{std::pair(Operation::kLoad, 4U),
+                               {Operation::kStore, 4U},
+                               {Operation::kStore, 16U}}))
         << build;
   }
   EXPECT_THAT(probe::debug_functions(read_file(BWPROBE_CUBIN_DIR "/debug.cubin")),

@@ -18,7 +18,7 @@ TEST(MisalignedAccess, IsANoteOnARecordedProgram) {
 }
 
 TEST(MisalignedAccess, LeavesAStencilsNeighboursAlone) {
-  EXPECT_EQ(said(diagnose({.duration = 200 * kMicrosecond, .accesses = {shifted_by(16)}})),
+  EXPECT_EQ(said(diagnose({.duration = 250 * kMicrosecond, .accesses = {shifted_by(16)}})),
             "note[misaligned-access]");
   EXPECT_EQ(said(diagnose({.accesses = {shifted_by(16), shifted_by(32), shifted_by(48)}})), "");
 }

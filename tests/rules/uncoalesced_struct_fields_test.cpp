@@ -21,7 +21,7 @@ TEST(UncoalescedStructFields, TellsOneFieldFromAStrideByItsLine) {
 }
 
 TEST(UncoalescedStructFields, IsANoteIfTheCacheHidesIt) {
-  Kernel kernel{.duration = 150 * kMicrosecond, .accesses = {}};
+  Kernel kernel{.duration = 165 * kMicrosecond, .accesses = {}};
   for (std::uint64_t field = 0; field < 3; ++field) {
     kernel.accesses.push_back(
         {.offset = [=](std::uint64_t thread, std::uint64_t) { return 12 * thread + 4 * field; }});
@@ -29,6 +29,8 @@ TEST(UncoalescedStructFields, IsANoteIfTheCacheHidesIt) {
   const Diagnosis diagnosis = diagnose(kernel);
   ASSERT_EQ(said(diagnosis), "note[uncoalesced-struct-fields]");
   EXPECT_THAT(evidence(diagnosis), HasSubstr("costs little"));
+  kernel.duration = 140 * kMicrosecond;
+  EXPECT_EQ(said(diagnose(kernel)), "") << "at its ceiling";
 }
 
 }  // namespace

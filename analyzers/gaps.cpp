@@ -73,7 +73,8 @@ std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
   for (const Ceilings& ceilings : capture.ceilings) {
     if (ceilings.doubt.empty()) continue;
     gaps.push_back({"while the ceilings were measured, " + ceilings.doubt,
-                    "times, verdicts and gains are doubtful", "record again when the GPU is free"});
+                    "verdicts and gains assume a healthy GPU's ceilings, and times may be too long",
+                    "record again when the GPU is free and cool"});
   }
   if (!scope.audit->is_complete())
     gaps.push_back({"the program printed too many figures to trace them all",

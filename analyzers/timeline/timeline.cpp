@@ -77,8 +77,11 @@ const Device& Timeline::device(std::uint32_t ordinal) const {
 }
 
 CeilingModel Timeline::ceilings(const Device& of) const {
-  const auto found = std::ranges::find_if(
-      *measured_ceilings, [&](const Ceilings& c) { return c.device.uuid == of.uuid; });
+  const auto found = std::ranges::find_if(*measured_ceilings, [&](const Ceilings& c) {
+    // A GPU may throttle only under the sustained load of measuring it, and a low ceiling would
+    // hide every fault.
+    return c.device.uuid == of.uuid && c.doubt.empty();
+  });
   return {of, found == measured_ceilings->end() ? nullptr : &*found};
 }
 

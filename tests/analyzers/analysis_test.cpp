@@ -78,6 +78,13 @@ TEST(Gaps, SayWhatAMissingViewCost) {
   EXPECT_THAT(recorded("programs/graph_replay").gaps.at(0).what, HasSubstr("CUDA graphs"));
 }
 
+TEST(Gaps, SayThatAThrottledGpusCeilingsWereNotUsed) {
+  const Diagnosis diagnosis = recorded("throttled");
+  EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("the GPU ran at 345 of its 1980 MHz"));
+  ASSERT_EQ(said(diagnosis), "warning[narrow-access]");
+  EXPECT_NEAR(gain(diagnosis), 5.15, 0.25) << "what the fix gave on that GPU";
+}
+
 TEST(TimeBreakdown, SeparatesKernelsCopiesAllocationAndIdling) {
   Program program;
   program.call(CallKind::kAlloc, 3 * kMillisecond);

@@ -5,6 +5,8 @@ namespace {
 
 using Cli = CommandTest;
 
+constexpr bool kHasCuda = BWPROBE_HAS_CUDA;
+
 const std::string kDiagnoseBad =
     R"(bwprobe diagnose "$SOURCE/tests/captures/cases/signal_energy.bad.bwprobe" )";
 
@@ -64,7 +66,7 @@ TEST_F(Cli, RefusesBadUsageAndInput) {
 }
 
 TEST_F(Cli, SaysWhyNothingWasRecordedAndLeavesNothingBehind) {
-  if (!BWPROBE_HAS_CUDA)
+  if (!kHasCuda)
     return expect_refusal("bwprobe diagnose -- true", 3, "built without the CUDA Toolkit");
   const std::string with_driver =
       "TMPDIR=$PWD LD_LIBRARY_PATH='" BWPROBE_FAKE_DRIVER_DIR "' bwprobe diagnose -- ";

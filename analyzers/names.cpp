@@ -18,7 +18,8 @@ bool is_identifier(char c) { return std::isalnum(static_cast<unsigned char>(c)) 
 std::string without(const std::string& text, std::string_view part) {
   std::string rest;
   std::size_t from = 0;
-  for (std::size_t at = 0; (at = text.find(part, from)) != std::string::npos; from = at + part.size()) {
+  for (std::size_t at = 0; (at = text.find(part, from)) != std::string::npos;
+       from = at + part.size()) {
     rest.append(text, from, at - from);
   }
   return rest.append(text, from);

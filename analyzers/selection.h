@@ -7,7 +7,7 @@ namespace bwprobe {
 
 // The part of a capture to look at. Shares of time are judged within it.
 struct Selection {
-  std::string range;                                  // NVTX names, as in path_contains(). Empty for all.
+  std::string range;  // NVTX names, as in path_contains(). Empty for all.
   std::function<bool(const std::string&)> is_kernel;  // Given the demangled name. Empty for all.
 };
 

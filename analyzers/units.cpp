@@ -20,9 +20,13 @@ std::string format_number(double value) {
   return value >= 99.95 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
 }
 
-std::string format_time(double nanoseconds) { return with_unit(nanoseconds, {"ns", "us", "ms", "s"}); }
+std::string format_time(double nanoseconds) {
+  return with_unit(nanoseconds, {"ns", "us", "ms", "s"});
+}
 
-std::string format_bytes(double bytes) { return with_unit(bytes, {"bytes", "kB", "MB", "GB", "TB"}); }
+std::string format_bytes(double bytes) {
+  return with_unit(bytes, {"bytes", "kB", "MB", "GB", "TB"});
+}
 
 std::string format_bandwidth(double gigabytes_per_second) {
   return format_number(gigabytes_per_second) + " GB/s";
@@ -31,7 +35,8 @@ std::string format_bandwidth(double gigabytes_per_second) {
 std::string format_percent(double fraction) {
   const double percent = 100 * fraction;
   // Keeps the 12.5% of one word in eight exact.
-  return percent < 20 ? fmt::format("{:.3g}%", std::round(10 * percent) / 10) : fmt::format("{:.0f}%", percent);
+  return percent < 20 ? fmt::format("{:.3g}%", std::round(10 * percent) / 10)
+                      : fmt::format("{:.0f}%", percent);
 }
 
 std::string format_factor(double factor) {
@@ -46,7 +51,8 @@ std::string format_shape(const Dim3& shape) {
 std::string format_count(std::uint64_t count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
   if (noun.ends_with('y')) return fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1));
-  return fmt::format("{} {}{}", count, noun, noun.ends_with("ch") || noun.ends_with('s') ? "es" : "s");
+  return fmt::format("{} {}{}", count, noun,
+                     noun.ends_with("ch") || noun.ends_with('s') ? "es" : "s");
 }
 
 }  // namespace bwprobe

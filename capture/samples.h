@@ -47,7 +47,7 @@ enum class Metric : std::uint8_t {
   kSharedWavefronts = 21,
   kSharedConflicts = 22,
   kAtomicPercent = 23,  // Of the busiest L2 slice.
-  kLocalLoads = 24,  // Warp instructions, as are the stores.
+  kLocalLoads = 24,     // Warp instructions, as are the stores.
   kLocalStores = 25,
 };
 

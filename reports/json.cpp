@@ -18,8 +18,8 @@ Json to_json(const std::optional<Location>& location, const Recording& recording
 }
 
 const char* name_of(Verdict verdict) {
-  constexpr std::array kNames = {"not-sampled", "at-ceiling", "near-ceiling", "arithmetic-bound", "cache-bound",
-                                 "too-short",   "slow",       "slow-unexplained"};
+  constexpr std::array kNames = {"not-sampled", "at-ceiling", "near-ceiling", "arithmetic-bound",
+                                 "cache-bound", "too-short",  "slow",         "slow-unexplained"};
   return kNames.at(static_cast<std::size_t>(verdict));
 }
 

@@ -62,7 +62,8 @@ void apply_counters(KernelTraffic& traffic, const CounterSample& counters, const
   // Textures and asynchronous copies are no loads, and show only as traffic to L2.
   const auto unseen = [&](Metric at_l2, Metric at_l1) {
     const double bytes = kSectorBytes * (count(at_l2) - count(at_l1));
-    return bytes > 0.1 * kSectorBytes * count(at_l2) && count(Metric::kLocalStores) == 0 ? bytes : 0;
+    return bytes > 0.1 * kSectorBytes * count(at_l2) && count(Metric::kLocalStores) == 0 ? bytes
+                                                                                         : 0;
   };
   const ReadWrite hidden{unseen(Metric::kL2ReadSectors, Metric::kLoadSectors),
                          unseen(Metric::kL2WriteSectors, Metric::kStoreSectors)};

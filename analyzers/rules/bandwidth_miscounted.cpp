@@ -38,11 +38,10 @@ std::optional<Mistake> exact_mistake(const Claim& claim) {
   for (const Miscount& miscount : kMiscounts) {
     if (!claim.has_byte_ratio(miscount.ratio)) continue;
     if (miscount.is_binary) {
-      return Mistake{
-          miscount.ratio < 1
-              ? "It divides by powers of 1024, but its unit is a decimal one, as data sheets' is."
-              : "It divides by 10^9, but calls the result GiB.",
-          "divide bytes by 1e9 for GB/s, and by 2^30 only for GiB/s.", truth};
+      return Mistake{miscount.ratio < 1
+                         ? "It divides by powers of 1024, but calls the result by a decimal unit."
+                         : "It divides by 10^9, but calls the result GiB.",
+                     "divide bytes by 1e9 for GB/s, and by 2^30 only for GiB/s.", truth};
     }
     if (miscount.ratio > 1)
       return Mistake{"It counts twice the bytes that were moved.",

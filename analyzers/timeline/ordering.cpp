@@ -77,7 +77,9 @@ class Replay {
   std::vector<EventPair> take_pairs() { return std::move(pairs_); }
 
  private:
-  ContextState& context_of(std::uint32_t stream) { return contexts_[process_.streams[stream].context]; }
+  ContextState& context_of(std::uint32_t stream) {
+    return contexts_[process_.streams[stream].context];
+  }
 
   // A blocking copy within the device returns at once. An asynchronous one with pageable memory
   // may block, and did if it had begun by the time the call returned.
@@ -85,7 +87,8 @@ class Replay {
     if (process_.launches_block && work.is_launch()) return true;
     const std::span<const Transfer> transfers = work.transfers(process_);
     if (work.call->kind == CallKind::kCopy) {
-      return transfers.empty() || transfers[0].kind != TransferKind::kOnDevice || work.gpu_end <= work.call->end();
+      return transfers.empty() || transfers[0].kind != TransferKind::kOnDevice ||
+             work.gpu_end <= work.call->end();
     }
     return work.call->kind == CallKind::kCopyAsync && !transfers.empty() && transfers[0].pageable &&
            (transfers[0].kind == TransferKind::kDownload || work.gpu_start <= work.call->end());
@@ -127,10 +130,12 @@ class Replay {
     for (const auto& [index, position] : frontier.positions) {
       StreamState& stream = streams_[index];
       // Another thread's wait may have begun earlier than this one and ended later.
-      for (std::uint32_t i = std::min(position, stream.awaited); i > 0 && stream.work[i - 1]->awaited_at > time; --i) {
+      for (std::uint32_t i = std::min(position, stream.awaited);
+           i > 0 && stream.work[i - 1]->awaited_at > time; --i) {
         stream.work[i - 1]->awaited_at = time;
       }
-      for (; stream.awaited < position; ++stream.awaited) stream.work[stream.awaited]->awaited_at = time;
+      for (; stream.awaited < position; ++stream.awaited)
+        stream.work[stream.awaited]->awaited_at = time;
     }
   }
 
@@ -158,7 +163,8 @@ class Replay {
     if (start.call->stream != index) return;
     StreamState& stream = streams_[index];
     const std::uint32_t first = start.frontier->position_of(index);
-    for (std::uint32_t i = stop.frontier->position_of(index); i > first && !stream.work[i - 1]->timed_by_events; --i) {
+    for (std::uint32_t i = stop.frontier->position_of(index);
+         i > first && !stream.work[i - 1]->timed_by_events; --i) {
       stream.work[i - 1]->timed_by_events = true;
     }
   }

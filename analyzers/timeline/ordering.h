@@ -13,7 +13,9 @@ namespace bwprobe {
 // what the host had already waited for.
 class Frontier {
  public:
-  [[nodiscard]] bool covers(const Work& work) const { return position_of(work.call->stream) >= work.position; }
+  [[nodiscard]] bool covers(const Work& work) const {
+    return position_of(work.call->stream) >= work.position;
+  }
   [[nodiscard]] std::uint32_t position_of(std::uint32_t stream) const;
   void advance(std::uint32_t stream, std::uint32_t position);
 

@@ -63,7 +63,8 @@ RangeIndex::RangeIndex(const Process& process) {
     OpenRanges& open = is_stacked ? stacks[mark.thread] : started;
     if (mark.kind == MarkKind::kPush || mark.kind == MarkKind::kStart) {
       if (open.list.size() < kMaxDepth) {
-        open.list.push_back({mark.key, fold(mark.name), mark.domain == kDeclaringDomain ? mark.payload : 0});
+        open.list.push_back(
+            {mark.key, fold(mark.name), mark.domain == kDeclaringDomain ? mark.payload : 0});
       } else if (is_stacked) {
         ++open.passed_over;
       }
@@ -76,7 +77,8 @@ RangeIndex::RangeIndex(const Process& process) {
       if (last != open.list.rend()) open.list.erase(std::next(last).base());
     }
     std::uint32_t range = 0;
-    for (const OpenRange& entry : open.list) range = nested(range, entry.name, entry.declared_bytes);
+    for (const OpenRange& entry : open.list)
+      range = nested(range, entry.name, entry.declared_bytes);
     (is_stacked ? pushed_[mark.thread] : started_).push_back({mark.time, range});
   }
 }
@@ -94,7 +96,8 @@ std::uint32_t RangeIndex::range_at(std::uint32_t thread, Time time) {
   return nested(outer, innermost.path, innermost.declared_bytes);
 }
 
-std::uint32_t RangeIndex::nested(std::uint32_t outer, const std::string& name, std::uint64_t declared_bytes) {
+std::uint32_t RangeIndex::nested(std::uint32_t outer, const std::string& name,
+                                 std::uint64_t declared_bytes) {
   const auto [entry, is_new] = children_.try_emplace({outer, name, declared_bytes}, ranges_.size());
   if (is_new) {
     const Range& parent = ranges_[outer];

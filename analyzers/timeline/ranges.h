@@ -11,8 +11,9 @@
 namespace bwprobe {
 
 struct Range {
-  std::string path;                 // The nested ranges' names, joined by '/'. Empty outside any.
-  std::uint64_t declared_bytes = 0;  // What the innermost says that a launch usefully moves, if it does.
+  std::string path;  // The nested ranges' names, joined by '/'. Empty outside any.
+  std::uint64_t declared_bytes =
+      0;  // What the innermost says that a launch usefully moves, if it does.
 };
 
 // Says which NVTX ranges were open for a thread at a time. Range 0 is "none".

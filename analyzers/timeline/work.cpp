@@ -11,18 +11,22 @@ bool queues_work(CallKind kind) { return kind <= CallKind::kHostFunction; }
 template <class Record>
 class Claimer {
  public:
-  explicit Claimer(const std::vector<Record>& records) : records_(records), taken_(records.size()) {}
+  explicit Claimer(const std::vector<Record>& records)
+      : records_(records), taken_(records.size()) {}
 
   void claim(Work& work, std::uint32_t& first, std::uint32_t& count) {
     const std::uint32_t id = work.call->correlation;
     // Calls mostly come in the order of their ids, so the next record is the place to look.
     const bool is_near = (next_ == 0 || records_[next_ - 1].correlation < id) &&
                          (next_ == records_.size() || records_[next_].correlation >= id);
-    if (!is_near) next_ = std::ranges::lower_bound(records_, id, {}, &Record::correlation) - records_.begin();
+    if (!is_near)
+      next_ = std::ranges::lower_bound(records_, id, {}, &Record::correlation) - records_.begin();
     first = static_cast<std::uint32_t>(next_);
-    for (; next_ < records_.size() && records_[next_].correlation == id && !taken_[next_]; ++next_, ++count) {
+    for (; next_ < records_.size() && records_[next_].correlation == id && !taken_[next_];
+         ++next_, ++count) {
       taken_[next_] = true;
-      work.gpu_start = work.ran() ? std::min(work.gpu_start, records_[next_].start) : records_[next_].start;
+      work.gpu_start =
+          work.ran() ? std::min(work.gpu_start, records_[next_].start) : records_[next_].start;
       work.gpu_end = std::max(work.gpu_end, records_[next_].end());
     }
   }

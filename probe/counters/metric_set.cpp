@@ -32,7 +32,7 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kLoadBytes, "smsp__sass_data_bytes_mem_global_op_ld.sum"},
     {Metric::kStoreBytes, "smsp__sass_data_bytes_mem_global_op_st.sum"},
     {Metric::kLocalLoads, "smsp__inst_executed_op_local_ld.sum"},
-{Metric::kLocalStores, "smsp__inst_executed_op_local_st.sum"},
+    {Metric::kLocalStores, "smsp__inst_executed_op_local_st.sum"},
     {Metric::kL2ReadSectors, "lts__t_sectors_srcunit_tex_op_read.sum"},
     {Metric::kL2WriteSectors, "lts__t_sectors_srcunit_tex_op_write.sum"},
     {Metric::kWarpInstructions, "smsp__inst_executed.sum"},

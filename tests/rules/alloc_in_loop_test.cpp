@@ -26,7 +26,9 @@ TEST(AllocInLoop, CountsOnlyTheTimeThatTheGpuStandsIdle) {
   EXPECT_EQ(said(allocating(2 * kMicrosecond, 0)), "");
 }
 
-TEST(AllocInLoop, LeavesASweepOverSizesAlone) { EXPECT_EQ(said(allocating(180 * kMicrosecond, kMiB)), ""); }
+TEST(AllocInLoop, LeavesASweepOverSizesAlone) {
+  EXPECT_EQ(said(allocating(180 * kMicrosecond, kMiB)), "");
+}
 
 }  // namespace
 }  // namespace bwprobe::test

@@ -14,11 +14,14 @@ TEST(LocalMemory, FindsRecordedSpillsWithEitherView) {
 }
 
 TEST(LocalMemory, TellsAnIndexedArrayFromASpill) {
-  EXPECT_THAT(evidence(gallery("indexed-array/broken:large")), HasSubstr("indexes a per-thread array at run time"));
+  EXPECT_THAT(evidence(gallery("indexed-array/broken:large")),
+              HasSubstr("indexes a per-thread array at run time"));
 }
 
 TEST(LocalMemory, IgnoresALittleOfIt) {
-  EXPECT_EQ(said(diagnose({.duration = kMillisecond, .counters = {{Metric::kLocalLoads, 1e4}, {Metric::kLocalStores, 1e4}}})), "");
+  EXPECT_EQ(said(diagnose({.duration = kMillisecond,
+                           .counters = {{Metric::kLocalLoads, 1e4}, {Metric::kLocalStores, 1e4}}})),
+            "");
 }
 
 }  // namespace

@@ -4,9 +4,12 @@ namespace bwprobe::test {
 namespace {
 
 TEST(LowOccupancy, NamesItsLimiter) {
-  EXPECT_THAT(evidence(gallery("shared-memory-hog/broken:large")), HasSubstr("of shared memory a block"));
-  EXPECT_THAT(evidence(gallery("scale/small-blocks:large")), HasSubstr("blocks of only 32 threads"));
-  EXPECT_THAT(evidence(diagnose({.duration = kMillisecond, .registers = 200})), HasSubstr("200 registers"));
+  EXPECT_THAT(evidence(gallery("shared-memory-hog/broken:large")),
+              HasSubstr("of shared memory a block"));
+  EXPECT_THAT(evidence(gallery("scale/small-blocks:large")),
+              HasSubstr("blocks of only 32 threads"));
+  EXPECT_THAT(evidence(diagnose({.duration = kMillisecond, .registers = 200})),
+              HasSubstr("200 registers"));
 }
 
 TEST(LowOccupancy, IsSilentWithEnoughBytesInFlight) {

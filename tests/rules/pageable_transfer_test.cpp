@@ -27,7 +27,8 @@ TEST(PageableTransfer, PredictsTheTimeWithPinnedMemory) {
   ASSERT_EQ(said(pageable), "warning[pageable-transfer]");
   EXPECT_EQ(line_of(pageable), 15);
   EXPECT_EQ(alarms(pinned), "");
-  EXPECT_NEAR(gain(pageable), pageable.numbers.at(0).printed_value / pinned.numbers.at(0).printed_value, 0.05);
+  EXPECT_NEAR(gain(pageable),
+              pageable.numbers.at(0).printed_value / pinned.numbers.at(0).printed_value, 0.05);
   EXPECT_EQ(said(uploading(1, true)), "");
 }
 

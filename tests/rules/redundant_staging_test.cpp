@@ -5,8 +5,12 @@ namespace {
 
 Diagnosis staged(std::uint64_t partner) {
   Kernel kernel{.duration = 500 * kMicrosecond};
-  kernel.accesses.push_back({Operation::kStore, 16, [](std::uint64_t t, std::uint64_t) { return 16 * t; }, 1, 0, Space::kShared});
-  kernel.accesses.push_back({Operation::kLoad, 16, [=](std::uint64_t t, std::uint64_t) { return 16 * (t ^ partner); }, 1, 0, Space::kShared});
+  kernel.accesses.push_back({Operation::kStore, 16,
+                             [](std::uint64_t t, std::uint64_t) { return 16 * t; }, 1, 0,
+                             Space::kShared});
+  kernel.accesses.push_back({Operation::kLoad, 16,
+                             [=](std::uint64_t t, std::uint64_t) { return 16 * (t ^ partner); }, 1,
+                             0, Space::kShared});
   return diagnose(kernel);
 }
 

@@ -5,7 +5,9 @@ namespace {
 
 Kernel reading_with(std::uint32_t blocks, std::uint32_t threads, Time duration) {
   const std::uint64_t all = std::uint64_t{blocks} * threads;
-  const Access read{.width = 16, .offset = [=](std::uint64_t t, std::uint64_t i) { return 16 * (t + i * all); }, .iterations = (1 << 26) / all};
+  const Access read{.width = 16,
+                    .offset = [=](std::uint64_t t, std::uint64_t i) { return 16 * (t + i * all); },
+                    .iterations = (1 << 26) / all};
   return {.duration = duration, .grid = {blocks}, .block = {threads}, .accesses = {read}};
 }
 

@@ -5,7 +5,9 @@ namespace {
 
 // The made-up GPU holds 800 of these blocks.
 Diagnosis with_blocks(std::uint32_t blocks, double pipeline_percent) {
-  return diagnose({.duration = kMillisecond, .grid = {blocks}, .counters = {{Metric::kFmaPercent, pipeline_percent}}});
+  return diagnose({.duration = kMillisecond,
+                   .grid = {blocks},
+                   .counters = {{Metric::kFmaPercent, pipeline_percent}}});
 }
 
 TEST(TailWave, FiresOnARecordedLaunchAndPredictsItsGain) {

@@ -19,9 +19,13 @@ TEST(TransferBound, FiresOnRecordedRoundTrips) {
   EXPECT_EQ(said(gallery("round-trip/fixed:large")), "");
 }
 
-TEST(TransferBound, FoldsPageableMemoryIntoTheRoundTrip) { EXPECT_EQ(said(stepping(0, true)), "warning[transfer-bound]"); }
+TEST(TransferBound, FoldsPageableMemoryIntoTheRoundTrip) {
+  EXPECT_EQ(said(stepping(0, true)), "warning[transfer-bound]");
+}
 
-TEST(TransferBound, IsSilentIfTheHostHadTimeToChangeTheData) { EXPECT_EQ(alarms(stepping(20 * kMillisecond, false)), ""); }
+TEST(TransferBound, IsSilentIfTheHostHadTimeToChangeTheData) {
+  EXPECT_EQ(alarms(stepping(20 * kMillisecond, false)), "");
+}
 
 }  // namespace
 }  // namespace bwprobe::test

@@ -12,7 +12,8 @@ TEST(UncoalescedAccess, StandsInForTheShapeWithoutAddresses) {
 }
 
 TEST(UncoalescedAccess, IsSilentOnBroadcastsLoneStoresAndMisalignment) {
-  for (const char* name : {"cases/channel_affine.good", "cases/signal_energy.good", "cases/array_triad.bad"}) {
+  for (const char* name :
+       {"cases/channel_affine.good", "cases/signal_energy.good", "cases/array_triad.bad"}) {
     EXPECT_EQ(said(recorded(name, View::kAddresses)), "") << name;
   }
 }

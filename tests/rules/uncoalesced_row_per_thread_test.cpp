@@ -25,15 +25,24 @@ TEST(UncoalescedRowPerThread, FoldsASmallGridInAsASymptom) {
 TEST(UncoalescedRowPerThread, SeesThroughALoopThatWasUnrolledWhole) {
   Kernel kernel{.duration = 2 * kMillisecond, .grid = {32768}, .accesses = {}};
   for (std::uint64_t word = 0; word < 20; ++word) {
-    kernel.accesses.push_back({.offset = [=](std::uint64_t thread, std::uint64_t) { return 80 * thread + 4 * word; }});
+    kernel.accesses.push_back(
+        {.offset = [=](std::uint64_t thread, std::uint64_t) { return 80 * thread + 4 * word; }});
   }
   EXPECT_EQ(said(diagnose(kernel)), "warning[uncoalesced-row-per-thread]");
 }
 
 TEST(UncoalescedRowPerThread, IsNotMisledByAGridStrideLoopOrABroadcast) {
-  const Access strides{.width = 16, .offset = [](std::uint64_t thread, std::uint64_t i) { return 16 * (thread + i * 262144); }, .iterations = 256};
-  const Access broadcast{.offset = [](std::uint64_t thread, std::uint64_t i) { return thread / 32 * 4096 + 4 * i; }, .iterations = 256, .buffer = 1};
-  EXPECT_EQ(said(diagnose({.duration = 2 * kMillisecond, .grid = {1024}, .accesses = {strides, broadcast}})), "");
+  const Access strides{
+      .width = 16,
+      .offset = [](std::uint64_t thread, std::uint64_t i) { return 16 * (thread + i * 262144); },
+      .iterations = 256};
+  const Access broadcast{
+      .offset = [](std::uint64_t thread, std::uint64_t i) { return thread / 32 * 4096 + 4 * i; },
+      .iterations = 256,
+      .buffer = 1};
+  EXPECT_EQ(said(diagnose(
+                {.duration = 2 * kMillisecond, .grid = {1024}, .accesses = {strides, broadcast}})),
+            "");
   EXPECT_EQ(said(recorded("cases/channel_affine.good")), "");
 }
 

@@ -4,7 +4,10 @@ namespace bwprobe::test {
 namespace {
 
 Kernel gathering_from(std::uint64_t words) {
-  const Access gather{.offset = [=](std::uint64_t t, std::uint64_t) { return (t * t * 2654435761 >> 7) % words * 4; }, .buffer = 2};
+  const Access gather{
+      .offset = [=](std::uint64_t t,
+                    std::uint64_t) { return (t * t * 2654435761 >> 7) % words * 4; },
+      .buffer = 2};
   return {.duration = kMillisecond, .accesses = {gather}, .buffer_bytes = 4 * words};
 }
 

@@ -11,7 +11,9 @@ TEST(UncoalescedStrided, FiresOnRecordedSwappedIndices) {
 }
 
 TEST(UncoalescedStrided, AdvisesATileForATranspose) {
-  const Access down{Operation::kStore, 4, [](std::uint64_t t, std::uint64_t) { return t % 4096 * 32768 + t / 4096 * 4; }, 1, 1};
+  const Access down{Operation::kStore, 4,
+                    [](std::uint64_t t, std::uint64_t) { return t % 4096 * 32768 + t / 4096 * 4; },
+                    1, 1};
   const Diagnosis diagnosis = diagnose({.duration = kMillisecond, .accesses = {load(4, 4), down}});
   ASSERT_EQ(said(diagnosis), "warning[uncoalesced-strided]");
   EXPECT_EQ(line_of(diagnosis), 2);
@@ -19,14 +21,19 @@ TEST(UncoalescedStrided, AdvisesATileForATranspose) {
 }
 
 TEST(UncoalescedStrided, IsNotMisledByTheRowsOfA2DBlockOrByALoneLane) {
-  const Access rows{.width = 16, .offset = [](std::uint64_t t, std::uint64_t) { return 16 * (t / 16 % 16 * 8192 + t % 16 + t / 256 * 16); }};
+  const Access rows{.width = 16, .offset = [](std::uint64_t t, std::uint64_t) {
+                      return 16 * (t / 16 % 16 * 8192 + t % 16 + t / 256 * 16);
+                    }};
   Access lone = store(4, 64);
   lone.lanes = 1;
-  EXPECT_EQ(said(diagnose({.duration = kMillisecond, .block = {16, 16}, .accesses = {rows, lone}})), "");
+  EXPECT_EQ(said(diagnose({.duration = kMillisecond, .block = {16, 16}, .accesses = {rows, lone}})),
+            "");
 }
 
 TEST(UncoalescedStrided, DoesNotBlameAFewLoadsForALongKernel) {
-  EXPECT_EQ(alarms(diagnose({.duration = 50 * kMillisecond, .grid = {4096}, .accesses = {load(4, 512)}})), "");
+  EXPECT_EQ(
+      alarms(diagnose({.duration = 50 * kMillisecond, .grid = {4096}, .accesses = {load(4, 512)}})),
+      "");
 }
 
 }  // namespace

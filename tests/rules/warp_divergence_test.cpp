@@ -5,7 +5,9 @@ namespace {
 
 Diagnosis with_lanes(double active, double issue_percent) {
   return diagnose({.duration = 2 * kMillisecond,
-                   .counters = {{Metric::kWarpInstructions, 1e9}, {Metric::kThreadInstructions, active * 1e9}, {Metric::kIssuePercent, issue_percent}}});
+                   .counters = {{Metric::kWarpInstructions, 1e9},
+                                {Metric::kThreadInstructions, active * 1e9},
+                                {Metric::kIssuePercent, issue_percent}}});
 }
 
 TEST(WarpDivergence, FiresOnRecordedBranchesAndPredictsItsGain) {

@@ -15,19 +15,33 @@ using ::testing::Not;
 inline std::string said(const Diagnosis& diagnosis, Severity least = Severity::kNote) {
   std::string text;
   for (const Finding& finding : diagnosis.findings) {
-    if (finding.severity >= least) text += fmt::format("{}{}[{}]", text.empty() ? "" : " ", name_of(finding.severity), finding.id);
+    if (finding.severity >= least)
+      text +=
+          fmt::format("{}{}[{}]", text.empty() ? "" : " ", name_of(finding.severity), finding.id);
   }
   return text;
 }
 
-inline std::string alarms(const Diagnosis& diagnosis) { return said(diagnosis, Severity::kWarning); }
+inline std::string alarms(const Diagnosis& diagnosis) {
+  return said(diagnosis, Severity::kWarning);
+}
 
 // These are of the first finding, and throw if there is none.
-inline std::uint32_t line_of(const Diagnosis& diagnosis) { return diagnosis.findings.at(0).location.value().line; }
-inline std::string quoted_line(const Diagnosis& diagnosis) { return diagnosis.findings.at(0).location.value().text; }
-inline std::string evidence(const Diagnosis& diagnosis) { return fmt::format("{}", fmt::join(diagnosis.findings.at(0).evidence, " ")); }
-inline double measured(const Diagnosis& diagnosis, const std::string& key) { return diagnosis.findings.at(0).measurements.at(key); }
-inline double gain(const Diagnosis& diagnosis) { return diagnosis.findings.at(0).gain.value().factor(); }
+inline std::uint32_t line_of(const Diagnosis& diagnosis) {
+  return diagnosis.findings.at(0).location.value().line;
+}
+inline std::string quoted_line(const Diagnosis& diagnosis) {
+  return diagnosis.findings.at(0).location.value().text;
+}
+inline std::string evidence(const Diagnosis& diagnosis) {
+  return fmt::format("{}", fmt::join(diagnosis.findings.at(0).evidence, " "));
+}
+inline double measured(const Diagnosis& diagnosis, const std::string& key) {
+  return diagnosis.findings.at(0).measurements.at(key);
+}
+inline double gain(const Diagnosis& diagnosis) {
+  return diagnosis.findings.at(0).gain.value().factor();
+}
 
 // The estimated gain over the one that the fixed twin really had.
 inline double gain_over_real(const Diagnosis& broken, const Diagnosis& fixed) {

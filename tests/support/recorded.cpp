@@ -7,9 +7,13 @@
 
 namespace bwprobe::test {
 
-std::filesystem::path source_path(const std::string& relative) { return std::filesystem::path(BWPROBE_SOURCE_DIR) / relative; }
+std::filesystem::path source_path(const std::string& relative) {
+  return std::filesystem::path(BWPROBE_SOURCE_DIR) / relative;
+}
 
-std::filesystem::path recorded_path(const std::string& name) { return source_path("tests/captures/" + name + ".bwprobe"); }
+std::filesystem::path recorded_path(const std::string& name) {
+  return source_path("tests/captures/" + name + ".bwprobe");
+}
 
 Diagnosis recorded(const std::string& name, std::optional<View> without) {
   Capture capture = load_capture(recorded_path(name));

@@ -2,13 +2,12 @@
 
 #include <cuda_runtime_api.h>
 
-
-
 namespace bwprobe::gallery {
 
 // As std::source_location, which clang-tidy 14 does not have.
 struct Caller {
-  explicit Caller(const char* in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at) {}
+  explicit Caller(const char* in = __builtin_FILE(), int at = __builtin_LINE())
+      : file(in), line(at) {}
   const char* file;
   int line;
 };

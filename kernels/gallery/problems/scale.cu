@@ -194,7 +194,8 @@ Family scale_family() {
       {
           {"timer-before-sync", host_timer<Timer::kBeforeSync>, finding("timer-before-sync"),
            "Reads the host clock while 101 launches are still running"},
-          {"timer-after-sync", host_timer<Timer::kAfterSync>, finding("narrow-access"), "Waits, then reads the clock: a true time, of one float per thread"},
+          {"timer-after-sync", host_timer<Timer::kAfterSync>, finding("narrow-access"),
+           "Waits, then reads the clock: a true time, of one float per thread"},
           {"read-only", read_only, kCorrect, "Only reads: the maximum of each 1024 floats"},
           {"write-only", write_only, kCorrect, "Only writes"},
           {"texture", from_texture, kCorrect, "Reads through a texture"},

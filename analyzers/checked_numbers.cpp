@@ -1,18 +1,30 @@
 #include "analyzers/checked_numbers.h"
 
+#include <cmath>
+
 namespace bwprobe {
 namespace {
 
 constexpr double kNoticeableShare = 0.15;
+constexpr double kTickNs = 50'000;
 
 // For a figure that no finding is about.
 void judge(const Claim& claim, CheckedNumber& number) {
   const SpanFacts& facts = *claim.facts;
   const double measured = facts.window->measured;
+  double elapsed = 0;
+  for (const Span* span : facts.window->spans)
+    elapsed += static_cast<double>(span->end - span->start);
   number.true_value = claim.printed();
   number.verdict = "correct";
   if (facts.is_short()) {
     number.verdict = "correct as the host's time to queue the work";
+  } else if (!facts.uses_events() &&
+             std::abs(measured - elapsed) > kNoticeableShare * elapsed + kTickNs) {
+    // clock() leaves out a wait that sleeps, and adds up threads that spin.
+    number.is_correct = false;
+    number.true_value = claim.printed_for(elapsed);
+    number.verdict = "the clock did not follow elapsed time";
   } else if (facts.backlog > kNoticeableShare * measured) {
     number.is_correct = false;
     number.true_value = claim.printed_for(measured - facts.backlog);

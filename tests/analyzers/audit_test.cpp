@@ -46,6 +46,17 @@ TEST(Audit, ConfirmsNothingThatItCannotTrace) {
   EXPECT_TRUE(looping(true, [](const auto& t) { return 1.37 * sum(t); }).numbers.empty());
 }
 
+TEST(Audit, DoesNotConfirmCpuTimeThatLeftOutTheWait) {
+  Program program;
+  program.benchmark({});
+  std::vector<ClockRead>& reads = program.process().clock_reads;
+  reads[1].value = reads[0].value + 123'456;
+  program.print("0.123456 ms");
+  const CheckedNumber number = program.diagnose().numbers.at(0);
+  EXPECT_FALSE(number.is_correct);
+  EXPECT_NEAR(number.true_value.value(), 3.6e6, 1e4);
+}
+
 TEST(Audit, GivesTheFunctionWithoutDebugInformation) {
   Program program;
   const double start = program.clock(10);

@@ -27,6 +27,7 @@ struct Stack {
 };
 
 struct Path {
+  std::uint64_t hash;
   std::uintptr_t origin;
   const void* stack_pointer;
   std::array<const std::uintptr_t*, kFrames> slots;
@@ -41,6 +42,18 @@ struct KnownSite {
 thread_local std::array<Path, 64> g_paths;
 thread_local std::array<KnownSite, 256> g_known;
 std::atomic<int> g_unwinds = 0;
+
+// The entry with this hash, or else a free one. Two hashes that took turns in one entry would be
+// unwound on every call, until the budget ran out and sites were lost.
+template <class Entry, std::size_t N>
+Entry& entry_for(std::array<Entry, N>& table, std::uint64_t hash) {
+  const std::size_t home = hash % N;
+  for (std::size_t step = 0; step < N; ++step) {
+    Entry& entry = table[(home + step) % N];
+    if (entry.hash == hash || entry.hash == 0) return entry;
+  }
+  return table[home];
+}
 
 Stack unwind() {
   Stack stack{};
@@ -87,23 +100,23 @@ std::uint64_t hash_of(const Path& path) {
 
 std::uint32_t call_site(std::uintptr_t origin) {
   const void* stack_pointer = __builtin_frame_address(0);
-  Path& path =
-      g_paths[mix(origin, reinterpret_cast<std::uintptr_t>(stack_pointer)) % g_paths.size()];
+  const std::uint64_t path_hash = mix(origin, reinterpret_cast<std::uintptr_t>(stack_pointer));
+  Path& path = entry_for(g_paths, path_hash);
   const bool is_known_path = path.origin == origin && path.stack_pointer == stack_pointer;
   if (is_known_path) {
     const std::uint64_t hash = hash_of(path);
-    const KnownSite& known = g_known[hash % g_known.size()];
+    const KnownSite& known = entry_for(g_known, hash);
     if (known.hash == hash) return known.index;
   }
   if (g_unwinds > kMaxUnwinds) return kNoIndex;
   ++g_unwinds;
 
   const Stack stack = unwind();
-  path = {origin, stack_pointer, stack.slots};
+  path = {path_hash, origin, stack_pointer, stack.slots};
   std::uint64_t identity = 0;
   for (const std::uintptr_t address : stack.returns) identity = mix(identity, address);
   const std::uint64_t hash = hash_of(path);
-  return (g_known[hash % g_known.size()] = {hash, intern_site(identity, describe, &stack)}).index;
+  return (entry_for(g_known, hash) = {hash, intern_site(identity, describe, &stack)}).index;
 }
 
 }  // namespace bwprobe::guest

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analyzers/rules/rule.h"
 #include "analyzers/units.h"
 
 namespace bwprobe {
@@ -28,9 +29,9 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
     const double share = scope.share_of(*kernel);
     if (!kernel->traffic) (kernel->shape().in_graph ? in_graphs : passed_over) += share;
     const AddressSample* sample = kernel->group->addresses;
-    lacks_lines =
-        lacks_lines || (share >= kShareThatMatters && sample != nullptr &&
-                        !sample->entry.has_line() && kernel->time > 1.15 * kernel->floor());
+    lacks_lines = lacks_lines ||
+                  (share >= kShareThatMatters && sample != nullptr && !sample->entry.has_line() &&
+                   kernel->time > rules::kWorthwhile * kernel->floor());
   }
   if (in_graphs >= kShareThatMatters) {
     gaps.push_back(

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "analyzers/kernels/request_cost.h"
 #include "analyzers/names.h"
 #include "analyzers/units.h"
 
@@ -17,7 +18,6 @@ constexpr std::size_t kLineWidth = 100;
 constexpr std::size_t kMostKernels = 12;
 constexpr std::size_t kMostNumbers = 12;
 constexpr std::size_t kLongestOutputLine = 48;
-constexpr std::uint64_t kSectorBytes = 32;
 
 std::size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });

@@ -9,26 +9,36 @@
 
 __global__ void do_nothing() {}
 
-double status_megabytes(const std::string& field) {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);)
-    if (line.rfind(field, 0) == 0) return std::stod(line.substr(field.size())) * 1024 / 1e6;
-  fprintf(stderr, "/proc/self/status has no %s\n", field.c_str());
-  exit(1);
+struct Resident {
+  double anonymous_mb = 0;
+  double total_mb = 0;
+};
+
+// From smaps, because sandboxed kernels leave these sums out of /proc/self/status.
+Resident resident_now() {
+  Resident sum;
+  std::ifstream mappings("/proc/self/smaps");
+  for (std::string line; std::getline(mappings, line);) {
+    double kibibytes = 0;
+    if (sscanf(line.c_str(), "Anonymous: %lf", &kibibytes) == 1)
+      sum.anonymous_mb += kibibytes * 1024 / 1e6;
+    if (sscanf(line.c_str(), "Rss: %lf", &kibibytes) == 1) sum.total_mb += kibibytes * 1024 / 1e6;
+  }
+  return sum;
 }
 
 int main(int argc, char** argv) {
   long steps_done = 0;
-  double peak_anonymous = 0;
+  Resident peak;
   volatile double last_step_at;
   time_loop(count_argument(argc, argv), [&] {
     nvtxRangePushA("step");
     do_nothing<<<1, 32>>>();
     last_step_at = now_ms();
     nvtxRangePop();
-    // Linux keeps a peak only for the total.
-    if (steps_done++ % 5000 == 0)
-      peak_anonymous = std::max(peak_anonymous, status_megabytes("RssAnon:"));
+    if (steps_done++ % 20000 != 0) return;
+    const Resident now = resident_now();
+    peak = {std::max(peak.anonymous_mb, now.anonymous_mb), std::max(peak.total_mb, now.total_mb)};
   });
-  printf("anonymous_mb=%.1f\ntotal_mb=%.1f\n", peak_anonymous, status_megabytes("VmHWM:"));
+  printf("anonymous_mb=%.1f\ntotal_mb=%.1f\n", peak.anonymous_mb, peak.total_mb);
 }

@@ -1,3 +1,4 @@
+#include <cuda.h>
 #include <cupti_result.h>
 
 #include "tests/gpu/on_gpu.h"
@@ -60,14 +61,23 @@ TEST_F(OnGpu, WithLittleFreeMemoryNothingIsReplayedAndTheProgramGoesOn) {
   EXPECT_EQ(results(), "2\n2\n2\n");
 }
 
+TEST_F(OnGpu, OneReplayLeavesRoomForTheNext) {
+  EXPECT_THAT(
+      troubled("third-full", "--collect timeline,counters").out,
+      AllOf(HasSubstr("warning[uncoalesced-access]"), Not(HasSubstr("too little GPU memory"))));
+}
+
 TEST_F(OnGpu, WithoutCountersTheAddressesStillNameTheCause) {
-  for (const auto& [function, error, remedy] :
-       {std::tuple("cuptiProfilerInitialize", CUPTI_ERROR_INSUFFICIENT_PRIVILEGES,
-                   "ERR_NVGPUCTRPERM"),
-        {"cuptiRangeProfilerEnable", CUPTI_ERROR_HARDWARE_BUSY, "another tool holds the counters"},
-        {"cuptiProfilerInitialize", CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED, "not a MIG slice"},
-        {"cuptiProfilerHostInitialize", CUPTI_ERROR_INVALID_PARAMETER, "a newer CUDA Toolkit"},
-        {"cuptiRangeProfilerSetConfig", CUPTI_ERROR_OUT_OF_MEMORY, "a smaller problem size"}}) {
+  const std::vector<std::tuple<const char*, CUptiResult, const char*>> refusals = {
+    {"cuptiProfilerInitialize", CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, "ERR_NVGPUCTRPERM"},
+    {"cuptiRangeProfilerEnable", CUPTI_ERROR_HARDWARE_BUSY, "another tool holds the counters"},
+#if CUDA_VERSION >= 12080
+    {"cuptiProfilerInitialize", CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED, "not a MIG slice"},
+#endif
+    {"cuptiProfilerHostInitialize", CUPTI_ERROR_INVALID_PARAMETER, "a newer CUDA Toolkit"},
+    {"cuptiRangeProfilerSetConfig", CUPTI_ERROR_OUT_OF_MEMORY, "a smaller problem size"}
+  };
+  for (const auto& [function, error, remedy] : refusals) {
     const Result result = troubled("", "", failing(function, error));
     EXPECT_EQ(result.status, 0) << remedy;
     EXPECT_THAT(result.out, AllOf(HasSubstr(kFinding), HasSubstr("~ derived"), HasSubstr(remedy)));

@@ -33,6 +33,13 @@ void take_all_memory_but(size_t spared) {
   cudaGetLastError();
 }
 
+void take_a_third_of_memory() {
+  size_t free = 0, total = 0;
+  void* memory = nullptr;
+  cudaMemGetInfo(&free, &total);
+  cudaMalloc(&memory, total / 3);
+}
+
 template <class Launch>
 void run_as_graph(Launch launch) {
   cudaGraph_t graph;
@@ -93,6 +100,9 @@ int main(int argc, char** argv) {
     launch(nullptr);
     take_all_memory_but(trouble == "no-room" ? 0 : size_t{2} << 30);
     launch(nullptr);
+  } else if (trouble == "third-full") {
+    take_a_third_of_memory();
+    for (const int block : {128, 128, 256, 256}) pick<<<kCount / block, block>>>(in, out, stride);
   } else if (trouble == "graph") {
     run_as_graph(launch);
   } else if (trouble == "ranges") {

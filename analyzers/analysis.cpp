@@ -8,6 +8,7 @@
 #include "analyzers/kernel_findings.h"
 #include "analyzers/kernel_rows.h"
 #include "analyzers/names.h"
+#include "analyzers/rules/registry.h"
 #include "analyzers/waiting_kernels.h"
 #include "analyzers/work_counts.h"
 
@@ -16,22 +17,17 @@ namespace {
 
 std::vector<rules::Lead> run_program_rules(Scope& scope) {
   std::vector<rules::Lead> leads;
-  const auto add = [&](const char* name, std::vector<rules::Lead> found) {
+  for (const rules::ProgramRule& rule : rules::registry().program_rules) {
     std::set<const SpanFacts*> explained;
-    for (rules::Lead& lead : found) {
-      lead.finding.id = rule_id(name);
+    for (rules::Lead& lead : rule.check(scope)) {
+      lead.finding.id = rule.id;
       for (const rules::Correction& correction : lead.corrections)
         explained.insert(correction.claim->facts);
       leads.push_back(std::move(lead));
     }
     std::erase_if(scope.unexplained_claims,
                   [&](const Claim* claim) { return explained.contains(claim->facts); });
-  };
-#define PROGRAM_RULE(name) add(#name, rules::name(scope));
-#define KERNEL_RULE(name)
-#include "analyzers/rules/list.h"
-#undef PROGRAM_RULE
-#undef KERNEL_RULE
+  }
   return leads;
 }
 
@@ -96,8 +92,7 @@ Analysis::Analysis(const Capture& capture) : capture_(capture) {
 Scope Analysis::scope_of(const Selection& selection) const {
   Scope scope{&selection, &*audit_};
   const auto is_selected = [&](const KernelProfile* kernel) {
-    return !selection.is_kernel ||
-           (kernel != nullptr && selection.is_kernel(demangle(kernel->shape().name)));
+    return kernel == nullptr ? !selection.is_kernel : scope.selects(kernel->shape().name);
   };
   for (const SpanIndex& index : spans_) {
     scope.timelines.push_back(&index.timeline());
@@ -152,6 +147,10 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
                                            lead != explained.end() ? lead->second
                                            : cause                 ? &cause->finding
                                                                    : nullptr));
+    // Or the table would name a fault that the findings lack, and not say why.
+    if (KernelRow& row = diagnosis.kernels.back();
+        cause && !cause->is_worth_reporting && row.verdict == Verdict::kSlow)
+      row.verdict_text += " (minor)";
   }
   if (spans_.size() > 1) diagnosis.kernels = combined(std::move(diagnosis.kernels));
   diagnosis.findings = ranked(std::move(diagnosis.findings));
@@ -178,9 +177,7 @@ Diagnosis merge(std::vector<Diagnosis> parts) {
     append(all.kernels, part.kernels);
     append(all.numbers, part.numbers);
     append(all.findings, part.findings);
-    all.time = {all.time.kernels + part.time.kernels, all.time.copies + part.time.copies,
-                all.time.allocation + part.time.allocation, all.time.start_up + part.time.start_up,
-                all.time.idle + part.time.idle};
+    all.time = all.time + part.time;
   }
   if (parts.size() > 1) all.kernels = combined(std::move(all.kernels));
   all.findings = ranked(std::move(all.findings));
@@ -188,13 +185,11 @@ Diagnosis merge(std::vector<Diagnosis> parts) {
 }
 
 std::vector<std::string> finding_ids() {
-  return {
-#define PROGRAM_RULE(name) rule_id(#name),
-#define KERNEL_RULE(name) rule_id(#name),
-#include "analyzers/rules/list.h"
-#undef PROGRAM_RULE
-#undef KERNEL_RULE
-      kMoreSectors, kMoreBytes};
+  std::vector<std::string> ids;
+  for (const rules::ProgramRule& rule : rules::registry().program_rules) ids.push_back(rule.id);
+  for (const rules::KernelRule& rule : rules::registry().kernel_rules) ids.push_back(rule.id);
+  ids.insert(ids.end(), {kMoreSectors, kMoreBytes});
+  return ids;
 }
 
 }  // namespace bwprobe

@@ -15,7 +15,8 @@ class Analysis {
   explicit Analysis(const Capture& capture);
 
   [[nodiscard]] Diagnosis diagnose(const Selection& selection = {}) const;
-  [[nodiscard]] Chart chart(const Selection& selection = {}) const;
+  // `diagnosis` is that of the same selection.
+  [[nodiscard]] Chart chart(const Diagnosis& diagnosis, const Selection& selection = {}) const;
 
   // The launches that a view should sample for this selection, given what the capture holds so
   // far. None if that run could not change the answer.

@@ -179,14 +179,8 @@ class ProcessCharter {
 
 }  // namespace
 
-std::string key_of(const Finding& finding) {
-  const Location location = finding.location.value_or(Location{});
-  return fmt::format("{}\n{}\n{}:{}", finding.id, finding.title, location.file, location.line);
-}
-
-Chart Analysis::chart(const Selection& selection) const {
+Chart Analysis::chart(const Diagnosis& diagnosis, const Selection& selection) const {
   const Scope scope = scope_of(selection);
-  const Diagnosis diagnosis = diagnose(selection);
   Chart chart{capture_.recording.start};
   Labels labels;
   for (const Timeline* timeline : scope.timelines)

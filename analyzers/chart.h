@@ -10,9 +10,6 @@
 
 namespace bwprobe {
 
-// Names a finding in a way that survives merging diagnoses.
-std::string key_of(const Finding& finding);
-
 // What a drawing of one capture's timeline shows. It does not point into the capture.
 struct Chart {
   enum class Kind : std::uint8_t { kRange, kTimer, kMissed, kKernel, kCopy };

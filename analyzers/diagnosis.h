@@ -27,6 +27,10 @@ struct TimeBreakdown {
   double idle = 0;
 
   [[nodiscard]] double total() const { return kernels + copies + allocation + start_up + idle; }
+  TimeBreakdown operator+(const TimeBreakdown& more) const {
+    return {kernels + more.kernels, copies + more.copies, allocation + more.allocation,
+            start_up + more.start_up, idle + more.idle};
+  }
 };
 
 // What the program asked of the GPU. Unlike its times, these are the same on every run.
@@ -83,6 +87,7 @@ struct KernelRow {
   std::uint32_t shared_bytes = 0;
   std::optional<Location> location;
   std::string library;  // The one whose kernel it is, if not the program's own.
+  bool in_graph = false;
   Time first_launch = 0;
   std::uint64_t launches = 0;
   double total_time = 0;

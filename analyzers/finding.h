@@ -59,4 +59,7 @@ struct Finding {
   bool is_ignored = false;  // The user has accepted it.
 };
 
+// Names a finding in a way that survives merging diagnoses.
+std::string key_of(const Finding& finding);
+
 }  // namespace bwprobe

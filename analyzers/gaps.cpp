@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "analyzers/rules/rule.h"
 #include "analyzers/units.h"
 
 namespace bwprobe {
@@ -17,8 +16,8 @@ std::string cost_of(View view, const Capture& capture) {
              ? "no DRAM throughput or achieved occupancy, and no check for warp-divergence or for "
                "being bound by arithmetic"
              : "no source lines or access patterns, and no check for misaligned-access, "
-               "narrow-access, "
-               "redundant-staging, atomic-contention, out-of-bounds or cache-resident";
+               "narrow-access, redundant-staging, atomic-contention, out-of-bounds or "
+               "cache-resident";
 }
 
 void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_failed) {
@@ -30,7 +29,7 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
     const double share =
         static_cast<double>(kernel->group->total) / std::max(scope.kernel_time, 1.0);
     if (!kernel->traffic) (scope.need_company.contains(kernel) ? waiting : passed_over) += share;
-    const bool is_slow = kernel->time > rules::kWorthwhile * kernel->floor();
+    const bool is_slow = kernel->time > kWorthwhile * kernel->floor();
     if (kernel->traffic && kernel->shape().in_graph && !kernel->traffic->is_counted && is_slow)
       uncounted += share;
     const AddressSample* sample = kernel->group->addresses;
@@ -89,9 +88,12 @@ std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
                     "verdicts and gains assume a healthy GPU's ceilings, and times may be too long",
                     "record again when the GPU is free and cool"});
   }
+  if (scope.selection->is_kernel)
+    gaps.push_back({"only the kernels that match --kernel were looked at",
+                    "no check of copies, allocations or launch overhead", ""});
   if (!scope.audit->is_complete())
-    gaps.push_back({"the program printed too many figures to trace them all",
-                    "the earliest were not checked", ""});
+    gaps.push_back({"the program timed or printed too much to trace it all",
+                    "some figures were not checked", ""});
   add_kernel_gaps(scope, gaps, sampling_failed);
   return gaps;
 }

@@ -11,10 +11,9 @@ bool Accepted::covers(const Finding& finding) const {
          (kernel.empty() || (finding.kernel && is_called(*finding.kernel, kernel)));
 }
 
-bool accept(Finding& finding, const std::vector<Accepted>& accepted) {
+void accept(Finding& finding, const std::vector<Accepted>& accepted) {
   finding.is_ignored =
       std::ranges::any_of(accepted, [&](const Accepted& one) { return one.covers(finding); });
-  return finding.is_ignored;
 }
 
 }  // namespace bwprobe

@@ -17,8 +17,8 @@ struct Accepted {
   [[nodiscard]] bool covers(const Finding& finding) const;
 };
 
-// Sets `is_ignored`, and says whether it did.
-bool accept(Finding& finding, const std::vector<Accepted>& accepted);
+// Sets `is_ignored`.
+void accept(Finding& finding, const std::vector<Accepted>& accepted);
 
 inline bool trips_gate(const Finding& finding, Severity least) {
   return finding.severity >= least && !finding.is_ignored;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "analyzers/library_advice.h"
+#include "analyzers/rules/registry.h"
 
 namespace bwprobe {
 namespace {
@@ -19,23 +20,19 @@ constexpr double kNoGain = 1.01;
 
 std::vector<Cause> all_causes(const KernelProfile& kernel) {
   std::vector<Cause> causes;
-  const auto add = [&](const char* name, std::optional<Cause> cause) {
-    if (!cause) return;
-    cause->finding.id = rule_id(name);
+  for (const rules::KernelRule& rule : rules::registry().kernel_rules) {
+    std::optional<Cause> cause = rule.check(kernel);
+    if (!cause) continue;
+    cause->finding.id = rule.id;
     cause->finding.gain = {kernel.time, std::clamp(cause->time_after_fix, 1.0, kernel.time)};
     if (adapt_to_library(kernel, *cause)) causes.push_back(std::move(*cause));
-  };
-#define PROGRAM_RULE(name)
-#define KERNEL_RULE(name) add(#name, rules::name(kernel));
-#include "analyzers/rules/list.h"
-#undef PROGRAM_RULE
-#undef KERNEL_RULE
+  }
   return causes;
 }
 
 bool is_worth_fixing(const Cause& cause) {
   const Gain& gain = *cause.finding.gain;
-  return cause.finding.severity != Severity::kNote && gain.factor() >= rules::kWorthwhile &&
+  return cause.finding.severity != Severity::kNote && gain.factor() >= kWorthwhile &&
          gain.before - gain.after >= kLeastSavedNs;
 }
 
@@ -55,22 +52,6 @@ bool is_set_up(const Scope& scope, const KernelProfile& kernel) {
 }
 
 }  // namespace
-
-std::string rule_id(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return name;
-}
-
-bool is_kernel_rule(const std::string& id) {
-  static const std::set<std::string> ids = {
-#define PROGRAM_RULE(name)
-#define KERNEL_RULE(name) rule_id(#name),
-#include "analyzers/rules/list.h"
-#undef PROGRAM_RULE
-#undef KERNEL_RULE
-  };
-  return ids.contains(id);
-}
 
 std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& kernel) {
   if (!kernel.traffic || (!kernel.has_own_time && kernel.group->always_faults)) return std::nullopt;
@@ -94,15 +75,14 @@ std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& k
   if (!kernel.has_own_time)
     finding.evidence.emplace_back(
         "Other kernels ran beside it; the gain counts only the time that it ran alone.");
-  if (finding.gain->factor() < rules::kWorthwhile ||
-      kernel.time - finding.gain->after < kLeastSavedNs) {
+  if (finding.gain->factor() < kWorthwhile || kernel.time - finding.gain->after < kLeastSavedNs) {
     finding.evidence.emplace_back("On this GPU it costs little.");
   } else if (!matters) {
     finding.evidence.push_back(fmt::format("The kernel has only {} of the kernel time.",
                                            format_percent(scope.share_of(kernel))));
   }
-  const bool has_nothing_to_gain = finding.gain->factor() < kNoGain && kernel.time >= kTooShortNs &&
-                                   kernel.time < rules::kWorthwhile * kernel.memory_floor;
+  const bool has_nothing_to_gain =
+      finding.gain->factor() < kNoGain && kernel.time >= kTooShortNs && kernel.is_at_ceiling();
   return KernelCause{finding, !is_set_up(scope, kernel) && !has_nothing_to_gain &&
                                   (matters || is_worth_fixing(cause))};
 }

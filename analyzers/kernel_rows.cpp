@@ -3,13 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "analyzers/names.h"
-#include "analyzers/rules/shared.h"
+#include "analyzers/units.h"
 
 namespace bwprobe {
 namespace {
-
-constexpr double kSaturated = 0.6;
-constexpr double kNear = 1.35;
 
 std::string evidence_for(const KernelProfile& kernel, const KernelRow& row) {
   std::vector<std::string> facts;
@@ -32,12 +29,14 @@ std::string evidence_for(const KernelProfile& kernel, const KernelRow& row) {
 
 std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Finding* cause) {
   const bool explains = cause != nullptr && (cause->severity != Severity::kNote || !cause->gain ||
-                                             cause->gain->factor() >= rules::kWorthwhile);
+                                             cause->gain->factor() >= kWorthwhile);
   if (explains) return {Verdict::kSlow, cause->id};
   if (!kernel.traffic) return {Verdict::kNotSampled, "not sampled"};
-  if (!kernel.has_own_time) return {Verdict::kNotSampled, "never ran alone"};
+  if (!kernel.has_own_time)
+    return {Verdict::kNotSampled,
+            kernel.group->always_faults ? "always waited for pages" : "never ran alone"};
   if (kernel.time < kTooShortNs) return {Verdict::kTooShort, "too short to judge"};
-  if (kernel.time <= rules::kWorthwhile * kernel.memory_floor) {
+  if (kernel.is_at_ceiling()) {
     return {Verdict::kAtCeiling,
             kernel.runs_from_cache() ? "at its ceiling, in L2" : "at its ceiling"};
   }
@@ -52,7 +51,7 @@ std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Fi
   if (kernel.time <= kNear * kernel.memory_floor)
     return {Verdict::kNearCeiling, "near its ceiling"};
   if (cause != nullptr) return {Verdict::kSlow, cause->id};
-  if (!kernel.library.empty()) return {Verdict::kSlowUnexplained, "up to " + kernel.library};
+  if (!kernel.library.empty()) return {Verdict::kSlowUnexplained, "slow, inside " + kernel.library};
   return {Verdict::kSlowUnexplained, "slow, cause unknown"};
 }
 
@@ -91,6 +90,7 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
                 .shared_bytes = kernel.shape().shared_bytes,
                 .location = kernel.location(),
                 .library = kernel.library,
+                .in_graph = kernel.shape().in_graph,
                 .first_launch = kernel.group->first_call->start,
                 .launches = kernel.group->launches,
                 .total_time = static_cast<double>(kernel.group->total),
@@ -104,7 +104,7 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
                 .theoretical_occupancy = kernel.occupancy.theoretical,
                 .warp_instructions = kernel.metric(Metric::kWarpInstructions)};
   if (kernel.group->addresses != nullptr) row.counts = counts_of(kernel);
-  if (!kernel.patterns.empty()) row.picture = rules::picture_of(kernel.patterns[0].worst);
+  if (!kernel.patterns.empty()) row.picture = picture_of(kernel.patterns[0].worst);
   if (kernel.traffic) {
     row.useful_bytes = kernel.traffic->useful.total();
     row.bandwidth = *row.useful_bytes / row.time;
@@ -138,6 +138,7 @@ std::vector<KernelRow> combined(std::vector<KernelRow> rows) {
     } else {
       KernelRow& kept = distinct[entry->second];
       if (row.occupancy && !kept.occupancy) std::swap(kept, row);
+      kept.first_launch = std::min(kept.first_launch, row.first_launch);
       kept.launches += row.launches;
       kept.total_time += row.total_time;
     }

@@ -1,5 +1,4 @@
 #include "analyzers/analysis.h"
-#include "analyzers/rules/rule.h"
 
 namespace bwprobe {
 namespace {
@@ -19,7 +18,7 @@ bool may_run_from_cache(const KernelProfile& kernel) {
 // Counters could only confirm that a minor kernel is as fast as it can be.
 bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
   return kernel.traffic && kernel.has_own_time && scope.share_of(kernel) < kShareThatMatters &&
-         kernel.time <= rules::kWorthwhile * kernel.memory_floor;
+         kernel.is_at_ceiling();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analyzers/host/hot_region.h"
+#include "analyzers/names.h"
 #include "analyzers/selection.h"
 #include "analyzers/timing/audit.h"
 
@@ -15,6 +16,9 @@ inline constexpr double kShareThatMatters = 0.05;
 struct Scope {
   [[nodiscard]] bool covers(const Timeline& timeline, std::uint32_t range) const {
     return selection->range.empty() || path_contains(timeline.ranges[range].path, selection->range);
+  }
+  [[nodiscard]] bool selects(const std::string& mangled_name) const {
+    return !selection->is_kernel || selection->is_kernel(demangle(mangled_name));
   }
   // With its like in the other processes, or no kernel of a job with many ranks would matter.
   [[nodiscard]] double share_of(const KernelProfile& kernel) const {

@@ -37,7 +37,7 @@ std::set<const KernelProfile*> kernels_that_need_company(const SpanIndex& index)
   const Timeline& timeline = index.timeline();
   const auto kernel_of = [&](const Work& work) {
     return work.call->kind == CallKind::kLaunch && work.kernel_count > 0
-               ? &index.profiles()[timeline.kernels.of_run[work.first_kernel]]
+               ? &index.profile_of(work.first_kernel)
                : nullptr;
   };
   struct Suspicion {

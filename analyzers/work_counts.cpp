@@ -7,7 +7,7 @@ void add_work(WorkCounts& counts, const Process& process, const Work& work) {
   if (work.is_launch()) ++counts.launches;
   if (work.call->kind == CallKind::kPrefetch) ++counts.prefetches;
   for (const Transfer& transfer : work.transfers(process)) {
-    if (transfer.kind > TransferKind::kDownload) continue;
+    if (!involves_host(transfer.kind)) continue;
     ++counts.copies;
     counts.copied_bytes += transfer.bytes;
     if (transfer.pageable) counts.pageable_bytes += transfer.bytes;
@@ -15,7 +15,7 @@ void add_work(WorkCounts& counts, const Process& process, const Work& work) {
 }
 
 void add_call(WorkCounts& counts, CallKind kind) {
-  if (kind >= CallKind::kAlloc && kind <= CallKind::kAllocManaged) ++counts.allocations;
+  if (allocates(kind)) ++counts.allocations;
   if (kind == CallKind::kStreamSync || kind == CallKind::kContextSync) ++counts.waits;
 }
 

@@ -4,8 +4,10 @@
 import argparse
 import csv
 import json
-import subprocess
 import sys
+from pathlib import Path
+
+import harness
 
 TOLERANCE = 0.05
 # For each of the JSON report's fields: ncu's metric, and what to divide it by.
@@ -17,9 +19,7 @@ METRICS = {
 
 
 def output_of(command: list[str]) -> str:
-    return subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
-    ).stdout
+    return harness.run(command, Path.cwd()).checked().stdout
 
 
 def ncu_values(command: list[str]) -> dict[str, float]:

@@ -10,6 +10,7 @@ namespace bwprobe {
 
 // Nanoseconds. Instants are on the recording machine's monotonic clock.
 using Time = std::int64_t;
+inline constexpr Time kSecond = 1'000'000'000;
 
 inline constexpr std::uint32_t kWarpSize = 32;
 inline constexpr std::uint32_t kNoIndex = UINT32_MAX;

@@ -19,9 +19,8 @@ constexpr std::string_view kMagic = "BWPROBE\n";
 constexpr std::size_t kHeaderBytes = kMagic.size() + sizeof kCaptureVersion;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 17;
 constexpr std::uint64_t kMaxUnpackedBytes = std::uint64_t{8} << 30;
-// A small file must not take gigabytes: it gets this much memory, and this much for each byte.
+// A small file must not take gigabytes: it gets this much memory, and more for each byte.
 constexpr std::uint64_t kFreeMemory = std::uint64_t{64} << 20;
-constexpr std::uint64_t kMemoryPerPackedByte = 1000;
 
 std::size_t checked(std::size_t result) {
   if (ZSTD_isError(result) != 0) throw InputError(ZSTD_getErrorName(result));
@@ -68,7 +67,7 @@ class Unpacker {
   explicit Unpacker(Capture& capture) : reader_(capture, {kFreeMemory}) {}
 
   void feed(std::string_view packed) {
-    reader_.allow_more(kMemoryPerPackedByte * packed.size());
+    reader_.allow_more(encoding::kMemoryPerPackedByte * packed.size());
     ZSTD_inBuffer in{packed.data(), packed.size(), 0};
     for (bool full = true; !frame_ended_ && (in.pos < in.size || full);) {
       ZSTD_outBuffer out{plain_.data(), plain_.size(), 0};
@@ -139,14 +138,13 @@ Capture load_capture(const std::filesystem::path& path) {
   });
   if (!has_header)
     throw InputError(fmt::format("{} is empty, not a bwprobe capture", path.string()));
-  if (damage.empty() && !unpacker.complete()) damage = "is cut short";
-  if (!damage.empty()) {
-    // Damaged bytes may have been unpacked before the checksum told; a cut leaves the rest true.
-    const bool usable = damage == "is cut short" && !capture.processes.empty() &&
-                        !capture.processes.front().kernels.empty();
-    if (!usable) throw InputError(fmt::format("{} {}", path.string(), damage));
-    capture.losses.push_back(
-        {View::kTimeline, "the capture file " + damage, "copy or record it again"});
+  // Damaged bytes may have been unpacked before the checksum told; a cut leaves the rest true.
+  if (!damage.empty()) throw InputError(fmt::format("{} {}", path.string(), damage));
+  if (!unpacker.complete()) {
+    constexpr const char* kRemedy = "copy or record it again";
+    if (capture.processes.empty() || capture.processes.front().kernels.empty())
+      throw InputError(fmt::format("{} is cut short; {}", path.string(), kRemedy));
+    capture.losses.push_back({View::kTimeline, "the capture file is cut short", kRemedy});
   }
   normalize(capture);
   return capture;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -33,9 +34,26 @@ concept Struct = requires(T value) {
   value.fields();
 };
 
-inline void put_varint(std::string& out, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
-  out.push_back(static_cast<char>(value));
+inline constexpr std::size_t kMaxVarintBytes = 10;
+
+template <class T>
+concept Integer = std::is_integral_v<T> || std::is_enum_v<T>;
+
+// Returns the end of what it wrote.
+template <Integer T>
+char* write_varint(char* out, T integer) {
+  auto value = static_cast<std::uint64_t>(integer);
+  if constexpr (std::is_signed_v<T>)
+    value = (value << 1) ^ static_cast<std::uint64_t>(std::int64_t{integer} >> 63);
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out++ = static_cast<char>(value);
+  return out;
+}
+
+template <Integer T>
+void put_varint(std::string& out, T integer) {
+  std::array<char, kMaxVarintBytes> bytes;
+  out.append(bytes.data(), write_varint(bytes.data(), integer) - bytes.data());
 }
 
 template <class T>
@@ -54,22 +72,51 @@ void put(std::string& out, const T& value) {
     out += value;
   } else if constexpr (std::is_same_v<T, double>) {
     out.append(reinterpret_cast<const char*>(&value), sizeof value);
-  } else if constexpr (std::is_signed_v<T>) {
-    const auto wide = static_cast<std::int64_t>(value);
-    put_varint(out,
-               (static_cast<std::uint64_t>(wide) << 1) ^ static_cast<std::uint64_t>(wide >> 63));
-  } else if constexpr (std::is_unsigned_v<T> || std::is_enum_v<T>) {
-    put_varint(out, static_cast<std::uint64_t>(value));
+  } else if constexpr (Integer<T>) {
+    put_varint(out, value);
   } else {
     put_varint(out, value.size());
     for (const auto& element : value) put(out, element);
   }
 }
 
+template <class Fields>
+inline constexpr bool kAreFewIntegers = false;
+template <Integer... Field>
+inline constexpr bool kAreFewIntegers<std::tuple<Field&...>> = sizeof...(Field) * kMaxVarintBytes <
+                                                               0x80;
+
+// The records that come in millions are all of this kind.
+template <class Record>
+concept Short = kAreFewIntegers<decltype(std::declval<Record&>().fields())>;
+
+// A record encoded on the stack, for hooks that must be quick, or run in a signal handler.
+class ShortRecord {
+ public:
+  template <Short Record>
+  explicit ShortRecord(const Record& record) {
+    char* const body = &bytes_[kHeader];
+    char* end = body;
+    std::apply([&](auto... field) { ((end = write_varint(end, field)), ...); }, record.fields());
+    bytes_[0] = static_cast<char>(Record::kType);
+    bytes_[1] = static_cast<char>(end - body);
+  }
+
+  [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), kHeader + bytes_[1]}; }
+
+ private:
+  static constexpr std::size_t kHeader = 2;
+  std::array<char, kHeader + 0x80> bytes_;
+};
+
 template <class Record>
 void put_record(std::string& out, const Record& record) {
-  out.push_back(static_cast<char>(Record::kType));
-  put(out, record);
+  if constexpr (Short<Record>) {
+    out += ShortRecord(record).bytes();
+  } else {
+    out.push_back(static_cast<char>(Record::kType));
+    put(out, record);
+  }
 }
 
 inline std::string_view take(std::string_view& in, std::uint64_t count) {
@@ -81,7 +128,7 @@ inline std::string_view take(std::string_view& in, std::uint64_t count) {
 
 inline std::uint64_t get_varint(std::string_view& in) {
   std::uint64_t value = 0;
-  for (std::size_t i = 0; i < in.size() && i < 10; ++i) {
+  for (std::size_t i = 0; i < in.size() && i < kMaxVarintBytes; ++i) {
     const auto byte = static_cast<std::uint8_t>(in[i]);
     value |= std::uint64_t{byte & 0x7fU} << (7 * i);
     if (byte < 0x80) {
@@ -92,12 +139,17 @@ inline std::uint64_t get_varint(std::string_view& in) {
   throw InputError("a number has no end");
 }
 
+// How much more memory a capture may take than its file does.
+inline constexpr std::uint64_t kMemoryPerPackedByte = 1000;
+
 // The bytes of memory that decoding may still take. One byte of a list can stand for a hundred.
 struct Allowance {
   std::uint64_t bytes = UINT64_MAX;
 
   void spend(std::uint64_t amount) {
-    if (amount > bytes) throw LimitError("it unpacks to more than 1000 times its size");
+    if (amount > bytes)
+      throw LimitError("it unpacks to more than " + std::to_string(kMemoryPerPackedByte) +
+                       " times its size");
     bytes -= amount;
   }
 };
@@ -141,7 +193,7 @@ struct RawRecord {
 
 // Takes the next record off `in`. Empty if it is not all there yet, or at an end mark.
 inline std::optional<RawRecord> next_record(std::string_view& in) {
-  constexpr std::size_t kMaxHeader = 11;
+  constexpr std::size_t kMaxHeader = 1 + kMaxVarintBytes;
   if (in.empty() || static_cast<RecordType>(in[0]) == RecordType::kEnd) return std::nullopt;
   std::size_t last = 1;
   while (last < in.size() && last < kMaxHeader && static_cast<std::uint8_t>(in[last]) >= 0x80)

@@ -92,10 +92,6 @@ bool is_sane(const AddressSample& sample) {
          std::ranges::all_of(sample.warps, [&](const WarpTrace& w) { return is_sane(w, sample); });
 }
 
-bool uses_stream(CallKind kind) {
-  return kind <= CallKind::kStreamWait || kind == CallKind::kStreamSync;
-}
-
 bool is_sane(const Call& call, const Process& process) {
   if (call.kind > CallKind::kEventNotReady || !has_sane_times(call) || call.amount >= kMaxBytes)
     return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <vector>
 
@@ -99,6 +100,16 @@ struct Request {
     std::vector<std::uint64_t> all{first};
     for (const std::int64_t step : steps)
       all.push_back(all.back() + static_cast<std::uint64_t>(step));
+    return all;
+  }
+  // Each active lane, with its address.
+  [[nodiscard]] std::vector<std::pair<std::uint32_t, std::uint64_t>> lane_addresses() const {
+    std::vector<std::pair<std::uint32_t, std::uint64_t>> all;
+    std::uint32_t rest = lanes;
+    for (const std::uint64_t address : addresses()) {
+      all.emplace_back(std::countr_zero(rest), address);
+      rest &= rest - 1;
+    }
     return all;
   }
 };

@@ -60,8 +60,18 @@ enum class CallKind : std::uint8_t {
   kLoadModule = 19,
   kErrorCheck = 20,     // cudaGetLastError or cudaPeekAtLastError returned an error.
   kEventNotReady = 21,  // As kEventElapsed, but asked too early to get an answer.
-
 };
+
+constexpr bool queues_work(CallKind kind) { return kind <= CallKind::kHostFunction; }
+constexpr bool uses_stream(CallKind kind) {
+  return kind <= CallKind::kStreamWait || kind == CallKind::kStreamSync;
+}
+constexpr bool allocates(CallKind kind) {
+  return kind >= CallKind::kAlloc && kind <= CallKind::kAllocManaged;
+}
+constexpr bool allocates_or_frees(CallKind kind) {
+  return allocates(kind) || kind == CallKind::kFree;
+}
 
 // A CUDA call made by the program.
 struct Call {
@@ -107,6 +117,10 @@ struct KernelRun {
 };
 
 enum class TransferKind : std::uint8_t { kUpload, kDownload, kOnDevice, kOther, kMemset };
+
+constexpr bool involves_host(TransferKind kind) {
+  return kind == TransferKind::kUpload || kind == TransferKind::kDownload;
+}
 
 struct Transfer {
   static constexpr RecordType kType = RecordType::kTransfer;

@@ -25,11 +25,10 @@ std::vector<NamedPair> pairs_of(const Options& options) {
   return pairs;
 }
 
-Side side_of(const std::string& file, const std::string& own_range, Options options) {
+Side side_of(const std::string& file, const Analysis& analysis, const std::string& own_range,
+             Options options) {
   if (!own_range.empty()) options.range = own_range;
   const Selection selection = selection_of(options);
-  const Capture capture = load_capture(file);
-  const Analysis analysis(capture);
   const auto base = [](const std::string& path) {
     return std::filesystem::path(path).filename().string();
   };
@@ -43,6 +42,19 @@ Side side_of(const std::string& file, const std::string& own_range, Options opti
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", file, error.what()));
   }
+}
+
+// One capture is in memory at a time.
+std::pair<Side, Side> sides_of(const Options& options) {
+  std::vector<Side> sides;
+  for (const std::string& file : options.operands) {
+    const Capture capture = load_capture(file);
+    const Analysis analysis(capture);
+    if (sides.empty()) sides.push_back(side_of(file, analysis, options.before_range, options));
+    if (&file == &options.operands.back())
+      sides.push_back(side_of(file, analysis, options.after_range, options));
+  }
+  return {std::move(sides[0]), std::move(sides[1])};
 }
 
 std::string render(const Comparison& comparison, const std::string& format,
@@ -65,8 +77,7 @@ int compare(const Options& options) {
     throw InputError(
         "give two captures, BEFORE and AFTER, or one with --before-range and --after-range");
   }
-  Side before = side_of(options.operands.front(), options.before_range, options);
-  Side after = side_of(options.operands.back(), options.after_range, options);
+  auto [before, after] = sides_of(options);
   const Comparison comparison =
       bwprobe::compare(std::move(before), std::move(after), pairs, gate.accepted());
   deliver(options, render(comparison, format, options));

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "probe/launcher/ceilings_cache.h"
+#include "probe/launcher/toolkit.h"
 #include "reports/device_report.h"
 
 namespace bwprobe::cli {

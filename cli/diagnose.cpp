@@ -24,6 +24,16 @@ std::string render(const Diagnosis& diagnosis, const std::vector<Chart>& charts,
          reports::terminal_report(diagnosis, wants_colour(options));
 }
 
+void check_options_for_captures(const Options& options) {
+  if (options.operands.empty())
+    throw InputError(
+        "give a program after --, a .cu file or a capture; see bwprobe diagnose --help");
+  if (!options.save.empty())
+    throw InputError("--save keeps a new recording; a saved capture can be copied");
+  if (!options.collect.empty() || options.timeout_seconds > 0 || options.quick)
+    throw InputError("--collect, --timeout and --quick are for recording, not for a saved capture");
+}
+
 }  // namespace
 
 int diagnose(const Options& options) {
@@ -35,13 +45,10 @@ int diagnose(const Options& options) {
   // A script that reads the report must not find the program's output in it.
   const bool owns_stdout = options.output.empty() && format != "terminal";
   const bool records = names_a_program(options);
-  if (!records && options.operands.empty())
-    throw InputError(
-        "give a program after --, a .cu file or a capture; see bwprobe diagnose --help");
-  if (!records && !options.save.empty())
-    throw InputError("--save keeps a new recording; a saved capture can be copied");
+  if (!records) check_options_for_captures(options);
   std::vector<Diagnosis> parts;
   std::exception_ptr unsaved;
+  std::exception_ptr unmatched;
   std::vector<Chart> charts;
   for (std::size_t i = 0; i < (records ? 1 : options.operands.size()); ++i) {
     const Capture capture =
@@ -54,9 +61,17 @@ int diagnose(const Options& options) {
       unsaved = std::current_exception();
     }
     const Analysis analysis(capture);
-    parts.push_back(diagnose_selection(analysis, selection, options));
-    if (format == "html" || format == "trace") charts.push_back(analysis.chart(selection));
+    try {
+      parts.push_back(diagnose_selection(analysis, selection, options));
+    } catch (const InputError&) {
+      // Not every rank of a job need have the kernel or the range.
+      unmatched = std::current_exception();
+      continue;
+    }
+    if (format == "html" || format == "trace")
+      charts.push_back(analysis.chart(parts.back(), selection));
   }
+  if (parts.empty()) std::rethrow_exception(unmatched);
   Diagnosis diagnosis = merge(std::move(parts));
   for (Finding& finding : diagnosis.findings) accept(finding, gate.accepted());
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::is_ignored);

@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "probe/launcher/child.h"
+#include "probe/launcher/toolkit.h"
 #include "reports/text.h"
 
 namespace bwprobe::cli {
@@ -39,7 +40,7 @@ int doctor(const Options& options) {
     RecordOptions settings =
         record_options(options, {installation.trial_program()}, {{"measurement"}});
     settings.show_progress = false;
-    settings.output = -1;
+    settings.input = settings.output = -1;
     const Capture capture = bwprobe::record(installation, settings);
     for (const Device& gpu : capture.processes.front().devices) {
       report += line(true, "GPU",

@@ -20,31 +20,19 @@ struct Variant {
   std::string description;
 };
 
-bool is_named_by(const Variant& variant, const std::string& selector) {
-  return variant.name == selector || variant.name.starts_with(selector + "/") ||
-         variant.name.starts_with(selector + ":");
-}
-
-std::vector<Variant> selected_variants(const std::string& program,
-                                       const std::vector<std::string>& selectors) {
+std::vector<Variant> selected_variants(std::vector<std::string> command) {
   std::string listing;
   std::string errors;
-  run_tool({program, "--list"}, listing, errors);
+  command.emplace_back("--list");
+  if (const ChildResult result = run_tool(command, listing, errors); !result.succeeded()) {
+    errors.erase(errors.find_last_not_of('\n') + 1);
+    if (result.status == kBadInput) throw InputError(errors);
+    throw RecordingError("the gallery does not start: " + errors);
+  }
   std::vector<Variant> variants;
   std::istringstream lines(listing);
   for (std::string line; std::getline(lines, line);)
     variants.push_back({line.substr(0, line.find('\t')), line.substr(line.rfind('\t') + 1)});
-  for (const std::string& selector : selectors) {
-    if (std::ranges::none_of(
-            variants, [&](const Variant& variant) { return is_named_by(variant, selector); })) {
-      throw InputError(fmt::format("the gallery has no {}; see bwprobe gallery --list", selector));
-    }
-  }
-  std::erase_if(variants, [&](const Variant& variant) {
-    return !selectors.empty() && std::ranges::none_of(selectors, [&](const std::string& s) {
-      return is_named_by(variant, s);
-    });
-  });
   return variants;
 }
 
@@ -52,18 +40,19 @@ std::vector<Variant> selected_variants(const std::string& program,
 
 int gallery(const Options& options) {
   const Installation installation = Installation::of_this_program();
-  const std::vector<Variant> variants = selected_variants(installation.gallery(), options.operands);
+  const bool as_json = format_of(options) == "json";
+  std::vector<std::string> command = {installation.gallery()};
+  command.insert(command.end(), options.operands.begin(), options.operands.end());
+  const std::vector<Variant> variants = selected_variants(command);
   if (options.list) {
+    if (as_json) throw InputError("--list gives only a table");
     reports::Table table{{{"variant", false}, {"what it shows", false}}};
     for (const Variant& variant : variants)
       table.rows.push_back({variant.name, variant.description});
     deliver(options, reports::lay_out(table));
     return kDiagnosed;
   }
-  std::vector<std::string> command = {installation.gallery()};
-  command.insert(command.end(), options.operands.begin(), options.operands.end());
   if (options.run_only) become(command);
-  const bool as_json = format_of(options) == "json";
   check_writable(options.output);
   check_writable(options.save);
 
@@ -71,7 +60,7 @@ int gallery(const Options& options) {
   selections.reserve(variants.size());
   for (const Variant& variant : variants) selections.push_back({variant.name + "/measurement"});
   RecordOptions settings = record_options(options, command, selections);
-  settings.output = -1;
+  settings.input = settings.output = -1;
   const Capture capture = bwprobe::record(installation, settings);
   save(capture, options.save);
   if (capture.recording.failed()) {

@@ -1,4 +1,4 @@
-// A large capture's tables take gigabytes, and faulting those in 4 kB at a time took 40% of a
+// A large capture's tables take gigabytes, and faulting those in 4 kB at a time would be 40% of a
 // diagnosis. Most systems give huge pages only to memory that asks for them.
 
 #include <sys/mman.h>

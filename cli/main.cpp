@@ -1,9 +1,11 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 
 #include "capture/error.h"
 #include "cli/commands.h"
+#include "cli/recording.h"
 #include "cli/syntax.h"
 #include "probe/launcher/job.h"
 #include "reports/text.h"
@@ -25,6 +27,13 @@ constexpr const char* kExamples = R"(Examples:
 
 Exit status: 0 diagnosed; 1 --fail-on tripped; 2 bad usage or input;
              3 the program failed, or nothing could be recorded.)";
+
+CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value,
+                        const std::string& purpose, const std::vector<std::string>& choices) {
+  return command.add_option(flag, value, purpose)
+      ->check(CLI::IsMember(choices).description(""))
+      ->type_name(fmt::format("{}", fmt::join(choices, "|")));
+}
 
 void add_recording_flags(CLI::App& command, Options& options) {
   command
@@ -54,9 +63,7 @@ void add_selection_flags(CLI::App& command, Options& options) {
 void add_report_flags(CLI::App& command, Options& options,
                       const std::vector<std::string>& formats) {
   command.preparse_callback([&options, formats](std::size_t) { options.formats = formats; });
-  command.add_option("--format", options.format, "The report's format")
-      ->check(CLI::IsMember(formats))
-      ->type_name("");
+  add_choice(command, "--format", options.format, "The report's format", formats);
   command
       .add_option("-o,--output", options.output,
                   "Write the report here; the extension implies the format")
@@ -74,11 +81,8 @@ std::string check_link_base(const std::string& url) {
 }
 
 void add_review_flags(CLI::App& command, Options& options, const std::string& gated) {
-  command
-      .add_option("--fail-on", options.fail_on,
-                  "Exit with 1 on " + gated + " of this level or worse")
-      ->check(CLI::IsMember({"note", "warning", "error"}))
-      ->type_name("");
+  add_choice(command, "--fail-on", options.fail_on,
+             "Exit with 1 on " + gated + " of this level or worse", {"note", "warning", "error"});
   command
       .add_option("--ignore", options.ignore, "Accept a known finding; it stays listed. Repeatable")
       ->allow_extra_args(false)
@@ -144,7 +148,9 @@ int run(std::vector<std::string> arguments) {
 
   CLI::App& recording = add_command(
       "record", "Record a program (after --) or a .cu file, to diagnose elsewhere", record);
-  recording.footer(footer)->add_option("FILE", options.operands, "A .cu file")->type_name("");
+  recording.footer(kRunsThreeTimes)
+      ->add_option("FILE", options.operands, "A .cu file")
+      ->type_name("");
   recording
       .add_option("-o,--output", options.save,
                   "The capture; %h, %p and %r become the host, process id and rank")
@@ -152,10 +158,9 @@ int run(std::vector<std::string> arguments) {
       ->type_name("FILE.bwprobe");
   add_selection_flags(recording, options);
   add_recording_flags(recording, options);
-  recording.add_option("--add", options.add, "Run once, and add this view to the capture")
-      ->check(CLI::IsMember({"counters", "addresses"}))
-      ->excludes("--collect")
-      ->type_name("");
+  add_choice(recording, "--add", options.add, "Run once, and add this view to the capture",
+             {"counters", "addresses"})
+      ->excludes("--collect");
 
   CLI::App& comparing =
       add_command("compare", "Say what changed between two captures, and why", compare);
@@ -190,13 +195,19 @@ int run(std::vector<std::string> arguments) {
   app.footer(footer);
 
   if (answer_hidden_flag(app, arguments)) return kDiagnosed;
+  if (!arguments.empty() && arguments[0] == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
+  } catch (const CLI::ExtrasError& error) {
     throw InputError(fmt::format("{}; see bwprobe --help (a program and its arguments go after --)",
                                  error.what()));
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw InputError(fmt::format("{}; see bwprobe --help", error.what()));
   }
   if (chosen == nullptr) {
     std::fputs(app.help().c_str(), stderr);
@@ -206,6 +217,7 @@ int run(std::vector<std::string> arguments) {
     throw InputError("only diagnose and record run a program");
   if (options.output == "-") options.output.clear();
   options.save = name_for_this_rank(options.save);
+  if (names_a_program(options)) options.output = name_for_this_rank(options.output);
   return chosen(options);
 }
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "capture/capture_file.h"
 #include "capture/error.h"
 #include "capture/files.h"
 
@@ -50,6 +51,18 @@ void deliver(const Options& options, std::string_view report) {
       std::fflush(stdout) != 0) {
     throw InputError(fmt::format("cannot write the report: {}", std::strerror(errno)));
   }
+}
+
+void check_writable(const std::string& path) {
+  // Opening a pipe and closing it again would end its reader's input.
+  if (std::error_code ignored; !path.empty() && !std::filesystem::is_other(path, ignored))
+    static_cast<void>(OutputFile(path));
+}
+
+void save(const Capture& capture, const std::string& path) {
+  if (path.empty()) return;
+  OutputFile file(path);
+  save_capture(capture, file);
 }
 
 }  // namespace bwprobe::cli

@@ -3,9 +3,10 @@
 #include <string>
 #include <string_view>
 
+#include "capture/capture.h"
 #include "cli/options.h"
 
-// Where a report goes, and in which format.
+// Where a report or a capture goes, and in which format.
 
 namespace bwprobe::cli {
 
@@ -15,5 +16,9 @@ std::string format_of(const Options& options);
 std::string link_base_of(const Options& options);
 bool wants_colour(const Options& options);
 void deliver(const Options& options, std::string_view report);
+
+// Fails now, and not after a long recording, if the file cannot be written.
+void check_writable(const std::string& path);
+void save(const Capture& capture, const std::string& path);
 
 }  // namespace bwprobe::cli

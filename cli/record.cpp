@@ -2,6 +2,7 @@
 
 #include "capture/error.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/recording.h"
 #include "probe/launcher/job.h"
 #include "probe/launcher/progress.h"

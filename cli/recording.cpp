@@ -12,6 +12,7 @@
 #include "probe/launcher/job.h"
 #include "probe/launcher/progress.h"
 #include "probe/launcher/temp_directory.h"
+#include "probe/launcher/toolkit.h"
 
 namespace bwprobe::cli {
 namespace {
@@ -32,6 +33,7 @@ std::vector<View> views_of(const Options& options) {
 }
 
 std::string compile(const std::string& source, const fs::path& directory, const Options& options) {
+  // Says plainly if it is missing or unreadable.
   read_pieces(source, [](std::string_view) { return false; });
   const std::string nvcc = find_nvcc();
   if (const auto why = why_no_gpu(false)) throw RecordingError(*why);
@@ -105,18 +107,6 @@ Capture record_program(const Options& options, int program_output) {
                      options.add == name_of(View::kCounters) ? View::kCounters : View::kAddresses);
   if (compiles) capture.recording.command[0] = options.operands[0];
   return capture;
-}
-
-void check_writable(const std::string& path) {
-  // Opening a pipe and closing it again would end its reader's input.
-  if (std::error_code ignored; !path.empty() && !fs::is_other(path, ignored))
-    static_cast<void>(OutputFile(path));
-}
-
-void save(const Capture& capture, const std::string& path) {
-  if (path.empty()) return;
-  OutputFile file(path);
-  save_capture(capture, file);
 }
 
 }  // namespace bwprobe::cli

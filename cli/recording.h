@@ -16,8 +16,4 @@ RecordOptions record_options(const Options& options, std::vector<std::string> co
 Capture record_program(const Options& options, int program_output);
 bool names_a_program(const Options& options);
 
-// Fails now, and not after a long recording, if the file cannot be written.
-void check_writable(const std::string& path);
-void save(const Capture& capture, const std::string& path);
-
 }  // namespace bwprobe::cli

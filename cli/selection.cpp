@@ -33,7 +33,13 @@ void require_a_match(const Analysis& analysis, const Selection& selection, const
         ranges.empty() ? "the program has no ranges"
                        : fmt::format("some ranges with work: {}", fmt::join(ranges, ", "))));
   }
-  if (selection.is_kernel && scope.kernels.empty())
+  const auto has_selected_failure = [&](const Timeline* timeline) {
+    return std::ranges::any_of(
+        timeline->process->launch_failures,
+        [&](const LaunchFailure& failure) { return scope.selects(failure.name); });
+  };
+  if (selection.is_kernel && scope.kernels.empty() &&
+      std::ranges::none_of(scope.timelines, has_selected_failure))
     throw InputError(fmt::format("no kernel's name matches {}", options.kernel));
 }
 

@@ -8,15 +8,8 @@ namespace bwprobe::cli {
 namespace {
 
 std::string placeholder_of(const CLI::Option& option) {
-  const std::string type = option.get_type_name();
-  // CLI11 gives a set of choices as {a,b,c}.
-  if (const std::size_t open = type.find('{'); open != std::string::npos) {
-    std::string choices = type.substr(open + 1, type.find('}') - open - 1);
-    std::ranges::replace(choices, ',', '|');
-    return choices;
-  }
   if (!option.nonpositional()) return option.get_name(true);
-  return option.get_items_expected_max() == 0 ? "" : type;
+  return option.get_items_expected_max() == 0 ? "" : option.get_type_name();
 }
 
 Parameter parameter_of(const CLI::Option& option) {

@@ -8,7 +8,9 @@ add_library(bwprobe_launcher STATIC
   launcher/output_log.cpp
   launcher/progress.cpp
   launcher/recorder.cpp
+  launcher/sources.cpp
   launcher/symbolize.cpp
+  launcher/toolkit.cpp
   launcher/view_run.cpp)
 target_link_libraries(bwprobe_launcher PUBLIC bwprobe_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -52,6 +54,7 @@ bwprobe_injected_library(bwprobe_guest
 bwprobe_injected_library(bwprobe_timeline
   timeline/activity.cpp
   timeline/api_calls.cpp
+  timeline/api_table.cpp
   timeline/concurrency.cpp
   timeline/failed_launches.cpp
   timeline/flusher.cpp

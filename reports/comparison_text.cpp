@@ -16,14 +16,18 @@ constexpr double kShareWorthARow = 0.15;
 constexpr std::size_t kMostInDetail = 3;
 // Of the time that the first kernel moved.
 constexpr double kShareInDetail = 0.25;
+// A change by more than this factor would not be taken for noise, however short.
+constexpr double kBeyondNoise = 3;
 
 std::string describe(Trend trend, double before, double after) {
   if (trend == Trend::kNotJudged) return "";
-  if (trend == Trend::kWithinNoise) return "within noise";
+  const auto [least, most] = std::minmax(before, after);
+  if (trend == Trend::kWithinNoise)
+    return most > kBeyondNoise * least ? "too small to matter" : "within noise";
+  if (least <= 0) return before > 0 ? "gone" : "new";
   const char* direction = trend == Trend::kSlower ? "slower" : "faster";
-  if (std::min(before, after) <= 0) return direction;
-  return fmt::format("{} {}", format_factor(std::max(before, after) / std::min(before, after)),
-                     direction);
+
+  return fmt::format("{} {}", format_factor(most / least), direction);
 }
 
 std::string before_and_after(const std::string& before, const std::string& after) {

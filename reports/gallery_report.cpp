@@ -25,6 +25,16 @@ std::optional<double> checked(const Diagnosis& diagnosis, bool is_bandwidth) {
   return number == diagnosis.numbers.end() ? std::nullopt : number->true_value;
 }
 
+std::vector<Gap> gaps_of(const std::vector<VariantDiagnosis>& variants) {
+  std::vector<Gap> gaps;
+  for (const VariantDiagnosis& variant : variants) {
+    for (const Gap& gap : variant.diagnosis.gaps) {
+      if (std::ranges::count(gaps, gap.what, &Gap::what) == 0) gaps.push_back(gap);
+    }
+  }
+  return gaps;
+}
+
 }  // namespace
 
 std::string gallery_report(const std::vector<VariantDiagnosis>& variants) {
@@ -50,7 +60,7 @@ std::string gallery_report(const std::vector<VariantDiagnosis>& variants) {
   for (const GpuSummary& gpu : variants.at(0).diagnosis.gpus)
     text += printable(describe(gpu)) + "\n\n";
   text += lay_out(table);
-  for (const Gap& gap : variants[0].diagnosis.gaps) text += wrap("not checked: ", gap.what);
+  for (const Gap& gap : gaps_of(variants)) text += wrap("not checked: ", gap.what);
   return text;
 }
 
@@ -64,7 +74,8 @@ std::string gallery_json(const std::vector<VariantDiagnosis>& variants) {
       entry["findings"].push_back(to_json(finding, diagnosis.recording));
     list.push_back(entry);
   }
-  return serialize({{"schema", kJsonSchema}, {"variants", list}});
+  return serialize(
+      {{"schema", kJsonSchema}, {"variants", list}, {"not_checked", to_json(gaps_of(variants))}});
 }
 
 }  // namespace bwprobe::reports

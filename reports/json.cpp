@@ -1,5 +1,6 @@
 #include "reports/comparison_text.h"
 #include "reports/json_values.h"
+#include "reports/links.h"
 #include "reports/report.h"
 
 namespace bwprobe::reports {
@@ -62,11 +63,7 @@ Json circumstances_of(const Diagnosis& diagnosis) {
         {"allocation_seconds", seconds(time.allocation)},
         {"start_up_seconds", seconds(time.start_up)},
         {"idle_seconds", seconds(time.idle)}}},
-      {"not_checked",
-       list_of(diagnosis.gaps,
-               [](const Gap& gap) {
-                 return Json{{"what", gap.what}, {"cost", gap.cost}, {"remedy", gap.remedy}};
-               })},
+      {"not_checked", reports::to_json(diagnosis.gaps)},
       {"gpus", list_of(diagnosis.gpus,
                        [](const GpuSummary& gpu) {
                          return Json{{"name", gpu.name},
@@ -132,6 +129,12 @@ Json to_json(const Finding& finding, const Recording& recording) {
           {"fix", finding.fix},
           {"seconds_saved", seconds(finding.time_saved)},
           {"measurements", finding.measurements}};
+}
+
+Json to_json(const std::vector<Gap>& gaps) {
+  return list_of(gaps, [](const Gap& gap) {
+    return Json{{"what", gap.what}, {"cost", gap.cost}, {"remedy", gap.remedy}};
+  });
 }
 
 std::string serialize(const Json& json) {

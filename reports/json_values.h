@@ -19,6 +19,7 @@ Json or_null(const std::optional<T>& value) {
 
 Json to_json(const KernelRow& row, const Recording& recording);
 Json to_json(const Finding& finding, const Recording& recording);
+Json to_json(const std::vector<Gap>& gaps);
 std::string serialize(const Json& json);
 
 }  // namespace bwprobe::reports

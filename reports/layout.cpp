@@ -12,7 +12,7 @@ constexpr std::size_t kLineWidth = 100;
 constexpr std::size_t kLongestRange = 48;
 
 std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+  return std::ranges::count_if(text, begins_character);
 }
 
 }  // namespace
@@ -38,6 +38,14 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string cut_to(std::size_t bytes, std::string_view text) {
+  constexpr std::string_view kEllipsis = "...";
+  if (text.size() <= bytes) return std::string(text);
+  std::size_t end = bytes - kEllipsis.size();
+  while (end > 0 && !begins_character(text[end])) --end;
+  return fmt::format("{}{}", text.substr(0, end), kEllipsis);
+}
+
 void Table::drop_empty_columns() {
   for (std::size_t column = columns.size(); column-- > 0;) {
     if (!std::ranges::all_of(
@@ -57,13 +65,7 @@ void Table::shorten_ranges(std::size_t column) {
     for (auto& row : rows) row[column].erase(0, outer.size());
   }
   // XLA's names run to hundreds of characters.
-  for (auto& row : rows) {
-    std::string& range = row[column];
-    if (range.size() <= kLongestRange) continue;
-    std::size_t end = kLongestRange - 3;
-    while (end > 0 && (range[end] & 0xc0) == 0x80) --end;
-    range = range.substr(0, end) + "...";
-  }
+  for (auto& row : rows) row[column] = cut_to(kLongestRange, row[column]);
 }
 
 std::string cell(std::optional<double> value, std::string (*format)(double)) {

@@ -12,6 +12,10 @@ namespace bwprobe::reports {
 // Valid UTF-8 on one line, with every control character spelt out.
 std::string printable(std::string_view text);
 
+inline bool begins_character(char utf8_byte) { return (utf8_byte & 0xc0) != 0x80; }
+// At most this long, with "..." in place of the rest.
+std::string cut_to(std::size_t bytes, std::string_view text);
+
 struct Table {
   struct Column {
     std::string heading;

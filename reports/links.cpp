@@ -5,9 +5,24 @@
 #include <cctype>
 #include <filesystem>
 
-#include "reports/text.h"
-
 namespace bwprobe::reports {
+namespace {
+
+std::optional<std::string> path_below(std::string directory, const std::string& file) {
+  if (!directory.ends_with('/')) directory += '/';
+  if (directory.size() == 1 || !file.starts_with(directory)) return std::nullopt;
+  return file.substr(directory.size());
+}
+
+}  // namespace
+
+std::string relative_path(const std::string& file, const Recording& recording) {
+  return path_below(recording.directory, file).value_or(file);
+}
+
+std::string repository_path(const std::string& file, const Recording& recording) {
+  return path_below(recording.repository, file).value_or(relative_path(file, recording));
+}
 
 std::string percent_encoded(std::string_view path) {
   std::string encoded;

@@ -7,6 +7,11 @@
 
 namespace bwprobe::reports {
 
+// A source file's path, relative to where the program was run if it lies below that.
+std::string relative_path(const std::string& file, const Recording& recording);
+// The same, but relative to the root of its repository if that is known: as code review needs it.
+std::string repository_path(const std::string& file, const Recording& recording);
+
 // Leaves the slashes.
 std::string percent_encoded(std::string_view path);
 

@@ -11,7 +11,6 @@ constexpr std::size_t kLongestText = 1000;
 constexpr std::size_t kLongestCell = 200;
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
-bool continues_a_character(char c) { return (c & 0xc0) == 0x80; }
 
 // Entities mean the same in a paragraph, a table and an HTML element, which backslashes do not.
 std::string escaped(std::string_view raw, std::size_t longest, bool is_code) {
@@ -19,7 +18,7 @@ std::string escaped(std::string_view raw, std::size_t longest, bool is_code) {
   std::string safe;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    if (safe.size() >= longest && !continues_a_character(c)) return safe + "...";
+    if (safe.size() >= longest && begins_character(c)) return safe + "...";
     const char previous = i == 0 ? ' ' : text[i - 1];
     const char next = text[i + 1];
     const bool is_harmless = (c == '_' && is_alphanumeric(previous) && is_alphanumeric(next)) ||
@@ -46,12 +45,8 @@ std::string code(std::string_view text) {
 // Indented code has no fence that its text could close.
 std::string code_block(const std::vector<std::string>& lines) {
   std::string block;
-  for (const std::string& line : lines) {
-    const std::string text = printable(line);
-    std::size_t end = std::min(text.size(), kLongestText);
-    while (continues_a_character(text[end])) --end;
-    block += fmt::format("    {}{}\n", text.substr(0, end), end < text.size() ? "..." : "");
-  }
+  for (const std::string& line : lines)
+    block += fmt::format("    {}\n", cut_to(kLongestText, printable(line)));
   return block + '\n';
 }
 

@@ -4,7 +4,8 @@
 
 #include "analyzers/compare/comparison.h"
 
-// One function for each format. The same diagnosis, or comparison, always gives the same bytes.
+// The formats that draw no timeline. The same diagnosis, or comparison, always gives the same
+// bytes.
 
 namespace bwprobe::reports {
 

@@ -9,6 +9,7 @@
 #include "analyzers/kernels/request_cost.h"
 #include "analyzers/names.h"
 #include "analyzers/units.h"
+#include "reports/links.h"
 
 namespace bwprobe::reports {
 namespace {
@@ -34,21 +35,30 @@ std::vector<KernelRow> grouped_by_range(std::span<const KernelRow> rows) {
   return grouped;
 }
 
-std::optional<std::string> path_below(std::string directory, const std::string& file) {
-  if (!directory.ends_with('/')) directory += '/';
-  if (directory.size() == 1 || !file.starts_with(directory)) return std::nullopt;
-  return file.substr(directory.size());
+// With what tells it from the other rows of its kernel and range.
+std::string name_among(const std::vector<KernelRow>& rows, const KernelRow& row) {
+  const auto has_twin = [&](auto differs) {
+    return std::ranges::any_of(rows, [&](const KernelRow& other) {
+      return other.name == row.name && other.range == row.range && differs(other);
+    });
+  };
+  std::string name = row.name;
+  if (has_twin([&](const KernelRow& other) {
+        return other.grid != row.grid || other.block != row.block;
+      }))
+    name += fmt::format(" <<<{}, {}>>>", format_shape(row.grid), format_shape(row.block));
+  if (row.in_graph && has_twin([](const KernelRow& other) { return !other.in_graph; }))
+    name += " (graph)";
+  return name;
+}
+
+bool leaves_something_open(const Diagnosis& diagnosis) {
+  return std::ranges::any_of(diagnosis.kernels,
+                             [](const KernelRow& row) { return !row.evidence.empty(); }) ||
+         !std::ranges::all_of(diagnosis.numbers, &CheckedNumber::is_correct);
 }
 
 }  // namespace
-
-std::string relative_path(const std::string& file, const Recording& recording) {
-  return path_below(recording.directory, file).value_or(file);
-}
-
-std::string repository_path(const std::string& file, const Recording& recording) {
-  return path_below(recording.repository, file).value_or(relative_path(file, recording));
-}
 
 std::string describe(const Location& location, const Recording& recording) {
   if (!location.has_line()) return fmt::format("in {}", shorten(location.function));
@@ -107,11 +117,13 @@ std::string summarize(const Diagnosis& diagnosis) {
   if (diagnosis.recording.failed())
     parts.push_back("the program " + describe_ending(diagnosis.recording));
   if (!parts.empty()) return fmt::format("{}", fmt::join(parts, ", "));
-  const bool is_unexplained = std::ranges::any_of(
-      diagnosis.kernels, [](const KernelRow& row) { return !row.evidence.empty(); });
-  const bool has_false_number = !std::ranges::all_of(diagnosis.numbers, &CheckedNumber::is_correct);
-  if (is_unexplained || has_false_number) return "no findings, but see above";
+  if (leaves_something_open(diagnosis)) return "no findings, but not everything is explained";
   return diagnosis.gaps.empty() ? "no problems found" : "no findings in what could be checked";
+}
+
+bool is_otherwise_clean(const Diagnosis& diagnosis) {
+  return !diagnosis.recording.failed() && diagnosis.gaps.empty() &&
+         !leaves_something_open(diagnosis);
 }
 
 std::string command_line(const Recording& recording) {
@@ -157,17 +169,9 @@ Table kernel_table(const Diagnosis& diagnosis) {
   const std::vector<KernelRow> rows = grouped_by_range(std::span(diagnosis.kernels).first(shown));
   std::vector<std::string> notes;
   for (const KernelRow& row : rows) {
-    const auto is_twin = [&](const KernelRow& other) {
-      return other.name == row.name && other.range == row.range &&
-             (other.grid != row.grid || other.block != row.block);
-    };
     const std::string mark = row.is_derived ? "~" : "";
     table.rows.push_back(
-        {std::ranges::any_of(rows, is_twin)
-             ? fmt::format("{} <<<{}, {}>>>", row.name, format_shape(row.grid),
-                           format_shape(row.block))
-             : row.name,
-         row.range, std::to_string(row.launches), format_time(row.time),
+        {name_among(rows, row), row.range, std::to_string(row.launches), format_time(row.time),
          mark + cell(row.bandwidth, format_number),
          mark + cell(row.share_of_ceiling(), format_percent),
          cell(row.dram_bandwidth, format_number),

@@ -10,10 +10,6 @@
 
 namespace bwprobe::reports {
 
-// A source file's path, relative to where the program was run if it lies below that.
-std::string relative_path(const std::string& file, const Recording& recording);
-// The same, but relative to the root of its repository if that is known: as code review needs it.
-std::string repository_path(const std::string& file, const Recording& recording);
 // "file.cu:12", or the function's name.
 std::string describe(const Location& location, const Recording& recording);
 
@@ -28,6 +24,8 @@ const char* level_of(const Finding& finding);
 std::string title_of(const Finding& finding);
 // "1 error, 2 warnings", or that nothing was found.
 std::string summarize(const Diagnosis& diagnosis);
+// Whether, findings aside, all was checked and all was well.
+bool is_otherwise_clean(const Diagnosis& diagnosis);
 // The arguments, quoted for a shell.
 std::string command_line(const Recording& recording);
 

@@ -101,7 +101,8 @@ std::vector<std::string> warnings_on(const Comparison& comparison) {
         fmt::format("{} and {} have no kernel's name in common, and may be unrelated programs.",
                     program_of(before), program_of(after)));
   }
-  if (views_in(before) != views_in(after)) {
+  if (!before.diagnosis.kernels.empty() && !after.diagnosis.kernels.empty() &&
+      views_in(before) != views_in(after)) {
     warnings.emplace_back(
         "The captures hold different views, so a finding may be new only because it could not be "
         "seen before.");

@@ -63,6 +63,8 @@ struct Comparison {
   std::vector<TimeChange> time;
   std::vector<KernelChange> kernels;    // The most time moved first.
   std::vector<FindingChange> findings;  // By status, then in rank order.
+
+  [[nodiscard]] const TimeChange& kernel_time() const { return time.front(); }
 };
 
 }  // namespace bwprobe

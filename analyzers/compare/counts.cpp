@@ -11,7 +11,7 @@ constexpr double kManyMoreSectors = 1.5;
 constexpr double kLeastBytes = 1 << 20;
 
 bool differ(double a, double b) { return std::max(a, b) > kSameCount * std::min(a, b); }
-bool grew(double before, double after) { return after > rules::kWorthwhile * before; }
+bool grew(double before, double after) { return after > kWorthwhile * before; }
 
 std::string now_and_then(const char* what, double before, double after,
                          std::string (*format)(double)) {

@@ -4,7 +4,7 @@
 
 #include "analyzers/compare/counts.h"
 #include "analyzers/compare/matcher.h"
-#include "analyzers/kernel_findings.h"
+#include "analyzers/rules/registry.h"
 
 namespace bwprobe {
 namespace {
@@ -90,7 +90,7 @@ class FindingComparer {
   [[nodiscard]] bool is_about_the_same_work(const Finding& finding, bool is_old) const {
     return finding.gain && finding.severity != Severity::kError &&
            !altered_.contains(kernel_of(finding, is_old)) &&
-           (is_kernel_rule(finding.id) || before_.work == after_.work);
+           (rules::is_kernel_rule(finding.id) || before_.work == after_.work);
   }
 
   void add_present(const Finding& finding, const Finding* was) {

@@ -98,9 +98,9 @@ const KernelChange* notable_kernel(const Comparison& comparison) {
     return row && row->share_of_kernel_time >= kShareThatMatters;
   };
   for (const KernelChange& change : comparison.kernels) {
-    const bool is_other_work =
-        !change.before || !change.after ||
-        (change.before->launches != change.after->launches && has_moved(comparison.time[0].trend));
+    const bool is_other_work = !change.before || !change.after ||
+                               (change.before->launches != change.after->launches &&
+                                has_moved(comparison.kernel_time().trend));
     if ((is_other_work || has_moved(change.trend)) &&
         (matters(change.before) || matters(change.after)))
       return &change;
@@ -126,7 +126,7 @@ std::string headline_of(const Comparison& comparison) {
 
   const KernelChange* kernel = notable_kernel(comparison);
   const TimeChange* shift = largest_shift(comparison, std::nullopt);
-  if (kernel != nullptr && (shift == nullptr || shift == comparison.time.data()))
+  if (kernel != nullptr && (shift == nullptr || shift == &comparison.kernel_time()))
     return about_kernel(*kernel);
   if (shift != nullptr) return fmt::format("No new finding, but {}.", shift_of(*shift));
   return first(Status::kNotRechecked) != nullptr

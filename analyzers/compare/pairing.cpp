@@ -50,7 +50,8 @@ const Kernel* take_named(std::vector<const Kernel*>& kernels, const std::string&
   return found[0];
 }
 
-// Kernels whose bytes lie within a few percent of one another's get the same number.
+// Kernels whose bytes lie within a few percent of one another's get the same number. Those
+// that were not sampled each get their own, since nothing shows them to be alike.
 std::map<const Kernel*, std::size_t> classes_by_bytes(const Matcher<Kernel>& matcher) {
   std::vector<const Kernel*> all = matcher.before;
   all.insert(all.end(), matcher.after.begin(), matcher.after.end());

@@ -64,8 +64,7 @@ std::vector<HostCopy> host_copies(const HotRegion& region) {
   for (const Work* work : region.work) {
     launches += work->kernel_count;
     for (const Transfer& transfer : work->transfers(*region.timeline().process)) {
-      if (transfer.kind != TransferKind::kUpload && transfer.kind != TransferKind::kDownload)
-        continue;
+      if (!involves_host(transfer.kind)) continue;
       copies.push_back({work, &transfer});
       launches_before.push_back(launches);
     }

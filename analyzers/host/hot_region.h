@@ -8,8 +8,8 @@ namespace bwprobe {
 
 struct Scope;
 
-// The part of a process in which wasted host time matters: what the program times, or else all from
-// its first kernel to its last. Set-up and tear-down lie outside.
+// The part of a process in which wasted host time matters: what the program times and, if that is
+// under half of it, all from its first kernel to its last. Set-up and tear-down lie outside.
 struct HotRegion {
   [[nodiscard]] const Timeline& timeline() const { return index->timeline(); }
   [[nodiscard]] double length() const { return static_cast<double>(intervals.length()); }

@@ -36,8 +36,7 @@ TimeBreakdown break_down_time(const Scope& scope) {
       intervals.push_back({run.start, run.end()});
     const double kernels = part(IntervalSet(std::exchange(intervals, {})));
     for (const Call& call : timeline->process->calls) {
-      if (call.kind >= CallKind::kAlloc && call.kind <= CallKind::kFree)
-        intervals.push_back({call.start, call.end()});
+      if (allocates_or_frees(call.kind)) intervals.push_back({call.start, call.end()});
     }
     const IntervalSet allocation = IntervalSet(std::move(intervals)).without(timeline->gpu_busy);
     const double start_up = part(timeline->context_creation.without(allocation)) +

@@ -80,10 +80,9 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
   std::set<std::uint64_t> fields;
   for (const auto& access : walk.accesses) fields.insert(access.first % stride);
   std::set<std::pair<std::uint32_t, std::uint32_t>> lines_and_widths;
-  bool has_member = false;
+  const bool has_member = pattern.names_a_member;
   for (const InstructionStats* member : members) {
     lines_and_widths.emplace(member->instruction->location.line, member->instruction->width);
-    has_member = has_member || names_a_member(member->instruction->location.text);
   }
   // A loop that was unrolled whole is one line that covers the stride.
   const bool covers_stride = fields.size() >= 4 && pattern.thread_run >= stride * 3 / 4;
@@ -165,10 +164,9 @@ std::vector<AccessPattern> access_patterns(const AddressSample& sample,
     bool any_aligned = false;
     for (const InstructionStats* member : group.members) {
       pattern.requests += member->requests;
-      pattern.cost.bytes += member->global.bytes;
-      pattern.cost.sectors += member->global.sectors;
-      pattern.cost.wasted_sectors += member->global.wasted_sectors;
-      pattern.cost.runs += member->global.runs;
+      pattern.cost.add(member->global);
+      pattern.names_a_member =
+          pattern.names_a_member || names_a_member(member->instruction->location.text);
       if (member->global.wasted_sectors > pattern.worst.global.wasted_sectors)
         pattern.worst = *member;
       any_aligned = any_aligned || member->global.wasted_sectors == 0;

@@ -26,6 +26,7 @@ struct AccessPattern {
   std::uint64_t thread_run = 0;    // The longest stretch of adjacent bytes that one thread touches.
   std::uint64_t thread_bytes = 0;  // What it touches before its neighbour's bytes begin.
   bool neighbour_warp_adjacent = false;  // The next warp or row continues where this thread is.
+  bool names_a_member = false;  // Its source says `items[i].x`, so the stride is one struct.
 
   [[nodiscard]] bool is_uncoalesced() const { return shape > AccessShape::kMisaligned; }
 };

@@ -67,10 +67,7 @@ void add_request(InstructionStats& stats, const Request& request, double weight,
     badness = cost.conflicts;
   } else if (stats.is(Space::kGlobal)) {
     const GlobalCost cost = global_cost(request, width);
-    stats.global.bytes += weight * cost.bytes;
-    stats.global.sectors += weight * cost.sectors;
-    stats.global.wasted_sectors += weight * cost.wasted_sectors;
-    stats.global.runs += weight * cost.runs;
+    stats.global.add(cost, weight);
     badness = cost.wasted_sectors;
   }
   if (stats.example == nullptr || badness > worst) {
@@ -119,6 +116,17 @@ std::vector<InstructionStats> instruction_stats(const AddressSample& sample) {
     return stats.example == nullptr || stats.requests <= 0;
   });
   return all;
+}
+
+WarpPicture picture_of(const InstructionStats& stats) {
+  const GlobalCost cost = global_cost(*stats.example, stats.instruction->width);
+  const std::uint64_t base =
+      std::ranges::min(stats.example->addresses()) / kSectorBytes * kSectorBytes;
+  WarpPicture picture{.width = stats.instruction->width,
+                      .used_bytes_per_sector = cost.bytes / cost.sectors};
+  for (const auto& [lane, address] : stats.example->lane_addresses())
+    picture.lanes.push_back({lane, address - base});
+  return picture;
 }
 
 const Allocation* allocation_at(const AddressSample& sample, std::uint64_t address) {

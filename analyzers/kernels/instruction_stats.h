@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "analyzers/finding.h"
 #include "analyzers/kernels/request_cost.h"
 
 namespace bwprobe {
@@ -30,6 +31,9 @@ struct InstructionStats {
 
 // In program order. Instructions that no sampled warp ran are left out.
 std::vector<InstructionStats> instruction_stats(const AddressSample& sample);
+
+// Of its costliest sampled request.
+WarpPicture picture_of(const InstructionStats& stats);
 
 // Null if the address is in none of the sample's allocations.
 const Allocation* allocation_at(const AddressSample& sample, std::uint64_t address);

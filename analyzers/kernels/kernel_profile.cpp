@@ -95,9 +95,7 @@ std::optional<double> KernelProfile::efficiency(Operation operation) const {
   if (measured) return *measured > 0 ? measured : std::nullopt;
   GlobalCost sum;
   for (const InstructionStats& stats : instructions) {
-    if (!stats.is(operation)) continue;
-    sum.bytes += stats.global.bytes;
-    sum.sectors += stats.global.sectors;
+    if (stats.is(operation)) sum.add(stats.global);
   }
   return sum.sectors > 0 ? std::optional(sum.bytes / kSectorBytes / sum.sectors) : std::nullopt;
 }
@@ -128,6 +126,20 @@ double KernelProfile::memory_floor_with_same_threads() const {
   if (!traffic) return 0;
   const double reachable = ceilings.share_with_thread_bytes(traffic->useful.total() / threads());
   return std::min((memory_floor - kRampNs) / reachable + kRampNs, time);
+}
+
+double KernelProfile::bytes_in_flight_per_thread(Operation operation) const {
+  const auto requests = [&](const InstructionStats& stats) {
+    return stats.is(Space::kGlobal) && stats.is(operation) ? stats.requests : 0;
+  };
+  double most_requests = 0;
+  for (const InstructionStats& stats : instructions)
+    most_requests = std::max(most_requests, requests(stats));
+  double bytes = 0;
+  for (const InstructionStats& stats : instructions) {
+    if (requests(stats) > most_requests / 2) bytes += stats.instruction->width;
+  }
+  return bytes;
 }
 
 bool KernelProfile::runs_from_cache() const {

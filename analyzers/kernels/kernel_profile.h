@@ -12,6 +12,14 @@
 
 namespace bwprobe {
 
+// From this factor on, a gain is worth a warning.
+inline constexpr double kWorthwhile = 1.15;
+// Up to this factor above a floor, a kernel is near it. Tuned kernels often are, and are right to
+// be.
+inline constexpr double kNear = 1.35;
+// A unit that is busy for this share of a launch is what bounds it.
+inline constexpr double kSaturated = 0.6;
+
 // Roughly how long a load waits for DRAM on a busy GPU.
 inline constexpr double kMemoryLatencyNs = 700;
 
@@ -53,6 +61,9 @@ struct KernelProfile {
     return std::max(memory_floor_with_same_threads(), floor());
   }
   [[nodiscard]] double memory_floor_with_same_threads() const;
+  [[nodiscard]] bool is_at_ceiling() const { return time <= kWorthwhile * memory_floor; }
+  // At most, a thread has all such accesses of its busiest loop in flight at once.
+  [[nodiscard]] double bytes_in_flight_per_thread(Operation operation) const;
   // Whether the next launch finds this one's data still in L2.
   [[nodiscard]] bool runs_from_cache() const;
 

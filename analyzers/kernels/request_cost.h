@@ -13,6 +13,13 @@ struct GlobalCost {
   double sectors = 0;
   double wasted_sectors = 0;  // Beyond the fewest that could hold the bytes.
   double runs = 0;            // Stretches of adjacent bytes.
+
+  void add(const GlobalCost& more, double weight = 1) {
+    bytes += weight * more.bytes;
+    sectors += weight * more.sectors;
+    wasted_sectors += weight * more.wasted_sectors;
+    runs += weight * more.runs;
+  }
 };
 
 GlobalCost global_cost(const Request& request, std::uint32_t width);

@@ -4,26 +4,22 @@
 #include <map>
 #include <set>
 
-#include "analyzers/timeline/intervals.h"
-
 namespace bwprobe {
 namespace {
 
 // Bytes in one buffer: no more are useful than lie between the lowest address and the highest.
 struct Footprint {
   double requested = 0;
-  std::vector<Interval> extents;
+  std::uint64_t begin = UINT64_MAX;
+  std::uint64_t end = 0;
 
   void add(const InstructionStats& stats) {
     requested += stats.global.bytes;
-    extents.push_back({static_cast<Time>(stats.lowest),
-                       static_cast<Time>(stats.highest + stats.instruction->width)});
+    begin = std::min(begin, stats.lowest);
+    end = std::max(end, stats.highest + stats.instruction->width);
   }
   [[nodiscard]] double useful() const {
-    if (extents.empty()) return 0;
-    const Time lowest = std::ranges::min(extents, {}, &Interval::start).start;
-    return std::min(
-        requested, static_cast<double>(std::ranges::max(extents, {}, &Interval::end).end - lowest));
+    return end == 0 ? 0 : std::min(requested, static_cast<double>(end - begin));
   }
 };
 
@@ -43,6 +39,7 @@ KernelTraffic from_addresses(const std::vector<InstructionStats>& stats) {
     buffer.both.add(one);
     if (one.is(Operation::kLoad)) traffic.requested.read += one.global.bytes;
     if (one.is(Operation::kStore)) traffic.requested.written += one.global.bytes;
+    if (one.is(Operation::kAtomic)) traffic.atomic += one.global.bytes;
   }
   for (const auto& [allocation, buffer] : buffers) {
     traffic.useful.read += buffer.read.useful();

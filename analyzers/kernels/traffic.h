@@ -18,11 +18,14 @@ struct ReadWrite {
 
 // The bytes of one launch.
 struct KernelTraffic {
-  ReadWrite requested;  // Asked for by its instructions.
+  ReadWrite requested;  // Asked for by its loads and stores.
   ReadWrite useful;     // Those that have to come from or go to memory: re-reading is not counted.
+  double atomic = 0;    // Known only from the addresses.
   double working_set = 0;
   bool repeats_addresses = false;  // The next launch touches the same bytes.
   bool is_counted = false;         // By counters, not scaled up from sampled warps.
+
+  [[nodiscard]] double touched() const { return requested.total() + atomic; }
 };
 
 // Empty if the launch was not sampled.

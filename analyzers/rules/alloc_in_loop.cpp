@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -19,9 +19,7 @@ std::vector<Churn> churn_in(const HotRegion& region) {
   std::map<std::pair<std::uint32_t, std::uint64_t>, Churn> by_place;
   std::map<std::uint64_t, Churn*> owner_of;
   for (const Call& call : region.timeline().process->calls) {
-    if (call.kind < CallKind::kAlloc || call.kind > CallKind::kFree ||
-        !region.intervals.contains(call.start))
-      continue;
+    if (!allocates_or_frees(call.kind) || !region.intervals.contains(call.start)) continue;
     if (call.kind != CallKind::kFree) {
       Churn& churn = by_place[{call.site, call.site == kNoIndex ? call.amount : 0}];
       if (churn.first == nullptr) churn.first = &call;
@@ -63,7 +61,7 @@ std::vector<Lead> alloc_in_loop(const Scope& scope) {
                                               .without(timeline.gpu_busy)
                                               .without(timeline.profiler_overhead)
                                               .overlap(region.intervals));
-    if (idle < 0.05 * region.length()) continue;
+    if (idle < kNoticeableShareOfRegion * region.length()) continue;
     const Call& call = *std::ranges::max_element(looping, {}, &Churn::freed)->first;
     Finding finding = about_region(region, "allocation inside a loop", call, idle);
     finding.evidence = {

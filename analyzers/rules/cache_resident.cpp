@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -74,8 +74,10 @@ std::vector<Lead> cache_resident(const Scope& scope) {
     lead.finding.evidence = {
         fmt::format("{} {}, which stays in the GPU's {} L2 cache.", quoted_figure(*claims[0]),
                     reuse, format_bytes(kernel.device->l2_bytes)),
-        fmt::format("That says nothing of DRAM, which gives at most {} here.",
-                    format_bandwidth(dram))};
+        claims[0]->printed() > dram
+            ? fmt::format("That says nothing of DRAM, which gives at most {} here.",
+                          format_bandwidth(dram))
+            : "That says nothing of DRAM."};
     lead.finding.fix = fmt::format(
         "use {} of data or more, or rotate through that much; or call the figure L2 bandwidth.",
         format_bytes(4.0 * kernel.device->l2_bytes));

@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -49,6 +49,9 @@ std::vector<Lead> cold_timing(const Scope& scope) {
                     quoted_figure(*claims[0]), format_percent(share),
                     format_time(facts.set_up_time()), cause),
         fmt::format("The kernels in it took {}.", format_time(facts.kernel_time))};
+    if (facts.profiler_overhead > 0.01 * facts.window->measured)
+      lead.finding.evidence.push_back(
+          fmt::format("Recording added {}.", format_time(facts.profiler_overhead)));
     lead.finding.fix = "run the same kernels once, and synchronize, before starting the timer.";
     lead.finding.measurements = {{"span_seconds", facts.window->measured / 1e9},
                                  {"set_up_seconds", facts.set_up_time() / 1e9}};

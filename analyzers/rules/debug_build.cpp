@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 
@@ -10,7 +10,7 @@ std::vector<Lead> debug_build(const Scope& scope) {
     if (!kernel->is_debug_build) continue;
     built_so.push_back(kernel);
     names.insert(kernel->name);
-    share += scope.share_of(*kernel);
+    share += static_cast<double>(kernel->group->total) / std::max(scope.kernel_time, 1.0);
   }
   if (built_so.empty()) return {};
 

@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -7,7 +7,7 @@ constexpr std::uint64_t kFewestLaunches = 100;
 // A longer wait for the next launch is the host's own work.
 constexpr double kLongestLaunchGap = 10;
 // What tracing adds to a launch is known only roughly, so a small gain could be all ours.
-constexpr double kClearGain = 1.5;
+constexpr double kGainBeyondTracing = 1.5;
 
 struct ShortLaunches {
   std::uint64_t count = 0;
@@ -37,15 +37,13 @@ bool can_merge(const KernelProfile& kernel) {
 }
 
 std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& region) {
-  const Timeline& timeline = region.timeline();
   const CeilingModel ceilings = region.ceilings();
   const double launch = ceilings.launch_ns();
   std::map<const KernelProfile*, ShortLaunches> found;
   for (std::size_t i = 0; i + 1 < region.work.size(); ++i) {
     const Work& work = *region.work[i];
     if (work.call->kind != CallKind::kLaunch || work.kernel_count == 0) continue;
-    const KernelProfile& kernel =
-        region.index->profiles()[timeline.kernels.of_run[work.first_kernel]];
+    const KernelProfile& kernel = region.index->profile_of(work.first_kernel);
     const auto running = static_cast<double>(work.gpu_end - work.gpu_start);
     const auto slot = static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start);
     const double observed = std::clamp(slot, 0.0, running + kLongestLaunchGap * launch);
@@ -61,7 +59,7 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
   }
   // Launching a kernel that does nothing is a way to measure launches.
   std::erase_if(found, [](const auto& entry) {
-    return entry.first->traffic && entry.first->traffic->requested.total() == 0;
+    return entry.first->traffic && entry.first->traffic->touched() == 0;
   });
   return found;
 }
@@ -92,16 +90,18 @@ std::vector<Lead> launch_bound(const Scope& scope) {
     const double rest =
         std::max(region.length() - all.observed * (1 + 1.0 / static_cast<double>(all.count)), 0.0);
     const Gain gain{rest + all.unprofiled, rest + all.after_fix};
-    if (gain.factor() < kClearGain) continue;
+    if (gain.factor() < kGainBeyondTracing) continue;
     const auto count = static_cast<double>(all.count);
     lead.finding = about_region(region, "too many small launches", *commonest->group->first_call,
                                 all.observed - all.after_fix);
     lead.finding.gain = gain;
     lead.finding.time_saved = gain.before - gain.after;
     lead.finding.kernel = commonest->name;
-    lead.finding.evidence = {fmt::format(
-        "{} launches run for {} each and come {} apart, so the GPU mostly waits for the next one.",
-        all.count + 1, format_time(all.running / count), format_time(all.unprofiled / count))};
+    lead.finding.evidence = {
+        fmt::format("{} {}launches run for {} each and come {} apart, so the GPU mostly waits for "
+                    "the next one.",
+                    all.count + 1, region.is_timed ? "timed " : "",
+                    format_time(all.running / count), format_time(all.unprofiled / count))};
     lead.finding.fix =
         can_merge(*commonest)
             ? fmt::format("cover all the data with one launch of {}, with a larger grid.",

@@ -1,5 +1,5 @@
 #include "analyzers/names.h"
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -126,7 +126,9 @@ std::vector<Lead> launch_failed(const Scope& scope) {
   std::vector<Lead> leads;
   for (const Timeline* timeline : scope.timelines) {
     for (const auto& [index, failures] : failures_in(scope, *timeline)) {
-      if (leads.size() < kMostLeads) leads.push_back(describe(scope, *timeline, index, failures));
+      if (leads.size() < kMostLeads &&
+          scope.selects(timeline->process->launch_failures[index].name))
+        leads.push_back(describe(scope, *timeline, index, failures));
     }
   }
   return leads;

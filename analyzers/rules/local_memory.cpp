@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -76,10 +76,9 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
         "constant memory.";
   } else {
     finding.evidence = {
-        fmt::format("The kernel has {} registers a thread, and keeps {} in local memory.",
+        fmt::format("The kernel has {} registers a thread, and spills {} to local memory.",
                     kernel.shape().registers,
-                    sample != nullptr ? fmt::format("{} bytes that do not fit", sample->local_bytes)
-                                      : "values"),
+                    sample != nullptr ? format_count(sample->local_bytes, "byte") : "values"),
         traffic};
     finding.fix = "relax __launch_bounds__ or -maxrregcount, or keep fewer values alive at once.";
   }

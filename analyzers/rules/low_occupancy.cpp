@@ -1,10 +1,7 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
-
-// Tuned kernels run a little short of the ceiling at low occupancy, and are right to.
-constexpr double kClearlySlow = 1.35;
 
 std::pair<std::string, std::string> limiter_and_fix(const KernelProfile& kernel) {
   const KernelShape& shape = kernel.shape();
@@ -26,15 +23,15 @@ std::pair<std::string, std::string> limiter_and_fix(const KernelProfile& kernel)
 std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
   const Occupancy& occupancy = kernel.occupancy;
   const double floor = kernel.floor_with_same_threads();
-  if (occupancy.theoretical > 0.5 || occupancy.waves < 0.5 || kernel.time < kClearlySlow * floor ||
+  if (occupancy.theoretical > 0.5 || occupancy.waves < 0.5 || kernel.time < kNear * floor ||
       kernel.arithmetic_floor > kernel.memory_floor ||
-      kernel.share(Metric::kL1Percent).value_or(0) > 0.6) {
+      kernel.share(Metric::kL1Percent).value_or(0) > kSaturated) {
     return std::nullopt;
   }
   // Little's law: bandwidth is the bytes in flight over the latency.
   const double resident = kernel.share(Metric::kOccupancyPercent).value_or(occupancy.theoretical);
   const double in_flight = resident * kernel.device->threads_per_sm * kernel.device->sm_count *
-                           bytes_in_flight_per_thread(kernel, Operation::kLoad);
+                           kernel.bytes_in_flight_per_thread(Operation::kLoad);
   const double needed = kernel.ceiling * kMemoryLatencyNs;
   if (kernel.group->addresses != nullptr ? in_flight == 0 || in_flight > needed
                                          : occupancy.theoretical > 0.25)

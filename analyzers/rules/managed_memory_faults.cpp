@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 
@@ -14,7 +14,7 @@ std::vector<Lead> managed_memory_faults(const Scope& scope) {
         const Time moving = timeline.migrations.overlap(run.start, run.end());
         if (moving == 0) continue;
         // A replayed launch finds its pages on the GPU, and so shows the kernel's own time.
-        const KernelProfile& kernel = region.index->profiles()[timeline.kernels.of_run[i]];
+        const KernelProfile& kernel = region.index->profile_of(i);
         const double own =
             std::min(kernel.time, kernel.metric(Metric::kDurationNs)
                                       .value_or(static_cast<double>(run.duration - moving)));
@@ -42,7 +42,7 @@ std::vector<Lead> managed_memory_faults(const Scope& scope) {
       if (stall > 0.5 * static_cast<double>(kernel->group->total)) lead.explains.push_back(kernel);
     }
     const double prefetching = bytes / region.ceilings().pinned_transfer(true);
-    if (stalled - prefetching < 0.05 * region.length()) continue;
+    if (stalled - prefetching < kNoticeableShareOfRegion * region.length()) continue;
     lead.finding = about_region(region, fmt::format("managed memory faults in {}", worst->name),
                                 *worst->group->first_call, stalled - prefetching);
     lead.finding.kernel = worst->name;

@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -9,12 +9,12 @@ constexpr double kGainThatFaultsAWord = 2;
 // Only a kernel that is as slow as its few bytes in flight predict is slow because of them.
 bool is_held_back_by_width(const KernelProfile& kernel) {
   if (kernel.arithmetic_floor > 0)
-    return kernel.arithmetic_floor < 0.6 * kernel.time &&
-           kernel.share(Metric::kL1Percent).value_or(0) < 0.6;
+    return kernel.arithmetic_floor < kSaturated * kernel.time &&
+           kernel.share(Metric::kL1Percent).value_or(0) < kSaturated;
   const double rate = kernel.ceilings.blocks_per_ns();
   const double starting_blocks =
       rate > 0 ? static_cast<double>(kernel.shape().grid.count()) / rate : 0;
-  return kernel.time <= 1.35 * std::max(kernel.floor_with_same_threads(), starting_blocks);
+  return kernel.time <= kNear * std::max(kernel.floor_with_same_threads(), starting_blocks);
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
     if (main == nullptr || stats.requests > main->requests) main = &stats;
   }
   if (main == nullptr || narrow_bytes < 0.6 * bytes) return std::nullopt;
-  const double bytes_in_flight = bytes_in_flight_per_thread(kernel, main->instruction->operation);
+  const double bytes_in_flight = kernel.bytes_in_flight_per_thread(main->instruction->operation);
   // Many narrow accesses in flight are as good as a wide one. Wider ones also need fewer
   // instructions.
   const double floor = std::max(kernel.memory_floor, kernel.arithmetic_floor / 2);

@@ -1,5 +1,5 @@
 #include "analyzers/names.h"
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -25,10 +25,12 @@ bool does_nothing(const KernelProfile& kernel) {
       signature.ends_with(')') && signature.find('*') == std::string::npos;
   if (!kernel.traffic || is_given_no_buffer || kernel.threads() < kFewestThreads) return false;
   // A store by one thread, there to keep the kernel alive, is still no traffic.
-  if (kernel.traffic->requested.total() > kernel.threads() / 256) return false;
+  if (kernel.traffic->touched() > kernel.threads() / 256) return false;
   const std::optional<double> instructions = kernel.metric(Metric::kWarpInstructions);
   if (!instructions)
     return kernel.shape().shared_bytes == 0 && takes_no_longer_than_starting(kernel);
+  // The counters do not see atomics, which show only in the time.
+  if (kernel.group->addresses == nullptr && !takes_no_longer_than_starting(kernel)) return false;
   return *instructions <= kInstructionsOfNoWork * kernel.threads() / kWarpSize;
 }
 
@@ -46,7 +48,7 @@ std::vector<Lead> no_memory_traffic(const Scope& scope) {
     const KernelProfile& kernel = *claims[0]->facts->main_kernel();
     Lead lead{about_kernel(kernel, "no memory traffic"), {}, {&kernel}};
     lead.finding.severity = Severity::kError;
-    const double bytes = kernel.traffic->requested.total();
+    const double bytes = kernel.traffic->touched();
     lead.finding.evidence = {fmt::format("{} But the kernel's {:.0f} threads read and write {}: "
                                          "that is the time it takes to start them.",
                                          quoted_figure(*claims[0]), kernel.threads(),

@@ -1,6 +1,6 @@
 #include "analyzers/rules/open_spans.h"
 
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {

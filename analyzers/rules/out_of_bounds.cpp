@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -74,7 +74,9 @@ std::vector<Lead> out_of_bounds(const Scope& scope) {
                     is_before ? "before the start" : "past the end", stray->buffer->size),
         "Only a few warps were sampled; compute-sanitizer checks them all."};
     finding.fix = is_before ? "guard the index against going below 0."
-                            : "guard the index: it must be below the size, not equal to it.";
+                  : distance <= stray->instruction->width
+                      ? "guard the index: it must be below the size, not equal to it."
+                      : "guard the index against the size, with any offset that is added to it.";
     finding.measurements = {{"overrun_bytes", distance}, {"buffer_bytes", stray->buffer->size}};
     leads.push_back({finding});
   }

@@ -1,5 +1,5 @@
 #include "analyzers/host/copies.h"
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 
@@ -27,9 +27,10 @@ std::vector<Lead> pageable_transfer(const Scope& scope) {
           static_cast<double>(copy.transfer->bytes) / ceilings.pinned_transfer(copy.is_upload());
       if (copy.cost() > most) std::tie(costliest, most) = std::pair(copy.work->call, copy.cost());
     }
+    time = std::min(time, region.length());
     // Copies that should not happen at all are transfer-bound's.
     if (costliest == nullptr || 2 * round_trips > count ||
-        time - time_if_pinned < 0.05 * region.length())
+        time - time_if_pinned < kNoticeableShareOfRegion * region.length())
       continue;
     // A benchmark that compares the two kinds of memory knows.
     if (std::ranges::any_of(
@@ -39,7 +40,6 @@ std::vector<Lead> pageable_transfer(const Scope& scope) {
             scope.claims, [](const Claim* claim) { return claim->figure.mentions({"pinned"}); })) {
       continue;
     }
-    time = std::min(time, region.length());
     Finding finding =
         about_region(region, "copies from pageable memory", *costliest, time - time_if_pinned);
     finding.evidence = {

@@ -1,30 +1,30 @@
 #include <utility>
 
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
 
-using LaneAddress = std::pair<std::uint32_t, std::uint64_t>;
-
-// Whether every lane of the warp reads back from shared memory just what it wrote there itself.
-bool reads_back_its_own(const AddressSample& sample, const WarpTrace& warp) {
-  std::set<LaneAddress> written;
-  std::set<LaneAddress> read;
-  for (const InstructionTrace& trace : warp.traces) {
-    const Instruction& instruction = sample.instructions[trace.instruction];
-    if (instruction.space != Space::kShared) continue;
-    if (instruction.operation == Operation::kAtomic) return false;
-    for (const Request& request : trace.requests) {
-      const std::vector<std::uint64_t> addresses = request.addresses();
-      auto address = addresses.begin();
-      for (std::uint32_t lane = 0; lane < kWarpSize; ++lane) {
-        if ((request.lanes >> lane & 1) == 0) continue;
-        for (std::uint32_t byte = 0; byte < instruction.width; byte += 4) {
-          (instruction.operation == Operation::kStore ? written : read)
-              .emplace(lane, *address + byte);
+// Whether each thread reads back from shared memory just what it wrote, and no other touches that.
+bool reads_back_its_own(const AddressSample& sample) {
+  using Word = std::pair<std::uint64_t, std::uint64_t>;  // Block and address.
+  std::map<Word, std::uint32_t> owners;
+  std::set<Word> written;
+  std::set<Word> read;
+  for (const WarpTrace& warp : sample.warps) {
+    for (const InstructionTrace& trace : warp.traces) {
+      const Instruction& instruction = sample.instructions[trace.instruction];
+      if (instruction.space != Space::kShared) continue;
+      if (instruction.operation == Operation::kAtomic) return false;
+      for (const Request& request : trace.requests) {
+        for (const auto& [lane, address] : request.lane_addresses()) {
+          const std::uint32_t thread = warp.warp * kWarpSize + lane;
+          for (std::uint32_t byte = 0; byte < instruction.width; byte += 4) {
+            const Word word{warp.block, address + byte};
+            if (owners.try_emplace(word, thread).first->second != thread) return false;
+            (instruction.operation == Operation::kStore ? written : read).insert(word);
+          }
         }
-        ++address;
       }
     }
   }
@@ -53,12 +53,7 @@ std::optional<Cause> redundant_staging(const KernelProfile& kernel) {
   const double trips = staged.written / kernel.traffic->requested.read;
   const bool passes_through =
       std::abs(staged.read / staged.written - 1) < 0.1 && trips > 0.5 && trips < 2.5;
-  const AddressSample& sample = *kernel.group->addresses;
-  if (!passes_through || !std::ranges::all_of(sample.warps, [&](const WarpTrace& warp) {
-        return reads_back_its_own(sample, warp);
-      })) {
-    return std::nullopt;
-  }
+  if (!passes_through || !reads_back_its_own(*kernel.group->addresses)) return std::nullopt;
 
   Finding finding = about_kernel(kernel, "redundant staging through shared memory");
   finding.location = kernel.location_of(*store->instruction);

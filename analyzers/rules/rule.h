@@ -11,8 +11,8 @@
 
 namespace bwprobe::rules {
 
-// From this factor on, a gain is worth a warning.
-inline constexpr double kWorthwhile = 1.15;
+// Host time that is less of a hot region than this is not worth a finding.
+inline constexpr double kNoticeableShareOfRegion = 0.05;
 
 // A printed figure that a finding shows to be false.
 struct Correction {

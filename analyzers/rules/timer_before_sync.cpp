@@ -1,8 +1,7 @@
 #include "analyzers/rules/open_spans.h"
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
-
 namespace {
 
 constexpr double kLargeBacklog = 0.25;
@@ -68,12 +67,15 @@ std::vector<Lead> timer_before_sync(const Scope& scope) {
         describe_open_span(span, "timer stopped before sync",
                            is_one ? "and nothing waited for it" : "and nothing waited for them"));
     const bool is_python = lead.finding.location && lead.finding.location->file.ends_with(".py");
-    lead.finding.fix = is_python ? "synchronize before reading the clock: "
-                                   "torch.cuda.synchronize(), or your framework's like."
-                                 : "call cudaDeviceSynchronize() before reading the clock.";
+    lead.finding.fix =
+        is_python
+            ? "synchronize before reading the clock: "
+              "torch.cuda.synchronize(), JAX's block_until_ready(), or your framework's equivalent."
+            : "call cudaDeviceSynchronize() before reading the clock.";
   }
   // One timer's missing wait is the next one's backlog, and the same fault.
   if (leads.empty()) add_early_starts(scope, leads);
+  if (scope.selection->is_kernel) return leads;
   for (const Timeline* timeline : scope.timelines) add_early_queries(scope, *timeline, leads);
   return leads;
 }

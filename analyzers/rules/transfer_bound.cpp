@@ -1,5 +1,5 @@
 #include "analyzers/host/copies.h"
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -52,6 +52,15 @@ std::optional<Finding> serial_copies(const HotRegion& region, const Totals& up, 
   return finding;
 }
 
+double time_without_kernels(const HotRegion& region) {
+  std::vector<Interval> runs;
+  for (const Work* work : region.work) {
+    for (const KernelRun& run : work->kernels(*region.timeline().process))
+      runs.push_back({run.start, run.end()});
+  }
+  return static_cast<double>(region.intervals.without(IntervalSet(std::move(runs))).length());
+}
+
 }  // namespace
 
 std::vector<Lead> transfer_bound(const Scope& scope) {
@@ -69,8 +78,10 @@ std::vector<Lead> transfer_bound(const Scope& scope) {
       for (const KernelRun& run : work->kernels(*region.timeline().process))
         kernel_time += static_cast<double>(run.duration);
     }
-    if (trips.count / 2 + 1 >= region.fewest_repeats() && trips.time >= 0.05 * region.length()) {
-      trips.time = std::min(trips.time, region.length() - kernel_time);
+    const bool recurs = trips.count / 2 + 1 >= region.fewest_repeats();
+    // A copy that runs beside a kernel costs nothing.
+    trips.time = recurs ? std::min(trips.time, time_without_kernels(region)) : 0;
+    if (trips.time >= kNoticeableShareOfRegion * region.length()) {
       leads.push_back({round_trips(region, trips)});
     } else if (const std::optional<Finding> finding =
                    serial_copies(region, up, down, kernel_time)) {

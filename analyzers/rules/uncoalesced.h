@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 // What the uncoalesced-* rules share: whether the waste matters, and what it costs.
 
@@ -9,7 +9,7 @@ namespace bwprobe::rules {
 struct Uncoalesced {
   const AccessPattern* pattern;
   std::uint64_t stride;  // Bytes between neighbouring threads; 0 if scattered.
-  const char* access;    // "load" or "store".
+  const char* access;    // "load", "store" or "atomic".
   Cause cause;           // Still without its first sentence and its fix.
 
   Cause finish(std::string what, std::string fix);

@@ -13,9 +13,12 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
            other.cost.bytes > 0.5 * found->pattern->cost.bytes;
   });
   const Dim3& block = kernel.shape().block;
-  const bool has_short_rows =
-      block.x > 1 && block.y > 1 &&
-      found->pattern->cost.runs < 0.6 * kWarpSize * found->pattern->requests;
+  const std::vector<std::int64_t>& steps = found->pattern->worst.example->steps;
+  const auto jumps = std::ranges::count_if(steps, [&](std::int64_t step) {
+    return static_cast<std::uint64_t>(std::abs(step)) >= found->stride;
+  });
+  // The warp jumps only from one row of the block to the next.
+  const bool has_short_rows = block.x > 1 && block.y > 1 && 2 * jumps <= std::ssize(steps);
   const char* fix =
       has_short_rows      ? "make the block 32 threads wide, so that a warp stays within one row."
       : !is_down_a_column ? "pack the elements that the kernel uses next to each other."

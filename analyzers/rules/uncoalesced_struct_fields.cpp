@@ -7,16 +7,21 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
       uncoalesced_with(kernel, AccessShape::kStructFields, "uncoalesced access to struct fields");
   if (!found) return std::nullopt;
   const std::uint64_t used = found->pattern->thread_bytes;
-  const bool uses_all = used >= found->stride;
-  return found->finish(uses_all ? fmt::format("Each thread {}s its {}-byte struct one field at a "
-                                              "time, so each {} is spread over the whole array.",
-                                              found->access, found->stride, found->access)
-                                : fmt::format("Each thread {}s {} bytes of its {}-byte struct, and "
-                                              "the fields in between are moved with them.",
-                                              found->access, used, found->stride),
-                       uses_all ? "keep each field in an array of its own, or align the struct to "
-                                  "16 bytes and move it whole."
-                                : "keep each field in an array of its own.");
+  if (used >= found->stride) {
+    return found->finish(fmt::format("Each thread {}s its {}-byte struct one field at a time, so "
+                                     "each {} is spread over the whole array.",
+                                     found->access, found->stride, found->access),
+                         "keep each field in an array of its own, or align the struct to 16 bytes "
+                         "and move it whole.");
+  }
+  // Otherwise a thread may have several records, as in Triton.
+  const std::string whole = found->pattern->names_a_member
+                                ? fmt::format("its {}-byte struct", found->stride)
+                                : fmt::format("every {}", found->stride);
+  return found->finish(
+      fmt::format("Each thread {}s {} bytes of {}, and the fields in between are moved with them.",
+                  found->access, used, whole),
+      "keep each field in an array of its own.");
 }
 
 }  // namespace bwprobe::rules

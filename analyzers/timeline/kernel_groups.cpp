@@ -19,42 +19,70 @@ LaunchKey key_of(const KernelShape& shape, std::uint64_t ordinal) {
 }
 
 // Leaves out the launches that say little about the kernel, as long as others remain.
-std::vector<Member> steady_members(std::vector<Member> members) {
-  if (!std::ranges::all_of(members, &Member::faulted))
-    std::erase_if(members, [](const Member& m) { return m.faulted; });
-  if (members.size() > 1 && members[0].ordinal == 0) members.erase(members.begin());
-  return members;
+class IsSteady {
+ public:
+  explicit IsSteady(std::span<const Member> members)
+      : all_fault_(std::ranges::all_of(members, &Member::faulted)) {
+    skips_first_ = std::ranges::any_of(members.subspan(1), *this);
+  }
+  bool operator()(const Member& member) const {
+    return (all_fault_ || !member.faulted) && !(skips_first_ && member.ordinal == 0);
+  }
+  [[nodiscard]] bool all_fault() const { return all_fault_; }
+
+ private:
+  bool all_fault_;
+  bool skips_first_ = false;
+};
+
+// Selects instead of sorting, as does the next, to stay linear in the launches.
+Time at_rank(std::span<Time> durations, std::size_t rank) {
+  std::ranges::nth_element(durations, durations.begin() + static_cast<std::ptrdiff_t>(rank));
+  return durations[rank];
+}
+
+// The duration at which half of the sum is reached, counting from the shortest.
+Time median_by_time(std::span<Time> durations) {
+  // A launch that the GPU paused in is one long outlier, and must not become the typical one.
+  if (durations.size() >= 3) {
+    const Time second_longest = at_rank(durations, durations.size() - 2);
+    if (durations.back() > 10 * second_longest) durations = durations.first(durations.size() - 1);
+  }
+  Time rest = (std::reduce(durations.begin(), durations.end()) + 1) / 2;
+  while (durations.size() > 1) {
+    const std::size_t half = durations.size() / 2;
+    at_rank(durations, half);
+    const std::span<Time> shorter = durations.first(half);
+    const Time sum = std::reduce(shorter.begin(), shorter.end());
+    durations = sum >= rest ? shorter : durations.subspan(half);
+    if (sum < rest) rest -= sum;
+  }
+  return durations[0];
 }
 
 void summarize(KernelGroup& group, const std::vector<Member>& members) {
-  const std::vector<Member> steady = steady_members(members);
-  std::vector<Time> durations(steady.size());
-  std::ranges::transform(steady, durations.begin(), &Member::duration);
-  std::ranges::sort(durations);
-  // A launch that the GPU paused in is one long outlier, and must not become the typical one.
-  const std::size_t counted =
-      durations.size() -
-      (durations.size() >= 3 && durations.back() > 10 * durations.end()[-2] ? 1 : 0);
-  double rest = std::accumulate(durations.begin(),
-                                durations.begin() + static_cast<std::ptrdiff_t>(counted), 0.0) /
-                2;
-  std::size_t middle = 0;
-  while ((rest -= static_cast<double>(durations[middle])) > 0) ++middle;
+  const IsSteady is_steady(members);
+  std::vector<Time> durations;
+  durations.reserve(members.size());
+  for (const Member& member : members) {
+    if (is_steady(member)) durations.push_back(member.duration);
+  }
+  const Time typical = median_by_time(durations);
   Time crowded = 0;
   for (const Member& member : members) crowded += member.crowded;
   group.shares_gpu = crowded > group.total / 5;
   group.alone_share =
       1 - static_cast<double>(crowded) / static_cast<double>(std::max<Time>(group.total, 1));
-  group.always_faults = steady[0].faulted;
-  group.time = std::max<Time>(durations[middle], 1);
-  group.spread =
-      static_cast<double>(durations[durations.size() * 3 / 4] - durations[durations.size() / 4]) /
-      static_cast<double>(group.time);
+  group.always_faults = is_steady.all_fault();
+  group.time = std::max<Time>(typical, 1);
+  group.spread = static_cast<double>(at_rank(durations, durations.size() * 3 / 4) -
+                                     at_rank(durations, durations.size() / 4)) /
+                 static_cast<double>(group.time);
 
   const auto is_typical = [&](const Member& m) {
-    return std::abs(m.duration - durations[middle]) <= group.time / 10;
+    return is_steady(m) && std::abs(m.duration - typical) <= group.time / 10;
   };
-  const std::uint64_t ordinal = std::ranges::find_if(steady, is_typical)->ordinal;
+  const std::uint64_t ordinal = std::ranges::find_if(members, is_typical)->ordinal;
   group.typical_launch = key_of(*group.shape, ordinal);
   const auto next = std::ranges::upper_bound(members, ordinal, {}, &Member::ordinal);
   if (next != members.end()) group.next_launch = key_of(*group.shape, next->ordinal);
@@ -80,11 +108,11 @@ std::vector<const Sample*> samples_of(const KernelGroup& group, const std::vecto
 }
 
 // Shapes that the later runs cannot tell apart share a launch count.
-std::vector<std::size_t> counter_of_each_shape(const Process& process) {
-  std::map<LaunchKey, std::size_t> counters;
+std::vector<std::size_t> tally_of_each_shape(const Process& process) {
+  std::map<LaunchKey, std::size_t> tallies;
   std::vector<std::size_t> of_shape;
   for (const KernelShape& shape : process.shapes) {
-    of_shape.push_back(counters.try_emplace(key_of(shape, 0), counters.size()).first->second);
+    of_shape.push_back(tallies.try_emplace(key_of(shape, 0), tallies.size()).first->second);
   }
   return of_shape;
 }
@@ -110,7 +138,7 @@ void find_stand_ins(std::vector<KernelGroup>& groups) {
 KernelGroups group_kernels(const Capture& capture, const Process& process,
                            const std::vector<Work>& work, const IntervalSet& migrations,
                            const Crowding& crowding) {
-  const std::vector<std::size_t> counter_of = counter_of_each_shape(process);
+  const std::vector<std::size_t> tally_of = tally_of_each_shape(process);
   std::vector<std::uint64_t> counts(process.shapes.size());
 
   KernelGroups result{.of_run = std::vector(process.kernels.size(), kNoIndex)};
@@ -129,7 +157,7 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
       KernelGroup& group = result.groups[result.of_run[i] = entry->second];
       ++group.launches;
       group.total += run.duration;
-      members[entry->second].push_back({run.duration, counts[counter_of[run.shape]]++,
+      members[entry->second].push_back({run.duration, counts[tally_of[run.shape]]++,
                                         crowded[run.shape]->overlap(run.start, run.end()),
                                         migrations.overlap(run.start, run.end()) > 0});
     }

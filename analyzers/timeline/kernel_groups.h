@@ -40,8 +40,8 @@ struct KernelGroup {
 
 struct KernelGroups {
   std::vector<KernelGroup> groups;  // In the order of their first launches.
-  std::vector<std::uint32_t>
-      of_run;  // For each of the process's kernel runs; kNoIndex if it has no call.
+  // For each of the process's kernel runs; kNoIndex if it has no call.
+  std::vector<std::uint32_t> of_run;
 };
 
 KernelGroups group_kernels(const Capture& capture, const Process& process,

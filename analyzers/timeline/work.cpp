@@ -5,8 +5,6 @@
 namespace bwprobe {
 namespace {
 
-bool queues_work(CallKind kind) { return kind <= CallKind::kHostFunction; }
-
 // Finds the records with a correlation id, and gives each to one call only.
 template <class Record>
 class Claimer {

@@ -3,20 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzers/timing/chance.h"
+
 namespace bwprobe {
 namespace {
 
 // Single-precision arithmetic, and the 240 ns steps of a double that holds seconds since 1970.
 constexpr double kRoundingShare = 2e-6;
 constexpr double kEpochSlackNs = 250;
-// A kernel moves a few bytes that no one counts, such as its partial sums.
-constexpr double kByteTolerance = 0.004;
 
 // A match is proof if an unrelated figure of this size would match this rarely.
 constexpr double kChanceWithUnit = 0.25;
 constexpr double kChanceUnlabelled = 0.01;
-constexpr double kNeighbourhood = 3;
-constexpr std::ptrdiff_t kMostNeighbours = 512;
 constexpr std::size_t kMostTies = 8;
 constexpr std::size_t kMostTimers = 256;
 constexpr std::size_t kMostDigitRuns = 200'000;
@@ -36,35 +34,6 @@ std::span<const OutputLine> lines_to_check(std::span<const OutputLine> output) {
     if (runs > kMostDigitRuns) return output.subspan(line + 1);
   }
   return output;
-}
-
-std::span<const Reading> between(const std::vector<Reading>& readings, double low, double high) {
-  const auto first = std::ranges::lower_bound(readings, low, {}, &Reading::value);
-  return {first, std::max(first, std::ranges::upper_bound(readings, high, {}, &Reading::value))};
-}
-
-// Evenly spread, so that the work for each figure is bounded.
-template <class Visit>
-void for_some(std::span<const Reading> readings, Visit visit) {
-  const std::ptrdiff_t stride = std::ssize(readings) / kMostNeighbours + 1;
-  for (std::ptrdiff_t i = 0; i < std::ssize(readings); i += stride) visit(readings[i]);
-}
-
-// The share of nearby values that some reading, no odder than the match, would also explain.
-double chance_of_match(const std::vector<Reading>& readings, double low, double high, int oddness,
-                       Time printed_at) {
-  if (low <= 0) return 1;
-  const double width = std::log(high / low);
-  std::vector<std::int64_t> explained;  // In order, as the readings are.
-  for_some(between(readings, low / kNeighbourhood, high * kNeighbourhood),
-           [&](const Reading& reading) {
-             if (reading.oddness <= oddness && reading.window->end <= printed_at) {
-               explained.push_back(std::llround(std::log(reading.value) / width - 0.5));
-             }
-           });
-  std::erase(explained, std::llround(std::log(low) / width));
-  const auto others = std::unique(explained.begin(), explained.end()) - explained.begin();
-  return static_cast<double>(others + 1) * width / (2 * std::log(kNeighbourhood) + width);
 }
 
 // The time that is printed on a bandwidth's line or, failing that, alone on the next or last one.
@@ -87,21 +56,6 @@ const Claim* companion_of(const Figure& figure,
 
 }  // namespace
 
-double Claim::printed_for(double measured) const {
-  return is_bandwidth() ? printed() * facts->window->measured / std::max(measured, 1.0)
-                        : measured / divisor;
-}
-
-std::optional<double> Claim::byte_ratio() const {
-  if (!is_bandwidth() || facts->window->bytes <= 0) return std::nullopt;
-  return printed() * facts->window->measured / facts->window->bytes;
-}
-
-bool Claim::has_byte_ratio(double ratio) const {
-  const std::optional<double> found = byte_ratio();
-  return found && std::abs(*found / ratio - 1) <= kByteTolerance + figure.step / figure.value;
-}
-
 struct TimingAudit::Match {
   const Reading* reading;
   const std::vector<Reading>* among;
@@ -121,7 +75,7 @@ TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
   readings_.sort();
 
   const std::span<const OutputLine> lines = lines_to_check(output);
-  is_complete_ = lines.size() == output.size();
+  is_complete_ = lines.size() == output.size() && !readings_.is_full();
   const std::vector<Figure> figures = find_figures(lines);
   std::vector<std::optional<Claim>> found(figures.size());
   std::multimap<const OutputLine*, const Claim*> times;
@@ -226,13 +180,24 @@ std::optional<Claim> TimingAudit::best_of(std::vector<Match> matches, const Figu
   return claim;
 }
 
-std::optional<Claim> TimingAudit::match_time(const Figure& figure) {
+std::vector<TimingAudit::Match> TimingAudit::time_matches(const Figure& figure) const {
   std::vector<Match> matches;
   for (const double scale : {1e9, 1e6, 1e3, 1.0}) {
     if (figure.scale == 0 || figure.scale == scale)
       consider(matches, readings_.times(), figure, scale, kRoundingShare, 0);
   }
-  return best_of(std::move(matches), figure);
+  return matches;
+}
+
+std::optional<Claim> TimingAudit::match_time(const Figure& figure) {
+  std::vector<Match> matches = time_matches(figure);
+  if (!matches.empty() || !figure.has_unit_of_header) return best_of(std::move(matches), figure);
+  // The header may have been prose, such as "Running the second kernel".
+  Figure bare = figure;
+  bare.text.erase(bare.text.find(' '));
+  bare.scale = 0;
+  if (!bare.is_labelled_as_time()) bare.quantity = Quantity::kUnlabelled;
+  return best_of(time_matches(bare), bare);
 }
 
 std::optional<Claim> TimingAudit::match_bandwidth(const Figure& figure, const Claim* companion) {
@@ -251,7 +216,7 @@ std::optional<Claim> TimingAudit::match_bandwidth(const Figure& figure, const Cl
     consider(matches, readings_.bandwidths(), figure, figure.scale / miscount.ratio, kByteTolerance,
              1);
   }
-  for (const double ratio : {1.0, kMiscounts[0].ratio}) {
+  for (const double ratio : {1.0, kGigabytesAsGibibytes}) {
     consider(matches, readings_.guessed_bandwidths(), figure, figure.scale / ratio, kRoundingShare,
              1);
   }

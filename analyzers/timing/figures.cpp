@@ -1,107 +1,16 @@
 #include "analyzers/timing/figures.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
-#include "analyzers/timing/printed_units.h"
+#include "analyzers/timing/tokens.h"
 
 namespace bwprobe {
 namespace {
 
 constexpr int kDigitsOfUnlabelled = 4;
 constexpr double kBeyondAnyMeasure = 1e40;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0 || c < 0; }
-
-struct Token {
-  std::size_t begin;
-  std::size_t end;
-  std::size_t cell;  // How many column separators come before it.
-  bool is_number;
-  std::string text;          // A word in lower case; a number without its thousands separators.
-  std::optional<Unit> unit;  // That the word names.
-  std::string spelling;
-};
-
-std::string without_colours(std::string_view line) {
-  std::string plain;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line.substr(i, 2) != "\x1b[") {
-      plain.push_back(line[i]);
-      continue;
-    }
-    for (i += 2; i < line.size() && !is_letter(line[i]); ++i) {
-    }
-  }
-  return plain;
-}
-
-// `commas_group` says whether "1,234.5" is one number, as it is unless commas separate columns.
-std::size_t scan_number(const std::string& line, std::size_t at, bool commas_group,
-                        std::string& text) {
-  const auto digits = [&] {
-    while (is_digit(line[at])) text.push_back(line[at++]);
-  };
-  const auto run_at = [&](std::size_t from) {
-    return std::min(line.find_first_not_of("0123456789", from), line.size()) - from;
-  };
-  digits();
-  while (commas_group && text[0] != '0' && line[at] == ',' && run_at(at + 1) == 3) {
-    ++at;
-    digits();
-  }
-  // Some locales print a decimal comma.
-  if ((line[at] == '.' || (commas_group && line[at] == ',')) && is_digit(line[at + 1])) {
-    text.push_back('.');
-    ++at;
-    digits();
-  }
-  if (line[at] == 'e' || line[at] == 'E') {
-    const std::size_t sign = line[at + 1] == '-' || line[at + 1] == '+' ? 1 : 0;
-    if (is_digit(line[at + 1 + sign])) {
-      text.append(1, 'e').append(line, at + 1, sign);
-      at += 1 + sign;
-      digits();
-    }
-  }
-  return at;
-}
-
-// Words end at an underscore and before the capital of "elapsedMs", but keep "float4" and "GiB/s".
-std::size_t scan_word(const std::string& line, std::size_t at, std::string& text) {
-  const auto is_lower = [&](std::size_t i) {
-    return std::islower(static_cast<unsigned char>(line[i])) != 0;
-  };
-  for (; is_letter(line[at]) || is_digit(line[at]) || (line[at] == '/' && is_letter(line[at + 1]));
-       ++at) {
-    if (text.size() > 2 && std::isupper(static_cast<unsigned char>(line[at])) != 0 &&
-        is_lower(at - 1))
-      break;
-    text.push_back(static_cast<char>(std::tolower(static_cast<unsigned char>(line[at]))));
-  }
-  return at;
-}
-
-std::vector<Token> tokenize(const std::string& line, bool commas_group) {
-  std::vector<Token> tokens;
-  std::size_t cell = 0;
-  for (std::size_t at = 0; at < line.size();) {
-    if (!is_digit(line[at]) && !is_letter(line[at])) {
-      cell += std::string_view(",;|\t").find(line[at++]) != std::string_view::npos ? 1 : 0;
-      continue;
-    }
-    Token token{at, at, cell, is_digit(line[at])};
-    at = token.end = token.is_number ? scan_number(line, at, commas_group, token.text)
-                                     : scan_word(line, at, token.text);
-    token.spelling = line.substr(token.begin, token.end - token.begin);
-    if (!token.is_number) token.unit = unit_named(token.text);
-    tokens.push_back(std::move(token));
-  }
-  return tokens;
-}
 
 // The line of a table that gives its columns' units.
 struct Header {
@@ -142,12 +51,21 @@ bool set_value(Figure& figure, const std::string& text) {
 }
 
 // A log line's "[12.345678]" or "12:34:56.789" says when, not how long.
-bool is_timestamp(const std::string& line, const Token& number) {
+bool is_timestamp(const std::string& line, const Token& number, const Token* previous,
+                  bool has_unit) {
   const std::size_t first = line.find_first_not_of(' ');
   const bool is_bracketed =
       line[first] == '[' && number.end <= line.find(']') && line.find(']') + 1 < line.size();
-  return is_bracketed ||
-         (number.begin > 1 && line[number.begin - 1] == ':' && is_digit(line[number.begin - 2]));
+  const bool is_named = previous != nullptr && !previous->is_number && has_unit;
+  const bool is_in_time_of_day = previous != nullptr && previous->is_number &&
+                                 previous->end + 1 == number.begin && line[previous->end] == ':';
+  return (is_bracketed && !is_named) || is_in_time_of_day;
+}
+
+// As in a CSV file. In prose, a space follows.
+bool has_separating_commas(std::string_view line) {
+  return std::ranges::adjacent_find(line, [](char a, char b) { return a == ',' && b != ' '; }) !=
+         line.end();
 }
 
 class LineReader {
@@ -161,8 +79,10 @@ class LineReader {
   [[nodiscard]] std::optional<Header> as_header() const {
     const bool has_unit =
         std::ranges::any_of(tokens_, [](const Token& t) { return t.unit.has_value(); });
-    if (!has_unit || std::ranges::any_of(tokens_, &Token::is_number)) return std::nullopt;
-    return Header{tokens_, line_.find(',') != std::string::npos};
+    const bool has_commas = has_separating_commas(line_);
+    if (!(has_unit || has_commas) || std::ranges::any_of(tokens_, &Token::is_number))
+      return std::nullopt;
+    return Header{tokens_, has_commas};
   }
 
   void add_figures(std::vector<Figure>& figures) const {
@@ -207,10 +127,13 @@ class LineReader {
   }
 
   bool describe(Figure& figure, const Token& number, const Token* unit) const {
-    if (is_timestamp(line_, number) || !set_value(figure, number.text)) return false;
+    const Token* previous = &number == tokens_.data() ? nullptr : &number - 1;
+    if (is_timestamp(line_, number, previous, unit != nullptr) || !set_value(figure, number.text))
+      return false;
     figure.text = number.spelling;
 
     if (unit == nullptr && (unit = header_.unit_over(number)) != nullptr) {
+      figure.has_unit_of_header = true;
       for (const Token& word : header_.tokens)
         figure.label += word.cell == unit->cell ? word.text + " " : "";
     }
@@ -223,7 +146,7 @@ class LineReader {
     } else if (figure.mentions({"bandwidth", "bw"})) {
       figure.quantity = Quantity::kBandwidth;
       figure.scale = 1;
-    } else if (!figure.mentions({"time", "elapsed", "took", "duration", "latency", "runtime"})) {
+    } else if (!figure.is_labelled_as_time()) {
       figure.quantity = Quantity::kUnlabelled;
       return !figure.is_whole &&
              figure.value >= figure.step * std::pow(10, kDigitsOfUnlabelled - 1);

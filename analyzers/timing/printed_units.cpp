@@ -48,8 +48,9 @@ std::optional<Unit> unit_named(std::string_view word) {
   std::string_view above = word.substr(0, slash);
   if (const auto scale = scale_of(kTimes, above)) return Unit{Quantity::kTime, *scale};
 
-  const bool per_second =
-      slash != std::string_view::npos && scale_of(kTimes, word.substr(slash + 1)) == 1e9;
+  const std::string_view below = word.substr(std::min(word.size(), above.size() + 1));
+  const bool per_second = scale_of(kTimes, below.substr(0, below.find('/'))) == 1e9;
+  const std::size_t spelt = above.size();
   // "gbps", and the "gbs" of a variable's name.
   for (const std::string_view ending : {"ps", "s"}) {
     if (!per_second && above.size() < 6 && above.ends_with(ending) && !above.ends_with("es")) {
@@ -57,8 +58,7 @@ std::optional<Unit> unit_named(std::string_view word) {
       break;
     }
   }
-  if (const auto scale = scale_of(kSizes, above);
-      scale && (per_second || above.size() < word.size())) {
+  if (const auto scale = scale_of(kSizes, above); scale && (per_second || above.size() < spelt)) {
     return Unit{Quantity::kBandwidth, *scale};
   }
   if (per_second || word.ends_with("flops") || word == "fps") return Unit{Quantity::kOtherRate, 0};

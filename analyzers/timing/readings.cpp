@@ -58,10 +58,12 @@ void Readings::add(const SpanIndex& index) {
   // Likely timers go first, in case the limit is reached.
   for (const int strangeness : {0, 1, 2}) {
     for (const Series& series : index.series()) {
-      if (series.strangeness == strangeness && times_.size() < kMostReadings) add_series(series);
+      if (series.strangeness == strangeness && !is_full()) add_series(series);
     }
   }
 }
+
+bool Readings::is_full() const { return times_.size() >= kMostReadings; }
 
 void Readings::sort() {
   for (auto* readings : {&times_, &bandwidths_, &guessed_bandwidths_})

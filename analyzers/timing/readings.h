@@ -36,6 +36,8 @@ class Readings {
   void sort();
 
   [[nodiscard]] const std::deque<Window>& windows() const { return windows_; }
+  // Some series were left out, to bound the memory.
+  [[nodiscard]] bool is_full() const;
   // Each by value.
   [[nodiscard]] const std::vector<Reading>& times() const { return times_; }
   [[nodiscard]] const std::vector<Reading>& bandwidths() const { return bandwidths_; }

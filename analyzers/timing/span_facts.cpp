@@ -40,7 +40,6 @@ void add_span(SpanFacts& facts, const Span& span) {
       busy += static_cast<double>(transfer.duration);
     }
     if (work->is_launch()) facts.launch_call_time += static_cast<double>(work->call->duration);
-    if (work->call->kind == CallKind::kFailedLaunch) ++facts.failed_launches;
     if (!work->ran()) continue;
     streams.insert(work->call->stream);
     first_start = std::min(first_start, work->gpu_start);

@@ -41,9 +41,8 @@ struct SpanFacts {
   double kernel_time = 0;
   double transfer_time = 0;
   double launch_call_time = 0;
-  std::uint64_t failed_launches = 0;
 
-  const Work* missed = nullptr;  // The first work that a span did not wait for.
+  const Work* missed = nullptr;  // The first launch, or else copy, that a span did not wait for.
   std::uint64_t missed_launches = 0;
   std::uint64_t missed_copies = 0;
   double missed_time = 0;

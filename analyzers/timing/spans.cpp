@@ -72,7 +72,7 @@ void SpanIndex::add_to(WorkList& list, const Work& work) const {
   totals.launches += work.is_launch() ? 1 : 0;
   for_each_kind(process, work, [&](std::uint64_t kind) { totals.signature += scrambled(kind); });
   for (std::uint32_t run = work.first_kernel; run < work.first_kernel + work.kernel_count; ++run) {
-    const KernelProfile& profile = profiles_[timeline_.kernels.of_run[run]];
+    const KernelProfile& profile = profile_of(run);
     // One shape can serve many sizes: a much shorter or longer launch is not like the sampled one.
     const double length = static_cast<double>(process.kernels[run].duration) /
                           static_cast<double>(profile.group->time);

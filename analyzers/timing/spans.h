@@ -56,6 +56,9 @@ class SpanIndex {
 
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
   [[nodiscard]] const std::vector<KernelProfile>& profiles() const { return profiles_; }
+  [[nodiscard]] const KernelProfile& profile_of(std::uint32_t run) const {
+    return profiles_[timeline_.kernels.of_run[run]];
+  }
   [[nodiscard]] const std::deque<Series>& series() const { return series_; }
   // Of all the process's work; see WorkList::Totals.
   [[nodiscard]] std::size_t steps() const;

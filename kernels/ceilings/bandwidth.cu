@@ -62,7 +62,7 @@ double bandwidth_of(char* memory, size_t working_set, int threads) {
   const size_t bytes = kTraffic == Traffic::kCopy ? working_set / 2 : working_set;
   const auto blocks = static_cast<unsigned>(bytes / sizeof(T) / kDepth / threads);
   const int repeats = static_cast<int>(std::clamp<size_t>(kLargestWorkingSet / working_set, 1, 40));
-  return working_set / launch_ns(repeats, [&] {
+  return working_set / graph_launch_ns(repeats, [&] {
            move_bytes<kTraffic, T, kDepth><<<blocks, threads, 0, cudaStreamPerThread>>>(
                reinterpret_cast<T*>(memory), reinterpret_cast<T*>(memory + working_set - bytes),
                -1);
@@ -116,7 +116,7 @@ double cub_sum_bandwidth(const char* memory, size_t bytes) {
   };
   sum(nullptr);
   const Memory scratch = device_memory(scratch_bytes);
-  return bytes / launch_ns(1, [&] { sum(scratch.get()); });
+  return bytes / graph_launch_ns(1, [&] { sum(scratch.get()); });
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ void measure_host_side(Ceilings& ceilings) {
                          for (int i = 0; i < kLaunches; ++i) launch();
                        }) /
                        kLaunches;
-  ceilings.empty_kernel_ns = launch_ns(kLaunches, launch);
+  ceilings.empty_kernel_ns = graph_launch_ns(kLaunches, launch);
 }
 
 }  // namespace bwprobe::ceilings

@@ -47,7 +47,7 @@ double median_ns(Queue queue) {
 
 // The time of one launch among `repeats` in a graph, where the host cannot hold them up.
 template <class Launch>
-double launch_ns(int repeats, Launch launch) {
+double graph_launch_ns(int repeats, Launch launch) {
   cudaGraph_t graph;
   cudaGraphExec_t runnable;
   check(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed));

@@ -107,8 +107,7 @@ int run_command(std::vector<std::string_view> arguments) {
   for (const std::string_view selector : selectors) {
     if (std::ranges::none_of(entries,
                              [&](const Entry& entry) { return entry.matches(selector); })) {
-      fmt::print(stderr, "bwprobe-gallery: unknown selector '{}'; --list shows them all\n",
-                 selector);
+      fmt::print(stderr, "the gallery has no {}; see bwprobe gallery --list\n", selector);
       return kExitBadUsage;
     }
   }

@@ -81,7 +81,7 @@ class AddressesView {
   }
 
   void begin_launch(const Sanitizer_LaunchData& launch) {
-    if (!guest::LaunchGate::is_alone() || samples_.empty() || free_buffers_.empty() ||
+    if (!LaunchGate::is_alone() || samples_.empty() || free_buffers_.empty() ||
         samples_[0].pick.launch.name != launch.functionName) {
       return;
     }
@@ -100,7 +100,7 @@ class AddressesView {
          {launch.blockDim_x, launch.blockDim_y, launch.blockDim_z},
          0,
          true},
-        [&] { return guest::LaunchGate::is_alone() && is_patched && !free_buffers_.empty(); });
+        [&] { return LaunchGate::is_alone() && is_patched && !free_buffers_.empty(); });
     if (pick) {
       routes_->to[samples_.size()] = {launch.gridId,
                                       static_cast<SampleBuffer*>(free_buffers_.back())};
@@ -109,7 +109,7 @@ class AddressesView {
       routes_->count = static_cast<std::uint32_t>(samples_.size());
     }
     if (is_patched) {
-      const bool is_sampling = guest::LaunchGate::is_alone() && routes_ != nullptr;
+      const bool is_sampling = LaunchGate::is_alone() && routes_ != nullptr;
       BWPROBE_SANITIZER(sanitizerSetLaunchCallbackData, launch.hLaunch, launch.function,
                         launch.hStream,
                         is_sampling ? reinterpret_cast<char*>(routes_) + kRoutesTag : nullptr);
@@ -118,7 +118,7 @@ class AddressesView {
 
  private:
   struct Sample {
-    guest::Targets::Pick pick;
+    Targets::Pick pick;
     Sanitizer_LaunchData launch{};
     void* buffer = nullptr;  // Null until it has been launched.
   };
@@ -176,7 +176,7 @@ class AddressesView {
     routes_ = nullptr;
     for (const Sample& sample : std::exchange(samples_, {})) {
       if (sample.buffer != nullptr) guest::contained([&] { collect(sample); });
-      guest::Targets::finish(sample.pick.target);
+      Targets::finish(sample.pick.target);
     }
     patcher_.unpatch(std::exchange(patched_for_launch_, nullptr));
     if (!targets_.wants_graph_launches()) {
@@ -184,7 +184,7 @@ class AddressesView {
     }
   }
 
-  // The patch has a stack of its own, so the kernel's is noted before it has one.
+  // Patching adds to a kernel's local memory, so its own size is noted first.
   CUmodule load(CUfunction launched) {
     CUfunction function = as_function(launched);
     CUmodule module = nullptr;
@@ -207,10 +207,10 @@ class AddressesView {
     guest::append(sample);
   }
 
-  guest::Targets targets_;
+  Targets targets_;
   Patcher patcher_;
 
-  guest::LaunchGate gate_;  // Guards all below.
+  LaunchGate gate_;  // Guards all below.
   std::vector<Sample> samples_;
   std::vector<void*> free_buffers_;
   Routes* routes_ = nullptr;

@@ -28,7 +28,7 @@ void require_room_to_replay() {
 
 MetricSet metrics_for(CUcontext context) {
   require_room_to_replay();
-  // Slow, but programs crashed when another thread did this while CUDA started (CUDA 13.0).
+  // Slow, but not safe on another thread while CUDA starts (CUDA 13.0).
   CUpti_Profiler_Initialize_Params start{.structSize =
                                              CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
   BWPROBE_CUPTI(cuptiProfilerInitialize, &start);

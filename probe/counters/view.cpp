@@ -85,7 +85,7 @@ class CountersView {
       // What stopped one sample this early would stop them all.
       targets_.give_up();
     }
-    guest::Targets::finish(pick_.target);
+    Targets::finish(pick_.target);
     if (!targets_.wants_plain_launches() || guest::plan()->has_many_processes) release_counters();
   }
 
@@ -94,12 +94,12 @@ class CountersView {
     turn_.give_back();
   }
 
-  guest::Targets targets_;
+  Targets targets_;
   Turn turn_;
 
-  guest::LaunchGate gate_;  // Guards all below.
+  LaunchGate gate_;  // Guards all below.
   std::optional<RangeProfiler> profiler_;
-  guest::Targets::Pick pick_;
+  Targets::Pick pick_;
   bool has_tried_ = false;
   bool is_counting_ = false;
 };

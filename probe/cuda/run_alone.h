@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "probe/guest/launch_gate.h"
-#include "probe/guest/targets.h"
+#include "probe/cuda/launch_gate.h"
+#include "probe/cuda/targets.h"
 
 // Getting the GPU for one sampled launch, without spoiling what other threads are doing.
 
@@ -13,7 +13,7 @@ namespace bwprobe::probe {
 
 // Takes the gate alone, with the context idle. False if another thread began capturing a graph
 // meanwhile: then nothing may wait for the GPU.
-inline bool enter_alone(guest::LaunchGate& gate, const guest::Targets& targets) {
+inline bool enter_alone(LaunchGate& gate, const Targets& targets) {
   // First without the gate: what is queued may need another thread's launch in order to end.
   if (!targets.is_capturing()) cuCtxSynchronize();
   gate.enter(true);
@@ -24,8 +24,7 @@ inline bool enter_alone(guest::LaunchGate& gate, const guest::Targets& targets) 
 
 // For the calls that begin and end a capture, with CUPTI's data or the Sanitizer's.
 template <class Call>
-void on_capture_call(guest::LaunchGate& gate, guest::Targets& targets, const Call& call,
-                     bool is_entry) {
+void on_capture_call(LaunchGate& gate, Targets& targets, const Call& call, bool is_entry) {
   if (is_entry) return gate.enter(false);
   const CUresult result = *static_cast<const CUresult*>(call.functionReturnValue);
   if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||

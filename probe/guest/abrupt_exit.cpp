@@ -24,11 +24,12 @@ void finish_if_ours() {
 
 void on_fatal_signal(int signal) {
   // A handler that was installed after ours may call it as the one before, and decides itself.
-  if (struct sigaction current{};
-      sigaction(signal, nullptr, &current) != 0 || current.sa_handler != SIG_DFL)
-    return;
+  // One that put ours back with signal() left out SA_RESETHAND.
+  struct sigaction current {};
+  sigaction(signal, nullptr, &current);
+  if (current.sa_handler != SIG_DFL && current.sa_handler != on_fatal_signal) return;
+  std::signal(signal, SIG_DFL);
   finish_if_ours();
-  // The default action is back in place, so the process dies as it would have.
   raise(signal);
 }
 

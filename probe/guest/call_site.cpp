@@ -109,7 +109,8 @@ std::uint32_t call_site(std::uintptr_t origin) {
     if (known.hash == hash) return known.index;
   }
   if (g_unwinds > kMaxUnwinds) return kNoIndex;
-  ++g_unwinds;
+  if (++g_unwinds == kMaxUnwinds)
+    report_loss("the program's call stacks are too varied; later calls and timers have no line");
 
   const Stack stack = unwind();
   path = {path_hash, origin, stack_pointer, stack.slots};

@@ -63,7 +63,7 @@ int real_clock_gettime(clockid_t clock, timespec* value) {
   return real(clock, value);
 }
 
-Time nanoseconds(const timespec& value) { return value.tv_sec * 1'000'000'000 + value.tv_nsec; }
+Time nanoseconds(const timespec& value) { return value.tv_sec * kSecond + value.tv_nsec; }
 
 }  // namespace
 
@@ -111,7 +111,7 @@ BWPROBE_EXPORT clock_t clock() noexcept {
   static auto* const real = next_definition<clock_t()>("clock");
   const clock_t ticks = real();
   record_read(__builtin_return_address(0), ClockRead::kCpuClock,
-              ticks * (1'000'000'000 / CLOCKS_PER_SEC));
+              ticks * (kSecond / CLOCKS_PER_SEC));
   return ticks;
 }
 }

@@ -46,10 +46,13 @@ BWPROBE_EXPORT void on_abrupt_exit(void (*finish)());
 
 template <class Record>
 void append(const Record& record) {
-  std::string bytes;
-  bytes.reserve(96);
-  encoding::put_record(bytes, record);
-  append_encoded(bytes);
+  if constexpr (encoding::Short<Record>) {
+    append_encoded(encoding::ShortRecord(record).bytes());
+  } else {
+    std::string bytes;
+    encoding::put_record(bytes, record);
+    append_encoded(bytes);
+  }
 }
 
 BWPROBE_EXPORT void report_loss(std::string_view what, std::string_view remedy = {}) noexcept;

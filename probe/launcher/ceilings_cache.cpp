@@ -36,21 +36,23 @@ std::optional<Ceilings> cached_ceilings(const Device& device) try {
 Ceilings measure_ceilings(const Installation& installation, const std::string& gpu) {
   std::string record;
   std::string errors;
-  if (!run_tool({installation.ceilings_tool(), gpu}, record, errors).succeeded()) {
+  const bool succeeded = run_tool({installation.ceilings_tool(), gpu}, record, errors).succeeded();
+  const std::optional<Ceilings> ceilings =
+      succeeded ? encoding::get_record<Ceilings>(record) : std::nullopt;
+  if (!ceilings) {
     throw RecordingError("the GPU's ceilings could not be measured: " +
                          errors.substr(0, errors.find('\n')));
   }
-  Ceilings ceilings = encoding::get_record<Ceilings>(record).value();
-  if (ceilings.doubt.empty()) {
+  if (ceilings->doubt.empty()) {
     try {
-      const fs::path path = cache_file(ceilings.device);
+      const fs::path path = cache_file(ceilings->device);
       fs::create_directories(path.parent_path());
       write_file(path, record);
     } catch (const std::runtime_error&) {
       // A home that cannot be written to only costs measuring again next time.
     }
   }
-  return ceilings;
+  return *ceilings;
 }
 
 }  // namespace bwprobe

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -15,7 +14,7 @@
 
 #include "capture/error.h"
 #include "probe/launcher/descendants.h"
-#include "probe/launcher/temp_directory.h"
+#include "probe/launcher/signal_queue.h"
 
 namespace bwprobe {
 namespace {
@@ -23,64 +22,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // How long a program may take over ending before it is killed.
-constexpr Time kGrace = 3'000'000'000;
+constexpr Time kGrace = 3 * kSecond;
 constexpr int kTickMilliseconds = 20;
-
-// While it lives, the signals that concern a run arrive on a descriptor.
-class SignalQueue {
- public:
-  SignalQueue() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCHLD, SIGPIPE})
-      sigaddset(&signals, signal);
-    // Under nohup. A blocked signal is queued even if it is ignored.
-    if (struct sigaction hang_up{};
-        sigaction(SIGHUP, nullptr, &hang_up) == 0 && hang_up.sa_handler == SIG_IGN)
-      sigdelset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, &original_mask_);
-    queue_ = Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-  }
-  SignalQueue(const SignalQueue&) = delete;
-  SignalQueue& operator=(const SignalQueue&) = delete;
-  ~SignalQueue() {
-    take_interruption();
-    sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
-  }
-
-  [[nodiscard]] int descriptor() const { return queue_.get(); }
-  [[nodiscard]] sigset_t mask_for_child() const {
-    sigset_t mask = original_mask_;
-    for (const int signal : kEndingSignals) sigdelset(&mask, signal);
-    return mask;
-  }
-
-  // Empties the queue. Gives the signal that asks us to end or to pause, or 0.
-  int take_interruption() {
-    int interruption = 0;
-    for (signalfd_siginfo info{}; read(queue_.get(), &info, sizeof info) > 0;) {
-      if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE)
-        interruption = static_cast<int>(info.ssi_signo);
-    }
-    return interruption;
-  }
-
- private:
-  sigset_t original_mask_{};
-  Descriptor queue_;
-};
-
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RecordingError(std::strerror(errno));
-    ours = Descriptor(ends[0]);
-    theirs = Descriptor(ends[1]);
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  }
-  Descriptor ours;
-  Descriptor theirs;
-};
 
 std::vector<char*> as_c_array(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -169,7 +112,7 @@ bool forward(Descriptor& pipe, int stream, const ChildOptions& options) {
 Time monotonic_now() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+  return now.tv_sec * kSecond + now.tv_nsec;
 }
 
 std::string find_program(const std::string& name) {
@@ -196,8 +139,8 @@ std::string find_program(const std::string& name) {
 ChildResult run_child(const ChildOptions& options) {
   SignalQueue signals;
   Descendants descendants;
-  Pipe out;
-  Pipe errors;
+  Pipe out(Pipe::Direction::kFromChild);
+  Pipe errors(Pipe::Direction::kFromChild);
   Descriptor input = options.input != nullptr ? options.input->begin_run()
                                               : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
   ChildResult result{.start = monotonic_now()};
@@ -207,6 +150,7 @@ ChildResult run_child(const ChildOptions& options) {
   out.theirs.reset();
   errors.theirs.reset();
 
+  Time paused = 0;
   std::optional<Time> kill_at;
   std::optional<siginfo_t> ending;
   const auto stop = [&](Ending why, int signal) {
@@ -227,7 +171,9 @@ ChildResult run_child(const ChildOptions& options) {
     if (const int signal = waits[3].revents != 0 ? signals.take_interruption() : 0;
         signal == SIGTSTP) {
       group.send(SIGSTOP);
+      const Time pause_start = monotonic_now();
       raise(SIGSTOP);
+      paused += monotonic_now() - pause_start;
       group.send(SIGCONT);
     } else if (signal != 0) {
       stop(Ending::kInterrupted, signal);
@@ -241,7 +187,7 @@ ChildResult run_child(const ChildOptions& options) {
 
     const Time now = monotonic_now();
     if (kill_at && now > *kill_at) group.send(SIGKILL);
-    if (!kill_at && options.timeout && now - result.start > *options.timeout)
+    if (!kill_at && options.timeout && now - result.start - paused > *options.timeout)
       stop(Ending::kTimedOut, SIGTERM);
     if (!kill_at && options.is_done && options.is_done())
       stop(Ending::kExited, options.signal_when_done);
@@ -273,7 +219,7 @@ ChildResult run_tool(const std::vector<std::string>& command, std::string& outpu
       run_child({.command = command, .on_output = [&](int stream, std::string_view text) {
                    (stream == STDOUT_FILENO ? output : errors) += text;
                  }});
-  if (result.ending == Ending::kInterrupted) throw RecordingError("interrupted");
+  if (result.ending == Ending::kInterrupted) throw Interrupted();
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,14 +42,18 @@ Time monotonic_now();
 std::string find_program(const std::string& name);
 
 // Runs a command in its own process group, and leaves nothing behind but the daemons of one that
-// exits by itself. Ctrl-C,
-// SIGTERM and SIGHUP are passed on to it and end the run, not us.
+// exits by itself. Ctrl-C, SIGTERM and SIGHUP are passed on to it and end the run, not us.
 ChildResult run_child(const ChildOptions& options);
 
 // Replaces this process with the command, whose program is given by its path.
 [[noreturn]] void become(std::vector<std::string> command);
 
-// Runs a tool, adding its output to `output` and what it says on stderr to `errors`.
+struct Interrupted : std::runtime_error {
+  Interrupted() : std::runtime_error("interrupted") {}
+};
+
+// Runs a tool, adding its output to `output` and what it says on stderr to `errors`. Throws
+// Interrupted on Ctrl-C.
 ChildResult run_tool(const std::vector<std::string>& command, std::string& output,
                      std::string& errors);
 

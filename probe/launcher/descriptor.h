@@ -1,8 +1,14 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
+#include <cstring>
 #include <utility>
+
+#include "capture/error.h"
 
 namespace bwprobe {
 
@@ -26,6 +32,23 @@ class Descriptor {
 
  private:
   int number_ = -1;
+};
+
+// A pipe between us and a child. Our end never blocks.
+struct Pipe {
+  enum class Direction : bool { kFromChild, kToChild };
+
+  explicit Pipe(Direction direction) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RecordingError(std::strerror(errno));
+    if (direction == Direction::kToChild) std::swap(ends[0], ends[1]);
+    ours = Descriptor(ends[0]);
+    theirs = Descriptor(ends[1]);
+    fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  }
+
+  Descriptor ours;
+  Descriptor theirs;
 };
 
 }  // namespace bwprobe

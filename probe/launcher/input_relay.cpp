@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstring>
 
 #include "capture/error.h"
 
@@ -12,7 +11,9 @@ namespace bwprobe {
 
 InputRelay::InputRelay(int source, const std::filesystem::path& store)
     : source_(source), store_(open(store.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)) {
-  if (isatty(source) == 0) {
+  if (source < 0) {
+    source_ended_ = true;
+  } else if (isatty(source) == 0) {
     file_start_ = lseek(source, 0, SEEK_CUR);
   } else {
     // Reading the terminal from the background would stop us.
@@ -25,13 +26,11 @@ Descriptor InputRelay::begin_run() {
     lseek(source_, file_start_, SEEK_SET);
     return Descriptor(fcntl(source_, F_DUPFD_CLOEXEC, 0));
   }
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RecordingError(std::strerror(errno));
-  to_program_ = Descriptor(ends[1]);
-  fcntl(ends[1], F_SETFL, O_NONBLOCK);
+  Pipe pipe(Pipe::Direction::kToChild);
+  to_program_ = std::move(pipe.ours);
   sent_ = 0;
   if (source_ended_ && stored_ == 0) to_program_.reset();
-  return Descriptor(ends[0]);
+  return std::move(pipe.theirs);
 }
 
 pollfd InputRelay::interest() const {

@@ -14,6 +14,7 @@ namespace bwprobe {
 // terminal is passed on as it arrives and kept, and later runs get the kept part first.
 class InputRelay {
  public:
+  // With a negative `source`, the input is empty.
   InputRelay(int source, const std::filesystem::path& store);
 
   // Gives the descriptor that is to be the program's standard input.

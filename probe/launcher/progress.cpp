@@ -5,7 +5,6 @@
 namespace bwprobe {
 namespace {
 
-constexpr Time kSecond = 1'000'000'000;
 constexpr Time kFirstTick = 5 * kSecond;
 constexpr Time kLongestSilence = 60 * kSecond;
 

@@ -6,21 +6,24 @@
 #include <thread>
 
 #include "capture/normalize.h"
+#include "probe/blocked_signals.h"
 #include "probe/launcher/ceilings_cache.h"
 #include "probe/launcher/output_log.h"
 #include "probe/launcher/progress.h"
+#include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/temp_directory.h"
+#include "probe/launcher/toolkit.h"
 #include "probe/launcher/view_run.h"
-#include "probe/without_signals.h"
 
 namespace bwprobe {
 namespace {
 
 // A replayed or patched kernel that waits on another one would hang for ever.
-constexpr Time kSlackForLaterRuns = 60'000'000'000;
+constexpr Time kSlackForLaterRuns = 60 * kSecond;
 constexpr int kSlowdownOfLaterRuns = 10;
 constexpr std::uintmax_t kLeastRoom = 256 << 10;
+constexpr const char* kInterruption = "recording was interrupted";
 
 void show(int stream, std::string_view text) {
   for (ssize_t written = 0;
@@ -43,7 +46,13 @@ class Recorder {
 
   Capture record() && {
     record_timeline();
-    if (capture_.recording.ending != Ending::kInterrupted) add_ceilings();
+    try {
+      symbolize_sites(capture_);
+      if (!interrupted_) add_ceilings();
+    } catch (const Interrupted&) {
+      interrupted_ = true;
+      add_loss({View::kTimeline, kInterruption, ""});
+    }
     // The addresses come first: they show which kernels need no counters, the dearer of the two.
     for (const View view : {View::kAddresses, View::kCounters}) {
       if (capture_.recording.asked_for(view)) record_samples(view, step_name(view));
@@ -108,7 +117,6 @@ class Recorder {
     std::erase_if(capture_.processes, [](const Process& p) { return !gave_work_to_gpu(p); });
     std::ranges::sort(capture_.processes, {}, &Process::pid);
     normalize(capture_);
-    symbolize_sites(capture_);
   }
 
   void require_gpu_work() const {
@@ -159,7 +167,7 @@ class Recorder {
   }
 
   void record_samples(View view, const std::string& step) {
-    if (interrupted_) return add_loss({view, "recording was interrupted", ""});
+    if (interrupted_) return add_loss({view, kInterruption, ""});
     auto found = installation_.plan_for(view);
     if (const Loss* loss = std::get_if<Loss>(&found)) return add_loss(*loss);
     Plan& plan = std::get<Plan>(found);
@@ -183,7 +191,7 @@ class Recorder {
     if (!part.address_samples.empty()) capture_.address_samples = std::move(part.address_samples);
     normalize(capture_);
     for (const Loss& loss : part.losses) add_loss(loss);
-    if (part.losses.empty()) explain_shortfall(plan, result, sampled);
+    if (part.losses.empty() || result.has_hung()) explain_shortfall(plan, result, sampled);
   }
 
   void explain_shortfall(const Plan& plan, const ViewRun& run, std::size_t sampled) {
@@ -191,7 +199,7 @@ class Recorder {
         describe_ending({.ending = run.child.ending, .status = run.child.status});
     const std::string missing = fmt::format("{} of {} launches were not sampled",
                                             plan.targets.size() - sampled, plan.targets.size());
-    if (run.child.ending == Ending::kTimedOut && !run.unfinished.empty()) {
+    if (run.has_hung()) {
       for (const LaunchKey& launch : run.unfinished) hung_.insert(launch.name);
       add_loss({plan.view,
                 fmt::format("{}: {} did not end in time when it ran alone, so it may wait for the "
@@ -229,7 +237,8 @@ class Recorder {
 // The driver sets a GPU up for its first client and tears it down after its last, which is half of
 // a short program's run. So we are a client throughout. We make no context, and take no GPU memory.
 std::jthread keep_driver_warm() {
-  return without_signals([] { return std::jthread([] { why_no_gpu(true); }); });
+  const BlockedSignals blocked(all_signals());
+  return std::jthread([] { why_no_gpu(true); });
 }
 
 void check_ready(const Installation& installation, const RecordOptions& options) {

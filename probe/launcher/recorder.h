@@ -23,7 +23,7 @@ struct RecordOptions {
   // Other ranks of the job need this one to run, even if it has nothing to sample.
   bool is_one_of_several_ranks = false;
   bool show_progress = true;
-  int input = STDIN_FILENO;
+  int input = STDIN_FILENO;    // What every run reads; -1 for nothing.
   int output = STDOUT_FILENO;  // Where the first run's standard output goes; -1 for nowhere.
 };
 

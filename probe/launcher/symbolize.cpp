@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <fstream>
 #include <map>
-#include <set>
 #include <sstream>
 #include <utility>
 
@@ -24,12 +22,12 @@ using FramesByOffset = std::map<std::uint64_t, std::vector<Location>>;
 bool is_library_module(const std::string& path) {
   const std::string name = fs::path(path).filename();
   const auto is_named = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  static constexpr auto kPrefixes = std::to_array<std::string_view>(
-      {"libc.so", "libstdc++", "libgomp", "libpython", "python", "libcublas", "libcufft",
-       "libcudnn", "libcusparse", "libcusolver", "libcurand", "libnccl", "libmpi", "libopen-pal",
-       "ld-linux"});
-  return std::ranges::any_of(kPrefixes, is_named) || path.starts_with("/usr/lib/") ||
-         path.starts_with("/lib/") || path.find("-packages/") != std::string::npos;
+  static constexpr auto kPrefixes =
+      std::to_array<std::string_view>({"libc.so", "libstdc++", "libgomp", "libpython", "python",
+                                       "libmpi", "libopen-pal", "ld-linux"});
+  return std::ranges::any_of(kPrefixes, is_named) || !kernel_library_of(path).empty() ||
+         path.starts_with("/usr/lib/") || path.starts_with("/lib/") ||
+         path.find("-packages/") != std::string::npos;
 }
 
 // Headers, the statically linked CUDA runtime and libc's start-up code.
@@ -102,28 +100,6 @@ void keep_own_frames(std::vector<Location>& frames) {
   std::erase_if(frames, is_library_function);
 }
 
-template <class Visit>
-void for_each_location(Capture& capture, Visit visit) {
-  for (Process& process : capture.processes) {
-    for (Site& site : process.sites) std::ranges::for_each(site.frames, visit);
-  }
-  for (AddressSample& sample : capture.address_samples) {
-    visit(sample.entry);
-    visit(sample.caller);
-    for (Instruction& instruction : sample.instructions) visit(instruction.location);
-    for (Instruction& instruction : sample.local_instructions) visit(instruction.location);
-  }
-}
-
-std::string trimmed(std::string_view line) {
-  constexpr std::size_t kMaxBytes = 200;
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  const std::size_t first = line.find_first_not_of(" \t\r");
-  if (first == std::string_view::npos) return {};
-  return std::string(
-      line.substr(first, std::min(line.find_last_not_of(" \t\r") + 1 - first, kMaxBytes)));
-}
-
 }  // namespace
 
 void symbolize_sites(Capture& capture) {
@@ -151,43 +127,6 @@ void symbolize_sites(Capture& capture) {
       }
       if (site.library.empty()) site.library = library_among(site.frames);
       keep_own_frames(site.frames);
-    }
-  }
-}
-
-std::string find_repository(Capture& capture) {
-  std::set<fs::path> directories;
-  for_each_location(capture, [&](const Location& location) {
-    if (location.has_line() && !is_library_source(location.file))
-      directories.insert(fs::path(location.file).parent_path());
-  });
-  std::vector<fs::path> starts = {capture.recording.directory};
-  starts.insert(starts.end(), directories.begin(), directories.end());
-  for (fs::path directory : starts) {
-    for (std::error_code ignored; directory.has_relative_path();
-         directory = directory.parent_path()) {
-      if (fs::exists(directory / ".git", ignored)) return directory;
-    }
-  }
-  return {};
-}
-
-void quote_source_lines(Capture& capture) {
-  std::map<std::string, std::map<std::uint32_t, std::vector<Location*>>> wanted;
-  for_each_location(capture, [&](Location& location) {
-    if (!location.has_line()) return;
-    location.file = fs::path(location.file).lexically_normal();
-    wanted[location.file][location.line].push_back(&location);
-  });
-  for (const auto& [path, lines] : wanted) {
-    if (std::error_code ignored; !fs::is_regular_file(path, ignored)) continue;
-    std::ifstream file(path);
-    std::string text;
-    for (std::uint32_t number = 1; number <= lines.rbegin()->first && std::getline(file, text);
-         ++number) {
-      if (const auto entry = lines.find(number); entry != lines.end()) {
-        for (Location* location : entry->second) location->text = trimmed(text);
-      }
     }
   }
 }

@@ -2,35 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
 #include "capture/error.h"
+#include "probe/launcher/signal_queue.h"
 
 namespace bwprobe {
-
-inline constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
-
-// Holds those signals back for as long as it lives. run_child() still sees them.
-class DeferredEnding {
- public:
-  DeferredEnding() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (const int signal : kEndingSignals) sigaddset(&signals, signal);
-    sigprocmask(SIG_BLOCK, &signals, &original_mask_);
-  }
-  DeferredEnding(const DeferredEnding&) = delete;
-  DeferredEnding& operator=(const DeferredEnding&) = delete;
-  ~DeferredEnding() { sigprocmask(SIG_SETMASK, &original_mask_, nullptr); }
-
- private:
-  sigset_t original_mask_{};
-};
 
 // A directory that only this user can enter, removed with all in it, also on Ctrl-C.
 class TempDirectory {
@@ -55,7 +35,7 @@ class TempDirectory {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
-  DeferredEnding deferred_;
+  BlockedSignals deferred_{signal_set(kEndingSignals)};  // run_child() still sees them.
   std::filesystem::path path_;
 };
 

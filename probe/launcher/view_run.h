@@ -11,6 +11,10 @@ namespace bwprobe {
 struct ViewRun {
   ChildResult child;
   std::vector<LaunchKey> unfinished;  // Targets that were being sampled when the run ended.
+
+  [[nodiscard]] bool has_hung() const {
+    return child.ending == Ending::kTimedOut && !unfinished.empty();
+  }
 };
 
 // Runs the program once with the guest library in it, and adds what its processes recorded to

@@ -176,14 +176,17 @@ std::array<std::atomic<std::uint8_t*>, 4> g_spare_buffers;
 
 void recycle(std::uint8_t* buffer, std::size_t used) {
   std::memset(buffer, 0, used);
-  for (auto& spare : g_spare_buffers) buffer = buffer == nullptr ? nullptr : spare.exchange(buffer);
+  for (auto& spare : g_spare_buffers) {
+    if (buffer != nullptr) buffer = spare.exchange(buffer);
+  }
   std::free(buffer);
 }
 
 void CUPTIAPI provide_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
   *buffer = nullptr;
-  for (auto& spare : g_spare_buffers)
-    *buffer = *buffer != nullptr ? *buffer : spare.exchange(nullptr);
+  for (auto& spare : g_spare_buffers) {
+    if (*buffer == nullptr) *buffer = spare.exchange(nullptr);
+  }
   if (*buffer == nullptr) *buffer = static_cast<std::uint8_t*>(std::calloc(1, kBufferBytes));
   *size = *buffer == nullptr ? 0 : kBufferBytes;
   *max_records = 0;

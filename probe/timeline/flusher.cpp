@@ -4,19 +4,17 @@
 #include <unistd.h>
 
 #include <atomic>
-
 #include <cstdlib>
 #include <mutex>
 #include <set>
 #include <thread>
 
+#include "probe/blocked_signals.h"
 #include "probe/cuda/check.h"
-#include "probe/without_signals.h"
 
 namespace bwprobe::probe {
 namespace {
 
-constexpr Time kSecond = 1'000'000'000;
 constexpr Time kFlushPeriod = kSecond / 5;
 // A program may end with work still queued, above all one whose timer never waited for it.
 constexpr Time kWaitAtExit = 20 * kSecond;
@@ -77,8 +75,9 @@ void start_flusher() {
   g_owner = getpid();
   sem_init(&g_finish_asked, 0, 0);
   sem_init(&g_finished, 0, 0);
-  without_signals([] { std::thread([] { guest::guarded(flush_until_finished); }).detach(); });
   guest::on_abrupt_exit([] { finish(kWaitAtAbruptExit); });
+  const BlockedSignals blocked(all_signals());
+  std::thread([] { guest::guarded(flush_until_finished); }).detach();
 }
 
 void note_context_created(CUcontext context) {

@@ -54,7 +54,8 @@ Markup findings(const Comparison& comparison, Status status, const std::string& 
   std::size_t count = 0;
   for (const FindingChange& change : comparison.findings) {
     if (change.status != status || ++count > kMostFindings) continue;
-    cards += finding_card(change.finding, recording_of(change, comparison), link_base,
+    cards += finding_card(change.finding, recording_of(change, comparison),
+                          change.is_from_before() ? "" : link_base,
                           status == Status::kNew && count <= kOpenFindings);
   }
   return section(fmt::format("Findings: {}", name_of(status)),

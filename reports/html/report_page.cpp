@@ -14,12 +14,8 @@ Markup verdict(const Diagnosis& diagnosis, const std::string& link_base) {
   Markup about = markup("<code>{}</code>", command_line(diagnosis.recording));
   for (const GpuSummary& gpu : diagnosis.gpus) about += markup("<br>{}", describe(gpu));
   if (first == diagnosis.findings.end()) {
-    const bool is_clean = !diagnosis.recording.failed() && diagnosis.gaps.empty() &&
-                          std::ranges::all_of(diagnosis.numbers, &CheckedNumber::is_correct) &&
-                          std::ranges::all_of(diagnosis.kernels,
-                                              [](const auto& row) { return row.evidence.empty(); });
     return markup("<header class='{}'><h1>{}</h1>\n<p class='aside'>{}</p></header>\n",
-                  is_clean ? "good" : "plain", summarize(diagnosis), about);
+                  is_otherwise_clean(diagnosis) ? "good" : "plain", summarize(diagnosis), about);
   }
   Markup facts = markup("<b>{}</b>", summarize(diagnosis));
   if (first->location)

@@ -138,7 +138,7 @@ TEST(Names, AreDemangledAndShortened) {
 }
 
 TEST(DeviceCheck, TellsAHealthyCardFromASlowOrBusyOne) {
-  Ceilings ceilings = load_capture(recorded_path("gallery")).ceilings.at(0);
+  Ceilings ceilings = recorded_capture("gallery").ceilings.at(0);
   EXPECT_EQ(check_device(ceilings).health, Health::kHealthy);
   for (BandwidthPoint& point : ceilings.points) point.bandwidth /= 2;
   EXPECT_EQ(check_device(ceilings).health, Health::kSlow);
@@ -160,6 +160,18 @@ TEST(Rules, EachHaveAPageATestAndAGalleryVariant) {
     std::ranges::replace(id, '-', '_');
     EXPECT_TRUE(std::filesystem::exists(source_path("tests/rules/" + id + "_test.cpp"))) << id;
   }
+}
+
+TEST(Findings, WithoutLinesAreToldApartByTheirFunctions) {
+  const auto in = [](const char* function) {
+    return key_of({.id = "timer-before-sync", .location = Location{.function = function}});
+  };
+  EXPECT_NE(in("solve"), in("train"));
+}
+
+TEST(KernelRows, SayWhyAFaultThatTheyNameIsNoFinding) {
+  EXPECT_EQ(recorded("pairs/species_growth.good").kernels.at(1).verdict_text,
+            "narrow-access (minor)");
 }
 
 }  // namespace

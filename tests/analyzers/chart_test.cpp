@@ -6,12 +6,11 @@ namespace bwprobe::test {
 namespace {
 
 Chart chart_of(const Capture& capture, const Selection& selection = {}) {
-  return Analysis(capture).chart(selection);
+  const Analysis analysis(capture);
+  return analysis.chart(analysis.diagnose(selection), selection);
 }
 
-Chart recorded_chart(const std::string& name) {
-  return chart_of(load_capture(recorded_path(name)));
-}
+Chart recorded_chart(const std::string& name) { return chart_of(recorded_capture(name)); }
 
 // As "outer@0 inner@1", with each slice's lane.
 std::string listed(const Chart& chart, const std::vector<Chart::Track>& tracks) {
@@ -95,7 +94,7 @@ TEST(Chart, KeepsToTheSelection) {
 }
 
 TEST(Chart, MarksASlowKernelInEachProcess) {
-  Capture capture = load_capture(recorded_path("cases/signal_energy.bad"));
+  Capture capture = recorded_capture("cases/signal_energy.bad");
   capture.processes.push_back(capture.processes.at(0));
   const Chart chart = chart_of(capture);
   ASSERT_EQ(chart.processes.size(), 2);

@@ -49,5 +49,20 @@ TEST(Figures, AreNeverSoLargeOrFineThatArithmeticOverflows) {
   EXPECT_EQ(figures_in({"1e305 s", "0e305 s", "1e-305 GB/s"}), "");
 }
 
+TEST(Figures, TakeASizeOverAnythingButSecondsForNoBandwidth) {
+  EXPECT_EQ(figures_in({"2 MB/iter", "8 GB/node", "3 GB/s/GPU"}), "3GB/s");
+}
+
+TEST(Figures, AreNotTakenForTimestampsByAColonOrBracketsAlone) {
+  EXPECT_EQ(figures_in({"float4:1.5 ms", "[energy 1.5 ms] ok", "[2.5s] ok"}),
+            "1.5e+06ns 1.5e+06ns");
+}
+
+TEST(Figures, TellCommasOfColumnsFromThoseOfNumbersAndProse) {
+  EXPECT_EQ(figures_in({"n,time,iters", "100,250.25,10"}), "?");
+  EXPECT_EQ(figures_in({"1024,0.2437,10"}), "?");
+  EXPECT_EQ(figures_in({"One second, please", "1,500.5 us"}), "1.5005e+06ns");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

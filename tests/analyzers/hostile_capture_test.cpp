@@ -13,7 +13,7 @@ TEST(HostileCapture, WithAnyFieldsChangedGivesSoundReports) {
   std::mt19937_64 random(1);
   for (const char* name : {"cases/tracer_step.bad", "cases/relu_op.bad", "cases/table_bias.bad",
                            "programs/round_trip_per_step", "programs/copy_counted_once"}) {
-    const Capture original = load_capture(recorded_path(name));
+    const Capture original = recorded_capture(name);
     for (int round = 0; round < 100; ++round) {
       Capture capture = original;
       for (int i = 0; i <= round % 8; ++i) mutate(capture, random);
@@ -48,7 +48,7 @@ TEST(HostileCapture, WithEndlessOutputHasItsLastFiguresChecked) {
   program.print(fmt::format("{:.5f} ms", time));
   const Diagnosis diagnosis = program.diagnose();
   EXPECT_EQ(diagnosis.numbers.at(0).verdict, "correct");
-  EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("too many figures"));
+  EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("printed too much"));
 }
 
 TEST(HostileCapture, WithThousandsOfStreamsKeepsEventsSmallAndInventsNoFault) {

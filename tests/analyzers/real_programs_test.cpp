@@ -67,7 +67,7 @@ TEST(Counters, ThatAnotherProcessReallyHeldLeaveDerivedFiguresAndARemedy) {
 }
 
 TEST(Graphs, TakeTheirCountersFromAWarmUpOutsideThem) {
-  const Capture capture = load_capture(recorded_path("frameworks/pytorch-with-a-cuda-graph.bad"));
+  const Capture capture = recorded_capture("frameworks/pytorch-with-a-cuda-graph.bad");
   EXPECT_THAT(planned(capture, View::kCounters), Not(::testing::Contains(HasSubstr("in a graph"))));
   const KernelRow replayed = Analysis(capture).diagnose().kernels.at(0);
   EXPECT_EQ(replayed.launches, 11);
@@ -75,9 +75,8 @@ TEST(Graphs, TakeTheirCountersFromAWarmUpOutsideThem) {
 }
 
 TEST(SamplingPlan, LeavesOutARecordedKernelThatSpinsAndTheOneThatFreesIt) {
-  EXPECT_THAT(
-      planned(load_capture(recorded_path("frameworks/spinning-on-a-flag.good")), View::kAddresses),
-      ElementsAre(HasSubstr("energy")));
+  EXPECT_THAT(planned(recorded_capture("frameworks/spinning-on-a-flag.good"), View::kAddresses),
+              ElementsAre(HasSubstr("energy")));
 }
 
 TEST(StridedViews, AreNoStructsThoughAThreadTakesSeveralElements) {

@@ -70,7 +70,7 @@ TEST(RecordedGallery, HasFinalFixesAtTheCeiling) {
 }
 
 TEST(RecordedGallery, HasCeilingsThatTheLibrariesDoNotBeat) {
-  const Ceilings ceilings = load_capture(recorded_path("gallery")).ceilings.at(0);
+  const Ceilings ceilings = recorded_capture("gallery").ceilings.at(0);
   const CeilingModel model(ceilings.device, &ceilings);
   EXPECT_GE(model.dram(0.5), ceilings.memcpy_bandwidth);
   EXPECT_GE(model.dram(0), ceilings.cub_sum_bandwidth);

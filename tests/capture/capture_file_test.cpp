@@ -34,7 +34,7 @@ class CaptureFile : public ::testing::Test {
 };
 
 TEST_F(CaptureFile, KeepsEverythingThroughSavingAndLoading) {
-  const Capture original = load_capture(recorded_path("gallery"));
+  const Capture original = recorded_capture("gallery");
   const std::string bytes = saved(original);
   const Capture copy = loaded(bytes);
   EXPECT_EQ(saved(copy), bytes);
@@ -95,7 +95,7 @@ TEST(Records, ThatAreCorruptedGiveAReportOrAnInputError) {
   int reports = 0;
   for (const char* name : {"cases/tracer_step.bad", "cases/relu_op.bad",
                            "programs/round_trip_per_step", "cases/table_bias.bad"}) {
-    const std::string original = records_of(load_capture(recorded_path(name)));
+    const std::string original = records_of(recorded_capture(name));
     for (int round = 0; round < 300; ++round) {
       std::string bytes = original;
       // Mostly low bits, which change a value and keep the framing.

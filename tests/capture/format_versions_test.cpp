@@ -18,7 +18,7 @@ TEST(FormatVersions, EachHaveACapture) {
 }
 
 TEST(FormatVersions, TheFirstStillReadsAsItWasWritten) {
-  const Capture capture = load_capture(recorded_path("format-1"));
+  const Capture capture = recorded_capture("format-1");
   EXPECT_EQ(capture.recording.command.at(1), "bad");
   EXPECT_EQ(capture.recording.views.size(), 3);
   EXPECT_THAT(capture.output,

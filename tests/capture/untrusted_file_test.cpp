@@ -79,7 +79,7 @@ TEST_F(UntrustedFile, NeverOpensOrRunsWhatItNames) {
   const std::filesystem::path source = files_.path() / "source.cu";
   write_file(source, "#!/bin/sh\n");
   chmod(source.c_str(), 0700);
-  Capture capture = load_capture(recorded_path("format-1"));
+  Capture capture = recorded_capture("format-1");
   capture.recording.command = {source};
   capture.recording.directory = capture.recording.repository = files_.path();
   const Location unquoted{source, 1};

@@ -42,6 +42,7 @@ TEST_F(Cli, HelpsAndExplains) {
               ::testing::AllOf(HasSubstr("up to three times"), HasSubstr("Examples:")));
   EXPECT_THAT(shell("bwprobe diagnose --help").out,
               HasSubstr("With --collect timeline it runs once"));
+  EXPECT_EQ(shell("bwprobe help compare").out, shell("bwprobe compare --help").out);
   EXPECT_THAT(shell("bwprobe --version").out, ::testing::StartsWith("bwprobe 0."));
   EXPECT_THAT(shell("bwprobe explain").out, HasSubstr("tail-wave"));
   EXPECT_THAT(shell("bwprobe explain tail-wave").out, ::testing::StartsWith("# tail-wave\n"));
@@ -59,6 +60,8 @@ TEST_F(Cli, RefusesBadUsageAndInput) {
                  "has capture format 9");
   expect_refusal("bwprobe diagnose --collect counter -- true", 2, "counter");
   expect_refusal("bwprobe explain conflict", 2, "did you mean bank-conflict?");
+  expect_refusal(kDiagnoseBad + "--quick", 2, "are for recording");
+  expect_refusal(kDiagnoseBad + "--format md", 2, "; see bwprobe --help\n");
   expect_refusal(kDiagnoseBad + "--kernel '('", 2, "not a regular expression");
   expect_refusal(kDiagnoseBad + "--kernel nothing", 2, "no kernel's name matches");
   expect_refusal(kDiagnoseBad + "--range nothing", 2, "the program has no ranges");
@@ -75,7 +78,42 @@ TEST_F(Cli, SaysWhyNothingWasRecordedAndLeavesNothingBehind) {
                  "exited with status 5 before it gave the GPU any work");
   expect_refusal("FAKE_DRIVER_HAS_NO_GPU=1 " + with_driver + "false", 3,
                  "no GPU: the NVIDIA driver answers CUDA_ERROR_NO_DEVICE");
+  expect_refusal(
+      "mkdir 'a b'; cd 'a b'; " + with_driver + "true; status=$?; rmdir \"$PWD\"; exit $status", 3,
+      "TMPDIR has a space or a colon");
+  expect_refusal("bwprobe gallery --list -o run.bwprobe", 2, "use --save");
+  expect_refusal("bwprobe gallery --list nothing", 2, "the gallery has no nothing");
   EXPECT_EQ(shell("ls -A").out, "");
+}
+
+TEST_F(Cli, WithAKernelSelectedSaysWhatItLeftOutAndGatesOnNothingElse) {
+  const Result result = shell(
+      R"(bwprobe diagnose "$SOURCE/tests/captures/gallery.bwprobe" --kernel transform_one_tile --fail-on error)");
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.out, HasSubstr("only the kernels that match --kernel"));
+  EXPECT_EQ(
+      shell(
+          R"(bwprobe diagnose "$SOURCE/tests/captures/cases/table_bias.bad.bwprobe" --kernel . --fail-on error)")
+          .status,
+      1);
+}
+
+TEST_F(Cli, NeedsASelectedKernelInOnlyOneOfSeveralCaptures) {
+  EXPECT_THAT(shell(kDiagnoseBad +
+                    R"("$SOURCE/tests/captures/cases/depth_fuse.good.bwprobe" --kernel energy)")
+                  .out,
+              HasSubstr("1 warning"));
+}
+
+TEST_F(Cli, TellsAGraphsLaunchesFromTheOthers) {
+  EXPECT_THAT(
+      shell(R"(bwprobe diagnose "$SOURCE/tests/captures/programs/graph_replay.bwprobe")").out,
+      HasSubstr("saxpy (graph)"));
+}
+
+TEST_F(Cli, LetsNoTwoRanksWriteOneReport) {
+  expect_refusal("RANK=1 WORLD_SIZE=2 bwprobe diagnose -o report.json -- true", 2,
+                 "put %r in the name");
 }
 
 }  // namespace

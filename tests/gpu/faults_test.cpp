@@ -18,6 +18,7 @@ TEST_F(OnGpu, AProgramThatEndsBadlyStillGetsItsFindings) {
                                               {"fail", 3, "exited with status 1"},
                                               {"abort", 3, "killed by signal 6"},
                                               {"crash", 3, "killed by signal 11"},
+                                              {"restored-handler", 3, "killed by signal 15"},
                                               {"kill", 3, "killed by signal 9"},
                                               {"hang", 3, "stopped at the time limit"},
                                               {"gpu-fault", 3, "a kernel faulted on the GPU"}}) {

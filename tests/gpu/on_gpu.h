@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probe/launcher/installation.h"
+#include "probe/launcher/toolkit.h"
 #include "tests/support/command.h"
 
 namespace bwprobe::test {

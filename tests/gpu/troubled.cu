@@ -114,6 +114,10 @@ int main(int argc, char** argv) {
 
   if (trouble == "abort") std::abort();
   if (trouble == "crash") raise(SIGSEGV);
+  if (trouble == "restored-handler") {
+    signal(SIGTERM, signal(SIGTERM, SIG_IGN));
+    raise(SIGTERM);
+  }
   if (trouble == "_exit") _exit(0);
   if (trouble == "fail") return 1;
   if (trouble == "waits") release_a_waiting_kernel();

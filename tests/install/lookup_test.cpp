@@ -5,6 +5,7 @@
 
 #include "probe/launcher/installation.h"
 #include "probe/launcher/temp_directory.h"
+#include "probe/launcher/toolkit.h"
 
 namespace bwprobe::test {
 namespace {

@@ -3,6 +3,7 @@
 #include "probe/counters/metric_set.h"
 #include "probe/cuda/cubin.h"
 #include "probe/launcher/installation.h"
+#include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/temp_directory.h"
 #include "probe/launcher/view_run.h"

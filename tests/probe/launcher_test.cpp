@@ -2,6 +2,7 @@
 #include "capture/files.h"
 #include "probe/launcher/child.h"
 #include "probe/launcher/output_log.h"
+#include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/temp_directory.h"
 #include "tests/support/expect.h"
@@ -150,6 +151,17 @@ TEST(SourceLines, AreQuotedAlikeFromAFileSavedOnWindows) {
   EXPECT_EQ(frames[0].text, "int a;");
   EXPECT_EQ(frames[1].text, "int b;");
   EXPECT_EQ(frames[2].text, "");
+}
+
+TEST(Child, IsNotTimedOutByAPause) {
+  // The helper has a session of its own, so the pause does not stop it too.
+  const char* script = "setsid sh -c \"kill -TSTP $PPID; sleep 3; kill -CONT $PPID\"; sleep 0.1";
+  EXPECT_TRUE(run_child({.command = {"sh", "-c", script}, .timeout = 2 * kSecond}).succeeded());
+}
+
+TEST(Tool, ThatIsInterruptedIsNoMereFailure) {
+  std::string output;
+  EXPECT_THROW(run_tool({"sh", "-c", "kill -INT $PPID; sleep 60"}, output, output), Interrupted);
 }
 
 }  // namespace

@@ -11,11 +11,12 @@ namespace {
 
 std::string page_of(const Capture& capture, const std::string& link_base = "") {
   const Analysis analysis(capture);
-  return reports::html_report(analysis.diagnose(), {analysis.chart()}, link_base);
+  return reports::html_report(analysis.diagnose(), {analysis.chart(analysis.diagnose())},
+                              link_base);
 }
 
 std::string recorded_page(const std::string& name, const std::string& link_base = "") {
-  return page_of(load_capture(recorded_path(name)), link_base);
+  return page_of(recorded_capture(name), link_base);
 }
 
 TEST(Html, LeadsWithTheCauseAndMapsTheWarp) {
@@ -27,14 +28,15 @@ TEST(Html, LeadsWithTheCauseAndMapsTheWarp) {
 }
 
 TEST(Html, DrawsMissedWorkOnlyForAFindingThatStands) {
-  const Capture capture = load_capture(recorded_path("cases/depth_fuse.bad"));
+  const Capture capture = recorded_capture("cases/depth_fuse.bad");
   EXPECT_THAT(page_of(capture), HasSubstr("class='cover missed'"));
   EXPECT_THAT(recorded_page("cases/depth_fuse.good"), Not(HasSubstr("missed'")));
 
   const Analysis analysis(capture);
   Diagnosis diagnosis = analysis.diagnose();
   diagnosis.findings.at(0).is_ignored = true;
-  EXPECT_THAT(reports::html_report(diagnosis, {analysis.chart()}, ""), Not(HasSubstr("missed'")));
+  EXPECT_THAT(reports::html_report(diagnosis, {analysis.chart(analysis.diagnose())}, ""),
+              Not(HasSubstr("missed'")));
 }
 
 TEST(Html, StaysSmallAndSaysWhatItLeftOut) {
@@ -45,7 +47,8 @@ TEST(Html, StaysSmallAndSaysWhatItLeftOut) {
   Diagnosis diagnosis = analysis.diagnose();
   diagnosis.kernels.resize(3000, diagnosis.kernels.at(0));
   diagnosis.findings.assign(3000, recorded("cases/depth_fuse.bad").findings.at(0));
-  const std::string page = reports::html_report(diagnosis, {analysis.chart()}, "");
+  const std::string page =
+      reports::html_report(diagnosis, {analysis.chart(analysis.diagnose())}, "");
   EXPECT_LT(page.size(), 500'000);
   EXPECT_THAT(page, HasSubstr("Not shown: 2500 kernels"));
   EXPECT_THAT(page, HasSubstr("Not shown: 2900 findings"));
@@ -80,6 +83,15 @@ TEST_F(DrawnReports, AreImpliedByTheirExtensions) {
       grep -c "cover missed" a.htm && grep -c '"cat":"missed"' a.trace.json &&
       grep -c "<h2>Findings: fixed" b.html)");
   EXPECT_EQ(result.out, "1\n1\n1\n") << result.errors;
+}
+
+TEST(Html, DoesNotLinkAFixedFindingIntoTheNewCommit) {
+  const Side bad{"bad", recorded("cases/signal_energy.bad")};
+  const Side good{"good", recorded("cases/signal_energy.good")};
+  EXPECT_THAT(reports::html_comparison(compare(good, bad), "https://example.com"),
+              HasSubstr("#L8"));
+  EXPECT_THAT(reports::html_comparison(compare(bad, good), "https://example.com"),
+              Not(HasSubstr("#L8")));
 }
 
 }  // namespace

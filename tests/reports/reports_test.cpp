@@ -62,7 +62,7 @@ TEST(Reports, KeepHostileNamesAsText) {
 }
 
 TEST(DeviceReport, ShowsThePeakTheCeilingsAndTheVerdict) {
-  const Ceilings ceilings = load_capture(recorded_path("gallery")).ceilings.at(0);
+  const Ceilings ceilings = recorded_capture("gallery").ceilings.at(0);
   const std::string text = device_report(ceilings, check_device(ceilings));
   for (const char* part :
        {"peak: ", "2048 MiB", "bytes a thread", "pageable", "Is this card misconfigured? No"})

@@ -14,7 +14,8 @@ using nlohmann::json;
 
 std::string trace_of(const Capture& capture, std::size_t times = 1) {
   const Analysis analysis(capture);
-  return reports::trace_report(analysis.diagnose(), std::vector(times, analysis.chart()));
+  return reports::trace_report(analysis.diagnose(),
+                               std::vector(times, analysis.chart(analysis.diagnose())));
 }
 
 std::vector<json> events_in(const std::string& trace, const char* key, const char* value) {
@@ -32,7 +33,7 @@ Interval extent_of(const json& event) {
 }
 
 TEST(Trace, PutsAFindingWhereTheTimerStopped) {
-  const std::string trace = trace_of(load_capture(recorded_path("cases/depth_fuse.bad")));
+  const std::string trace = trace_of(recorded_capture("cases/depth_fuse.bad"));
   const json finding = events_in(trace, "cat", "finding").at(0);
   EXPECT_EQ(finding["name"], "error[timer-before-sync]: timer stopped before sync");
   const Time stop = extent_of(events_in(trace, "cat", "timer").at(0)).end;
@@ -43,7 +44,7 @@ TEST(Trace, PutsAFindingWhereTheTimerStopped) {
 }
 
 TEST(Trace, PutsAKernelsFindingAtItsFirstLaunch) {
-  const std::string trace = trace_of(load_capture(recorded_path("cases/signal_energy.bad")));
+  const std::string trace = trace_of(recorded_capture("cases/signal_energy.bad"));
   EXPECT_EQ(events_in(trace, "cat", "finding").at(0)["ts"],
             events_in(trace, "name", "energyA").at(0)["ts"]);
 }
@@ -51,7 +52,7 @@ TEST(Trace, PutsAKernelsFindingAtItsFirstLaunch) {
 TEST(Trace, HasOnlyNestedSlicesOnNamedTracks) {
   for (const char* name : {"gallery", "programs/graph_replay", "programs/open_omp_workers_best",
                            "programs/threads_own_streams", "programs/torch_events"}) {
-    const std::string trace = trace_of(load_capture(recorded_path(name)));
+    const std::string trace = trace_of(recorded_capture(name));
     std::map<int, std::vector<Time>> open_ends;
     for (const json& track : events_in(trace, "name", "thread_name"))
       ASSERT_TRUE(open_ends.try_emplace(track["tid"].get<int>()).second) << name;

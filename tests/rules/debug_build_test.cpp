@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -18,6 +19,16 @@ TEST(DebugBuild, IgnoresDebugCodeThatWasLoadedButNotRun) {
   EXPECT_EQ(said(program.diagnose()), "");
   program.process().debug_functions = {{"kernel"}};
   EXPECT_EQ(said(program.diagnose()), "warning[debug-build]");
+}
+
+TEST(DebugBuild, OfAMinorKernelStaysANoteOnManyRanks) {
+  Program program;
+  program.process().debug_functions = {{"minor"}};
+  program.launch({}, 99);
+  program.launch({.name = "minor"});
+  Capture job = program.capture();
+  job.processes.resize(8, job.processes[0]);
+  EXPECT_EQ(said(Analysis(job).diagnose()), "note[debug-build]");
 }
 
 }  // namespace

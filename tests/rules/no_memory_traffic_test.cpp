@@ -20,5 +20,17 @@ TEST(NoMemoryTraffic, LeavesABenchmarkOfArithmeticAlone) {
   EXPECT_EQ(said(with_instructions(5000)), "");
 }
 
+TEST(NoMemoryTraffic, TakesAtomicsForTraffic) {
+  Access atomic = load(4, 4);
+  atomic.operation = Operation::kAtomic;
+  Kernel kernel{.accesses = {atomic},
+                .counters = {{Metric::kWarpInstructions, 8 * 131072 * 8},
+                             {Metric::kLoadBytes, 0},
+                             {Metric::kStoreBytes, 0}}};
+  EXPECT_THAT(said(diagnose(kernel)), Not(HasSubstr("no-memory-traffic")));
+  kernel.has_addresses = false;
+  EXPECT_EQ(said(diagnose(kernel)), "");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -22,5 +22,11 @@ TEST(OutOfBounds, SaysNothingOfMemoryThatIsNowhereNearABuffer) {
   EXPECT_EQ(said(diagnose({.accesses = {load(16, 16, 7), store(16, 16)}})), "");
 }
 
+TEST(OutOfBounds, SuspectsTheComparisonOnlyIfOneElementIsOver) {
+  EXPECT_THAT(gallery("complex-copy/past-the-end:large").findings.at(0).fix,
+              HasSubstr("not equal to it"));
+  EXPECT_THAT(recorded("pairs/price_momentum.bad").findings.at(0).fix, HasSubstr("offset"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -24,5 +24,9 @@ TEST(RedundantStaging, IsSilentOnceThreadsExchangeAnything) {
   EXPECT_EQ(said(staged(1)), "");
 }
 
+TEST(RedundantStaging, IsSilentOnARecordedTileThatOtherThreadsUpdateInPlace) {
+  EXPECT_EQ(said(recorded("pairs/bin_cumulate.good")), "");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

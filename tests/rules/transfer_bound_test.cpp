@@ -27,5 +27,32 @@ TEST(TransferBound, IsSilentIfTheHostHadTimeToChangeTheData) {
   EXPECT_EQ(alarms(stepping(20 * kMillisecond, false)), "");
 }
 
+TEST(TransferBound, IsSilentIfKernelsRunAllTheWhile) {
+  Program program;
+  for (int i = 0; i < 2; ++i)
+    program.launch({.name = "long", .duration = 100 * kMillisecond, .has_addresses = false}, 1,
+                   program.add_stream(StreamKind::kNonBlocking));
+  for (int i = 0; i < 8; ++i) {
+    program.copy(TransferKind::kUpload, 100'000'000, false, 15);
+    program.launch({});
+    program.copy(TransferKind::kDownload, 100'000'000, false, 17);
+  }
+  EXPECT_EQ(said(program.diagnose()), "");
+}
+
+TEST(TransferBound, NamesTheRangeOfItsCopies) {
+  Program program;
+  program.mark(MarkKind::kPush, "warm-up");
+  program.launch({});
+  program.mark(MarkKind::kPop);
+  program.mark(MarkKind::kPush, "steps");
+  for (int i = 0; i < 8; ++i) {
+    program.copy(TransferKind::kUpload, 100'000'000, false, 15);
+    program.launch({});
+    program.copy(TransferKind::kDownload, 100'000'000, false, 17);
+  }
+  EXPECT_EQ(program.diagnose().findings.at(0).range, "steps");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

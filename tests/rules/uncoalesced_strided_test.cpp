@@ -36,5 +36,17 @@ TEST(UncoalescedStrided, DoesNotBlameAFewLoadsForALongKernel) {
       "");
 }
 
+TEST(UncoalescedStrided, TellsSwappedIndicesInA2DBlockFromABlockThatIsTooNarrow) {
+  EXPECT_THAT(recorded("pairs/terrain_slope.bad").findings.at(0).fix,
+              HasSubstr("swap the indices"));
+  const Access rows{.offset = [](std::uint64_t t, std::uint64_t) {
+    return 4 * (t / 2 % 128 * 262144 + t % 2 + t / 256 * 2);
+  }};
+  EXPECT_THAT(diagnose({.duration = kMillisecond, .block = {2, 128}, .accesses = {rows}})
+                  .findings.at(0)
+                  .fix,
+              HasSubstr("32 threads wide"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -33,5 +33,9 @@ TEST(UncoalescedStructFields, IsANoteIfTheCacheHidesIt) {
   EXPECT_EQ(said(diagnose(kernel)), "") << "at its ceiling";
 }
 
+TEST(UncoalescedStructFields, NamesNoStructSizeWhereAThreadMayHaveSeveralRecords) {
+  EXPECT_THAT(evidence(recorded("frameworks/triton.bad")), HasSubstr("32 bytes of every 192"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -15,8 +15,10 @@ std::filesystem::path recorded_path(const std::string& name) {
   return source_path("tests/captures/" + name + ".bwprobe");
 }
 
+Capture recorded_capture(const std::string& name) { return load_capture(recorded_path(name)); }
+
 Diagnosis recorded(const std::string& name, std::optional<View> without) {
-  Capture capture = load_capture(recorded_path(name));
+  Capture capture = recorded_capture(name);
   if (without == View::kCounters) capture.counter_samples.clear();
   if (without == View::kAddresses) capture.address_samples.clear();
   if (without) std::erase(capture.recording.views, *without);
@@ -24,7 +26,7 @@ Diagnosis recorded(const std::string& name, std::optional<View> without) {
 }
 
 Diagnosis gallery(const std::string& variant) {
-  static const Capture capture = load_capture(recorded_path("gallery"));
+  static const Capture capture = recorded_capture("gallery");
   static const Analysis analysis(capture);
   return analysis.diagnose({variant + "/measurement"});
 }

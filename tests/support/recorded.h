@@ -12,6 +12,7 @@ namespace bwprobe::test {
 
 std::filesystem::path source_path(const std::string& relative);
 std::filesystem::path recorded_path(const std::string& name);
+Capture recorded_capture(const std::string& name);
 
 // Such as "cases/signal_energy.bad". A view can be left out, as if it had not been collected.
 Diagnosis recorded(const std::string& name, std::optional<View> without = std::nullopt);

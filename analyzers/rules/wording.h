@@ -4,7 +4,7 @@
 
 #include "analyzers/rules/rule.h"
 
-// What several rules say or work out alike.
+// What several rules say alike, and how they read what the program said.
 
 namespace bwprobe::rules {
 
@@ -26,10 +26,5 @@ std::vector<std::vector<const Claim*>> claims_by_timer(
 
 // Whether the figure's own words say that it is the host's cost of launching.
 bool claims_launch_cost(const Figure& figure);
-
-// At most, a thread has all such accesses of its busiest loop in flight at once.
-double bytes_in_flight_per_thread(const KernelProfile& kernel, Operation operation);
-
-WarpPicture picture_of(const InstructionStats& stats);
 
 }  // namespace bwprobe::rules

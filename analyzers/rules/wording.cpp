@@ -1,4 +1,4 @@
-#include "analyzers/rules/shared.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 
@@ -27,9 +27,12 @@ Finding about_span(const SpanFacts& facts, std::string title) {
 Finding about_region(const HotRegion& region, std::string title, const Call& call, double saved) {
   const Gain gain{region.length(), std::max(region.length() - saved, 1.0)};
   const bool matters = gain.factor() >= kWorthwhile && !region.is_beside_timers;
+  const auto next = std::ranges::lower_bound(region.work, call.start, {},
+                                             [](const Work* work) { return work->call->start; });
+  const Work& nearest = next == region.work.end() ? *region.work.back() : **next;
   return {.severity = matters ? Severity::kWarning : Severity::kNote,
           .title = std::move(title),
-          .range = region.timeline().ranges[region.work[0]->range].path,
+          .range = region.timeline().ranges[nearest.range].path,
           .location = region.timeline().location_of(call.site),
           .gain = gain,
           .time_saved = saved};
@@ -61,33 +64,6 @@ bool claims_launch_cost(const Figure& figure) {
   return figure.mentions({"enqueu", "queued", "queuing", "queueing", "submi", "dispatch",
                           "overhead", "issue", "launch latency", "launch cost", "launch time",
                           "to launch"});
-}
-
-double bytes_in_flight_per_thread(const KernelProfile& kernel, Operation operation) {
-  const auto requests = [&](const InstructionStats& stats) {
-    return stats.is(Space::kGlobal) && stats.is(operation) ? stats.requests : 0;
-  };
-  double most_requests = 0;
-  for (const InstructionStats& stats : kernel.instructions)
-    most_requests = std::max(most_requests, requests(stats));
-  double bytes = 0;
-  for (const InstructionStats& stats : kernel.instructions) {
-    if (requests(stats) > most_requests / 2) bytes += stats.instruction->width;
-  }
-  return bytes;
-}
-
-WarpPicture picture_of(const InstructionStats& stats) {
-  const std::vector<std::uint64_t> addresses = stats.example->addresses();
-  const GlobalCost cost = global_cost(*stats.example, stats.instruction->width);
-  const std::uint64_t base = std::ranges::min(addresses) / kSectorBytes * kSectorBytes;
-  WarpPicture picture{.width = stats.instruction->width,
-                      .used_bytes_per_sector = cost.bytes / cost.sectors};
-  for (std::uint32_t lane = 0; lane < kWarpSize; ++lane) {
-    if ((stats.example->lanes >> lane & 1) != 0)
-      picture.lanes.push_back({lane, addresses[picture.lanes.size()] - base});
-  }
-  return picture;
 }
 
 }  // namespace bwprobe::rules

@@ -11,7 +11,7 @@
 
 #include "probe/guest/guest.h"
 
-namespace bwprobe::guest {
+namespace bwprobe::probe {
 
 // Counts launches, to pick out those that the plan asks for. One process samples each target.
 class Targets {
@@ -22,8 +22,8 @@ class Targets {
   };
 
   Targets() {
-    for (std::size_t i = 0; i < plan()->targets.size(); ++i) {
-      LaunchKey kind = plan()->targets[i];
+    for (std::size_t i = 0; i < guest::plan()->targets.size(); ++i) {
+      LaunchKey kind = guest::plan()->targets[i];
       const std::uint64_t ordinal = std::exchange(kind.ordinal, 0);
       kinds_[kind].wanted[ordinal] = i;
       ++left_for(kind);
@@ -58,13 +58,14 @@ class Targets {
 
   // Whether it went well or not.
   static void finish(std::size_t target) {
-    if (truncate(path_of(target).c_str(), 1) != 0) report_loss("the temporary directory is gone");
+    if (truncate(path_of(target).c_str(), 1) != 0)
+      guest::report_loss("the temporary directory is gone");
   }
 
   // Tells the launcher, which may be waiting to end the run, that no more samples will come.
   void give_up() {
     const std::lock_guard lock(mutex_);
-    for (std::size_t i = 0; i < plan()->targets.size(); ++i) {
+    for (std::size_t i = 0; i < guest::plan()->targets.size(); ++i) {
       if (claim(i)) finish(i);
     }
     kinds_.clear();
@@ -78,7 +79,7 @@ class Targets {
   };
 
   static std::string path_of(std::size_t target) {
-    return std::string(run_directory()) + "/" + claim_file(target);
+    return std::string(guest::run_directory()) + "/" + claim_file(target);
   }
 
   static bool claim(std::size_t target) {
@@ -97,4 +98,4 @@ class Targets {
   std::atomic<int> captures_ = 0;
 };
 
-}  // namespace bwprobe::guest
+}  // namespace bwprobe::probe

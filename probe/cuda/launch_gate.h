@@ -5,7 +5,7 @@
 #include <shared_mutex>
 #include <utility>
 
-namespace bwprobe::guest {
+namespace bwprobe::probe {
 
 // Lets launches through side by side, and a sampled one only alone. A thread enters in one
 // callback and leaves in another, so what it holds is kept here.
@@ -37,4 +37,4 @@ class LaunchGate {
   std::shared_mutex mutex_;
 };
 
-}  // namespace bwprobe::guest
+}  // namespace bwprobe::probe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analyzers/timing/readings.h"
+
+// Looking a value up among readings, and how easily one is found by chance.
+
+namespace bwprobe {
+
+std::span<const Reading> between(const std::vector<Reading>& readings, double low, double high);
+
+// Evenly spread, so that the work for each figure is bounded.
+template <class Visit>
+void for_some(std::span<const Reading> readings, Visit visit) {
+  constexpr std::ptrdiff_t kMostNeighbours = 512;
+  const std::ptrdiff_t stride = std::ssize(readings) / kMostNeighbours + 1;
+  for (std::ptrdiff_t i = 0; i < std::ssize(readings); i += stride) visit(readings[i]);
+}
+
+// The share of nearby values that some reading, no odder than the match, would also explain.
+double chance_of_match(const std::vector<Reading>& readings, double low, double high, int oddness,
+                       Time printed_at);
+
+}  // namespace bwprobe

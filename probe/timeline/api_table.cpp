@@ -1,0 +1,139 @@
+#include "probe/timeline/api_table.h"
+
+#include <cmath>
+
+namespace bwprobe::probe {
+namespace {
+
+template <class T>
+std::uint64_t bits(T value) {
+  if constexpr (std::is_pointer_v<T>) {
+    return reinterpret_cast<std::uintptr_t>(value);
+  } else {
+    return value;
+  }
+}
+
+// The driver names like parameters alike in all its calls, so one decoder serves them all.
+template <class Parameters>
+Arguments decode(const void* parameters) {
+  [[maybe_unused]] const auto* p = static_cast<const Parameters*>(parameters);
+  Arguments a;
+  // clang-format off
+  if constexpr (requires { p->hStream; }) a.stream = p->hStream;
+  if constexpr (requires { p->config; }) a.stream = p->config == nullptr ? nullptr : p->config->hStream;
+  if constexpr (requires { p->hEvent; }) a.object = bits(p->hEvent);
+  if constexpr (requires { p->dst; }) a.object = bits(p->dst);
+  if constexpr (requires { p->dstHost; }) a.object = bits(p->dstHost);
+  if constexpr (requires { p->dstDevice; }) a.object = bits(p->dstDevice);
+  if constexpr (requires { p->src; }) a.other = bits(p->src);
+  if constexpr (requires { p->srcHost; }) a.other = bits(p->srcHost);
+  if constexpr (requires { p->srcDevice; }) a.other = bits(p->srcDevice);
+  if constexpr (requires { p->ByteCount; }) a.amount = p->ByteCount;
+  if constexpr (requires { p->bytesize; }) a.amount = p->bytesize;
+  if constexpr (requires { p->pPitch; }) a.amount = *p->pPitch * p->Height;
+  if constexpr (requires { p->p; }) a.object = bits(p->p);
+  if constexpr (requires { p->pp; }) a.object = bits(*p->pp);
+  if constexpr (requires { *p->dptr; }) a.object = *p->dptr;
+  else if constexpr (requires { p->dptr; }) a.object = p->dptr;
+  if constexpr (requires { p->pMilliseconds; }) {
+    a = {{}, bits(p->hStart), bits(p->hEnd), static_cast<std::uint64_t>(std::llround(std::abs(1e6 * *p->pMilliseconds)))};
+  }
+  // clang-format on
+  return a;
+}
+
+struct NoParameters {};
+
+#define BARE(name, kind) t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<NoParameters>}
+#define PLAIN(name, kind) \
+  t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<name##_params>}
+#define BOTH(name, suffix, kind) \
+  PLAIN(name, kind);             \
+  t[CUPTI_DRIVER_TRACE_CBID_##name##suffix] = {CallKind::kind, decode<name##_params>, true}
+#define COPY(name, version)          \
+  BOTH(name##version, _ptds, kCopy); \
+  BOTH(name##Async##version, _ptsz, kCopyAsync)
+#define MEMSET(name)               \
+  BOTH(name##_v2, _ptds, kMemset); \
+  BOTH(name##Async, _ptsz, kMemset)
+
+constexpr ApiTable make_table() {
+  ApiTable t{};
+  BOTH(cuLaunchKernel, _ptsz, kLaunch);
+  BOTH(cuLaunchKernelEx, _ptsz, kLaunch);
+  BOTH(cuLaunchCooperativeKernel, _ptsz, kLaunch);
+  BOTH(cuGraphLaunch, _ptsz, kGraphLaunch);
+  BOTH(cuLaunchHostFunc, _ptsz, kHostFunction);
+  BOTH(cuStreamAddCallback, _ptsz, kHostFunction);
+
+  COPY(cuMemcpy, );
+  COPY(cuMemcpyPeer, );
+  COPY(cuMemcpy3DPeer, );
+  COPY(cuMemcpyHtoD, _v2);
+  COPY(cuMemcpyDtoH, _v2);
+  COPY(cuMemcpyDtoD, _v2);
+  COPY(cuMemcpyHtoA, _v2);
+  COPY(cuMemcpyAtoH, _v2);
+  COPY(cuMemcpy2D, _v2);
+  COPY(cuMemcpy3D, _v2);
+  BOTH(cuMemcpy2DUnaligned_v2, _ptds, kCopy);
+  MEMSET(cuMemsetD8);
+  MEMSET(cuMemsetD16);
+  MEMSET(cuMemsetD32);
+  MEMSET(cuMemsetD2D8);
+  MEMSET(cuMemsetD2D16);
+  MEMSET(cuMemsetD2D32);
+  BOTH(cuMemPrefetchAsync, _ptsz, kPrefetch);
+  // CUDA 12.6 declares only the per-thread form's parameters, which are the same.
+  using cuMemPrefetchAsync_v2_params = cuMemPrefetchAsync_v2_ptsz_params;
+  BOTH(cuMemPrefetchAsync_v2, _ptsz, kPrefetch);
+
+  BOTH(cuEventRecord, _ptsz, kEventRecord);
+  BOTH(cuEventRecordWithFlags, _ptsz, kEventRecord);
+  BOTH(cuStreamWaitEvent, _ptsz, kStreamWait);
+  BOTH(cuStreamSynchronize, _ptsz, kStreamSync);
+  BOTH(cuStreamQuery, _ptsz, kStreamSync);
+  PLAIN(cuEventSynchronize, kEventSync);
+  PLAIN(cuEventQuery, kEventSync);
+  PLAIN(cuEventElapsedTime, kEventElapsed);
+  BARE(cuCtxSynchronize, kContextSync);
+  BARE(cuCtxDestroy_v2, kContextSync);
+  BARE(cuDevicePrimaryCtxReset, kContextSync);
+  BARE(cuDevicePrimaryCtxReset_v2, kContextSync);
+
+  PLAIN(cuMemAlloc_v2, kAlloc);
+  PLAIN(cuMemAllocPitch_v2, kAlloc);
+  PLAIN(cuMemAllocManaged, kAllocManaged);
+  PLAIN(cuMemHostAlloc, kAllocHost);
+  PLAIN(cuMemAllocHost_v2, kAllocHost);
+  PLAIN(cuMemHostRegister_v2, kAllocHost);
+  PLAIN(cuMemFree_v2, kFree);
+  PLAIN(cuMemFreeHost, kFree);
+  PLAIN(cuMemHostUnregister, kFree);
+
+  BARE(cuDevicePrimaryCtxRetain, kCreateContext);
+  BARE(cuCtxCreate_v2, kCreateContext);
+  BARE(cuCtxCreate_v3, kCreateContext);
+  BARE(cuCtxCreate_v4, kCreateContext);
+  BARE(cuModuleLoad, kLoadModule);
+  BARE(cuModuleLoadData, kLoadModule);
+  BARE(cuModuleLoadDataEx, kLoadModule);
+  BARE(cuModuleLoadFatBinary, kLoadModule);
+  BARE(cuLibraryLoadData, kLoadModule);
+#if CUDA_VERSION >= 12080
+  PLAIN(cuEventElapsedTime_v2, kEventElapsed);
+  BOTH(cuMemcpyBatchAsync, _ptsz, kCopyAsync);
+#endif
+#if CUDA_VERSION >= 13000
+  BARE(cuCtxSynchronize_v2, kContextSync);
+  BOTH(cuMemcpyBatchAsync_v2, _ptsz, kCopyAsync);
+#endif
+  return t;
+}
+
+}  // namespace
+
+constinit const ApiTable kApis = make_table();
+
+}  // namespace bwprobe::probe

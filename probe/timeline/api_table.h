@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <array>
+#include <optional>
+
+#include "capture/timeline.h"
+
+// The driver's calls that the timeline records, and how to read their arguments.
+
+namespace bwprobe::probe {
+
+struct Arguments {
+  std::optional<CUstream> stream;
+  std::uint64_t object = 0;
+  std::uint64_t other = 0;
+  std::uint64_t amount = 0;
+};
+
+struct Api {
+  CallKind kind = CallKind::kLaunch;
+  Arguments (*decode)(const void*) = nullptr;  // Null for a call that we don't watch.
+  bool per_thread_default = false;             // The _ptsz and _ptds forms.
+};
+
+using ApiTable = std::array<Api, CUPTI_DRIVER_TRACE_CBID_SIZE>;
+
+extern const ApiTable kApis;
+
+}  // namespace bwprobe::probe

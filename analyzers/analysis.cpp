@@ -1,13 +1,11 @@
 #include "analyzers/analysis.h"
 
-#include "analyzers/chart.h"
 #include "analyzers/checked_numbers.h"
 #include "analyzers/compare/counts.h"
 #include "analyzers/gaps.h"
 #include "analyzers/host/time_breakdown.h"
 #include "analyzers/kernel_findings.h"
 #include "analyzers/kernel_rows.h"
-#include "analyzers/names.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/waiting_kernels.h"
 #include "analyzers/work_counts.h"

@@ -37,8 +37,12 @@ bool has_modest_packs(const std::string& name) {
     if (code == "Dp" || code == "sp" || code == "sZ")
       plain.replace(i, 2, code == "Dp" ? "A_" : "ng");
   }
+  if (plain == name) return true;
+  // `sizeof...` does not print its packs at all. As types, these two parse alike; as an operator,
+  // the second does not parse.
+  for (std::size_t at = 0; (at = plain.find("sP", at)) != std::string::npos;) plain[at] = 'i';
   std::string ignored;
-  return plain == name || expand(plain, ignored) == Outcome::kWhole;
+  return expand(plain, ignored) == Outcome::kWhole;
 }
 
 }  // namespace

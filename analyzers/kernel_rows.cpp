@@ -127,12 +127,14 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
 
 std::vector<KernelRow> combined(std::vector<KernelRow> rows) {
   std::vector<KernelRow> distinct;
-  std::map<std::tuple<std::string, Dim3, Dim3, std::string, std::string>, std::size_t> index_of;
+  std::map<std::tuple<std::string, Dim3, Dim3, bool, std::string, std::string>, std::size_t>
+      index_of;
   double kernel_time = 0;
   for (KernelRow& row : rows) {
     kernel_time += row.total_time;
     const auto [entry, is_new] = index_of.try_emplace(
-        {row.full_name, row.grid, row.block, row.range, row.verdict_text}, distinct.size());
+        {row.full_name, row.grid, row.block, row.in_graph, row.range, row.verdict_text},
+        distinct.size());
     if (is_new) {
       distinct.push_back(std::move(row));
     } else {

@@ -86,7 +86,7 @@ template <Integer... Field>
 inline constexpr bool kAreFewIntegers<std::tuple<Field&...>> = sizeof...(Field) * kMaxVarintBytes <
                                                                0x80;
 
-// The records that come in millions are all of this kind.
+// Such as calls, kernel runs and clock reads.
 template <class Record>
 concept Short = kAreFewIntegers<decltype(std::declval<Record&>().fields())>;
 

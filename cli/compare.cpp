@@ -37,6 +37,7 @@ Side side_of(const std::string& file, const Analysis& analysis, const std::strin
       files.front() != files.back() && base(files.front()) == base(files.back());
   const std::string name = needs_folder ? file : base(file);
   try {
+    require_a_match(analysis, selection, options);
     return {options.range.empty() ? name : fmt::format("{} in {}", options.range, name),
             diagnose_selection(analysis, selection, options)};
   } catch (const InputError& error) {

@@ -48,9 +48,10 @@ int diagnose(const Options& options) {
   if (!records) check_options_for_captures(options);
   std::vector<Diagnosis> parts;
   std::exception_ptr unsaved;
-  std::exception_ptr unmatched;
+  const std::size_t captures = records ? 1 : options.operands.size();
+  std::size_t unmatched = 0;
   std::vector<Chart> charts;
-  for (std::size_t i = 0; i < (records ? 1 : options.operands.size()); ++i) {
+  for (std::size_t i = 0; i < captures; ++i) {
     const Capture capture =
         records ? record_program(options, owns_stdout ? STDERR_FILENO : STDOUT_FILENO)
                 : load_capture(options.operands[i]);
@@ -62,16 +63,15 @@ int diagnose(const Options& options) {
     }
     const Analysis analysis(capture);
     try {
-      parts.push_back(diagnose_selection(analysis, selection, options));
+      require_a_match(analysis, selection, options);
     } catch (const InputError&) {
       // Not every rank of a job need have the kernel or the range.
-      unmatched = std::current_exception();
-      continue;
+      if (++unmatched == captures) throw;
     }
+    parts.push_back(diagnose_selection(analysis, selection, options));
     if (format == "html" || format == "trace")
       charts.push_back(analysis.chart(parts.back(), selection));
   }
-  if (parts.empty()) std::rethrow_exception(unmatched);
   Diagnosis diagnosis = merge(std::move(parts));
   for (Finding& finding : diagnosis.findings) accept(finding, gate.accepted());
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::is_ignored);

@@ -10,7 +10,6 @@
 #include "capture/error.h"
 
 namespace bwprobe::cli {
-namespace {
 
 void require_a_match(const Analysis& analysis, const Selection& selection, const Options& options) {
   const Scope scope = analysis.scope_of(selection);
@@ -43,8 +42,6 @@ void require_a_match(const Analysis& analysis, const Selection& selection, const
     throw InputError(fmt::format("no kernel's name matches {}", options.kernel));
 }
 
-}  // namespace
-
 Selection selection_of(const Options& options) {
   Selection selection{options.range};
   if (options.kernel.empty()) return selection;
@@ -69,7 +66,6 @@ Selection selection_of(const Options& options) {
 
 Diagnosis diagnose_selection(const Analysis& analysis, const Selection& selection,
                              const Options& options) {
-  require_a_match(analysis, selection, options);
   Diagnosis diagnosis = analysis.diagnose(selection);
   if (!options.source_root.empty())
     diagnosis.recording.repository =

@@ -23,7 +23,7 @@ std::string describe(Trend trend, double before, double after) {
   if (trend == Trend::kNotJudged) return "";
   const auto [least, most] = std::minmax(before, after);
   if (trend == Trend::kWithinNoise)
-    return most > kBeyondNoise * least ? "too small to matter" : "within noise";
+    return most > kBeyondNoise * least ? "too short to judge" : "within noise";
   if (least <= 0) return before > 0 ? "gone" : "new";
   const char* direction = trend == Trend::kSlower ? "slower" : "faster";
 

@@ -22,6 +22,12 @@ void add_early_queries(const Scope& scope, const Timeline& timeline, std::vector
     const auto next = std::ranges::upper_bound(timeline.work, call->start, {},
                                                [](const Work& w) { return w.call->start; });
     if (next == timeline.work.begin() || !scope.covers(timeline, std::prev(next)->range)) continue;
+    const auto is_selected = [&](const KernelRun& run) {
+      return scope.selects(timeline.process->shapes[run.shape].name);
+    };
+    if (scope.selection->is_kernel &&
+        std::ranges::none_of(std::prev(next)->kernels(*timeline.process), is_selected))
+      continue;
     leads.push_back({{.severity = Severity::kError,
                       .title = "elapsed time read before sync",
                       .location = timeline.location_of(site),
@@ -75,7 +81,6 @@ std::vector<Lead> timer_before_sync(const Scope& scope) {
   }
   // One timer's missing wait is the next one's backlog, and the same fault.
   if (leads.empty()) add_early_starts(scope, leads);
-  if (scope.selection->is_kernel) return leads;
   for (const Timeline* timeline : scope.timelines) add_early_queries(scope, *timeline, leads);
   return leads;
 }

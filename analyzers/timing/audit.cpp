@@ -180,24 +180,13 @@ std::optional<Claim> TimingAudit::best_of(std::vector<Match> matches, const Figu
   return claim;
 }
 
-std::vector<TimingAudit::Match> TimingAudit::time_matches(const Figure& figure) const {
+std::optional<Claim> TimingAudit::match_time(const Figure& figure) {
   std::vector<Match> matches;
   for (const double scale : {1e9, 1e6, 1e3, 1.0}) {
     if (figure.scale == 0 || figure.scale == scale)
       consider(matches, readings_.times(), figure, scale, kRoundingShare, 0);
   }
-  return matches;
-}
-
-std::optional<Claim> TimingAudit::match_time(const Figure& figure) {
-  std::vector<Match> matches = time_matches(figure);
-  if (!matches.empty() || !figure.has_unit_of_header) return best_of(std::move(matches), figure);
-  // The header may have been prose, such as "Running the second kernel".
-  Figure bare = figure;
-  bare.text.erase(bare.text.find(' '));
-  bare.scale = 0;
-  if (!bare.is_labelled_as_time()) bare.quantity = Quantity::kUnlabelled;
-  return best_of(time_matches(bare), bare);
+  return best_of(std::move(matches), figure);
 }
 
 std::optional<Claim> TimingAudit::match_bandwidth(const Figure& figure, const Claim* companion) {

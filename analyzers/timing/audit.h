@@ -32,7 +32,6 @@ class TimingAudit {
                 const Figure& figure, double scale, double tolerance, int oddness) const;
   std::optional<Claim> best_of(std::vector<Match> matches, const Figure& figure);
   std::optional<Claim> match_time(const Figure& figure);
-  std::vector<Match> time_matches(const Figure& figure) const;
   std::optional<Claim> match_bandwidth(const Figure& figure, const Claim* companion);
   void add_timers();
 

@@ -51,21 +51,23 @@ bool set_value(Figure& figure, const std::string& text) {
 }
 
 // A log line's "[12.345678]" or "12:34:56.789" says when, not how long.
-bool is_timestamp(const std::string& line, const Token& number, const Token* previous,
-                  bool has_unit) {
+bool is_timestamp(const std::string& line, const Token& number, const Token* previous) {
   const std::size_t first = line.find_first_not_of(' ');
   const bool is_bracketed =
       line[first] == '[' && number.end <= line.find(']') && line.find(']') + 1 < line.size();
-  const bool is_named = previous != nullptr && !previous->is_number && has_unit;
+
   const bool is_in_time_of_day = previous != nullptr && previous->is_number &&
                                  previous->end + 1 == number.begin && line[previous->end] == ':';
-  return (is_bracketed && !is_named) || is_in_time_of_day;
+  return is_bracketed || is_in_time_of_day;
 }
 
-// As in a CSV file. In prose, a space follows.
-bool has_separating_commas(std::string_view line) {
-  return std::ranges::adjacent_find(line, [](char a, char b) { return a == ',' && b != ' '; }) !=
-         line.end();
+// As in "the second kernel", "let's go" or "let us go".
+bool is_english(const std::string& line, const Token& word) {
+  const std::string_view before = std::string_view(line).substr(0, word.begin);
+  if (word.text == "s") return before.ends_with('\'');
+  if (word.text == "us") return before.ends_with("et ");
+  return (word.text == "second" || word.text == "micro" || word.text == "nano") &&
+         (before.empty() || before.ends_with(' '));
 }
 
 class LineReader {
@@ -77,12 +79,10 @@ class LineReader {
         tokens_(tokenize(line_, !header.has_commas)) {}
 
   [[nodiscard]] std::optional<Header> as_header() const {
-    const bool has_unit =
-        std::ranges::any_of(tokens_, [](const Token& t) { return t.unit.has_value(); });
-    const bool has_commas = has_separating_commas(line_);
-    if (!(has_unit || has_commas) || std::ranges::any_of(tokens_, &Token::is_number))
-      return std::nullopt;
-    return Header{tokens_, has_commas};
+    const bool has_unit = std::ranges::any_of(
+        tokens_, [&](const Token& t) { return t.unit && !is_english(line_, t); });
+    if (!has_unit || std::ranges::any_of(tokens_, &Token::is_number)) return std::nullopt;
+    return Header{tokens_, line_.find(',') != std::string::npos};
   }
 
   void add_figures(std::vector<Figure>& figures) const {
@@ -128,12 +128,10 @@ class LineReader {
 
   bool describe(Figure& figure, const Token& number, const Token* unit) const {
     const Token* previous = &number == tokens_.data() ? nullptr : &number - 1;
-    if (is_timestamp(line_, number, previous, unit != nullptr) || !set_value(figure, number.text))
-      return false;
+    if (is_timestamp(line_, number, previous) || !set_value(figure, number.text)) return false;
     figure.text = number.spelling;
 
     if (unit == nullptr && (unit = header_.unit_over(number)) != nullptr) {
-      figure.has_unit_of_header = true;
       for (const Token& word : header_.tokens)
         figure.label += word.cell == unit->cell ? word.text + " " : "";
     }
@@ -146,7 +144,7 @@ class LineReader {
     } else if (figure.mentions({"bandwidth", "bw"})) {
       figure.quantity = Quantity::kBandwidth;
       figure.scale = 1;
-    } else if (!figure.is_labelled_as_time()) {
+    } else if (!figure.mentions({"time", "elapsed", "took", "duration", "latency", "runtime"})) {
       figure.quantity = Quantity::kUnlabelled;
       return !figure.is_whole &&
              figure.value >= figure.step * std::pow(10, kDigitsOfUnlabelled - 1);

@@ -27,13 +27,9 @@ struct Figure {
   double step = 1;   // What its last digit is worth.
   double scale = 0;  // Nanoseconds or GB/s for each printed unit; 0 if no unit was printed.
   bool is_whole = false;
-  bool has_unit_of_header = false;  // It stands under its unit, not beside it.
 
   // Whether a word of the label begins with one of these.
   [[nodiscard]] bool mentions(std::initializer_list<std::string_view> beginnings) const;
-  [[nodiscard]] bool is_labelled_as_time() const {
-    return mentions({"time", "elapsed", "took", "duration", "latency", "runtime"});
-  }
 };
 
 std::vector<Figure> find_figures(std::span<const OutputLine> output);

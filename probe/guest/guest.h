@@ -50,6 +50,7 @@ void append(const Record& record) {
     append_encoded(encoding::ShortRecord(record).bytes());
   } else {
     std::string bytes;
+    bytes.reserve(96);
     encoding::put_record(bytes, record);
     append_encoded(bytes);
   }

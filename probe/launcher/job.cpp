@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 
 #include "capture/error.h"
 
@@ -58,10 +59,12 @@ std::string name_for_this_rank(const std::string& pattern) {
     name += value.empty() ? pattern.substr(i, 1) : value;
     if (!value.empty()) ++i;
   }
-  if (rank && !is_own && !pattern.empty()) {
-    throw InputError(fmt::format(
-        "several ranks of this job would write {}; put %r in the name, as in run.%r.bwprobe",
-        pattern));
+  // Any number of ranks can write to /dev/null, or to a pipe.
+  if (std::error_code ignored;
+      rank && !is_own && !pattern.empty() && !std::filesystem::is_other(name, ignored)) {
+    throw InputError(
+        fmt::format("several ranks of this job would write {}; put %r in the name, as in run.%r{}",
+                    pattern, std::filesystem::path(pattern).extension().string()));
   }
   return name;
 }

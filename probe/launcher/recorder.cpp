@@ -36,6 +36,10 @@ bool gave_work_to_gpu(const Process& process) {
   return !process.kernels.empty() || !process.transfers.empty() || !process.launch_failures.empty();
 }
 
+bool has_queued_work(const Process& process) {
+  return std::ranges::any_of(process.calls, queues_work, &Call::kind);
+}
+
 class Recorder {
  public:
   Recorder(const Installation& installation, const RecordOptions& options)
@@ -136,8 +140,11 @@ class Recorder {
     }
     if (const auto why = why_no_gpu(true)) throw RecordingError(*why);
     if (capture_.recording.failed()) {
-      throw RecordingError(fmt::format("{} {} before it gave the GPU any work", program,
-                                       describe_ending(capture_.recording)));
+      throw RecordingError(fmt::format("{} {} before {}", program,
+                                       describe_ending(capture_.recording),
+                                       std::ranges::any_of(capture_.processes, has_queued_work)
+                                           ? "the times of its GPU work came in"
+                                           : "it gave the GPU any work"));
     }
     const bool started_cuda =
         std::ranges::any_of(capture_.processes, [](const Process& p) { return !p.calls.empty(); });

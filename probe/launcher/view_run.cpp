@@ -41,7 +41,7 @@ void read_spools(const fs::path& directory, Capture& capture) {
 ViewRun run_view(const Plan& plan, bool stop_when_sampled, const fs::path& guest_library,
                  const fs::path& directory, ChildOptions child, Capture& capture) {
   // LD_PRELOAD cannot name a path with a space or a colon. Ours may have one, so it gets a link.
-  if (directory.string().find_first_of(" :") != std::string::npos)
+  if (plan.view == View::kTimeline && directory.string().find_first_of(" :") != std::string::npos)
     throw RecordingError(
         "TMPDIR has a space or a colon, which LD_PRELOAD cannot take; set it to another directory");
   fs::create_directory(directory);

@@ -1,19 +1,15 @@
 #include "probe/timeline/activity.h"
 
-#include <array>
 #include <atomic>
-#include <cstdlib>
-#include <cstring>
 #include <map>
 #include <mutex>
 
 #include "probe/cuda/check.h"
+#include "probe/timeline/buffer_pool.h"
 
 namespace bwprobe::probe {
 namespace {
 
-// Small, because a killed program takes the buffer that is being filled with it.
-constexpr std::size_t kBufferBytes = std::size_t{2} << 20;
 constexpr Time kMigrationGap = 100'000;
 
 // Later versions of these records only add fields at the end.
@@ -171,24 +167,15 @@ class Decoder {
   std::string runs_;
 };
 
-// Used buffers are cleared on CUPTI's thread and kept, which spares the program's the page faults.
-std::array<std::atomic<std::uint8_t*>, 4> g_spare_buffers;
-
-void recycle(std::uint8_t* buffer, std::size_t used) {
-  std::memset(buffer, 0, used);
-  for (auto& spare : g_spare_buffers) {
-    if (buffer != nullptr) buffer = spare.exchange(buffer);
-  }
-  std::free(buffer);
+BufferPool& buffers() {
+  static auto* const pool = new BufferPool;
+  return *pool;
 }
 
 void CUPTIAPI provide_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
-  *buffer = nullptr;
-  for (auto& spare : g_spare_buffers) {
-    if (*buffer == nullptr) *buffer = spare.exchange(nullptr);
-  }
-  if (*buffer == nullptr) *buffer = static_cast<std::uint8_t*>(std::calloc(1, kBufferBytes));
-  *size = *buffer == nullptr ? 0 : kBufferBytes;
+  const std::span<std::uint8_t> room = buffers().take(guest::now());
+  *buffer = room.data();
+  *size = room.size();
   *max_records = 0;
 }
 
@@ -202,7 +189,7 @@ void CUPTIAPI take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t*
     if (dropped > 0)
       guest::report_loss("CUPTI dropped records, so some kernels or copies are missing");
   });
-  recycle(buffer, used);
+  buffers().give_back({buffer, used});
 }
 
 }  // namespace

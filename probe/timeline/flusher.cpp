@@ -15,7 +15,7 @@
 namespace bwprobe::probe {
 namespace {
 
-constexpr Time kFlushPeriod = kSecond / 5;
+constexpr Time kFlushPeriod = kSecond / 10;
 // A program may end with work still queued, above all one whose timer never waited for it.
 constexpr Time kWaitAtExit = 20 * kSecond;
 constexpr Time kWaitAtAbruptExit = kSecond;

@@ -81,13 +81,5 @@ TEST(Audit, DoesNotGiveOneSizesBytesToAnotherInASweepWithOneGrid) {
   EXPECT_EQ(said(program.diagnose()), "");
 }
 
-TEST(Audit, IsNotMisledByAUnitInALineOfProse) {
-  Program program;
-  const double milliseconds = program.benchmark({});
-  program.print("The second one");
-  program.print(fmt::format("took {:.4f}", milliseconds));
-  EXPECT_NEAR(program.diagnose().numbers.at(0).printed_value, milliseconds * 1e6, 100);
-}
-
 }  // namespace
 }  // namespace bwprobe::test

@@ -53,15 +53,20 @@ TEST(Figures, TakeASizeOverAnythingButSecondsForNoBandwidth) {
   EXPECT_EQ(figures_in({"2 MB/iter", "8 GB/node", "3 GB/s/GPU"}), "3GB/s");
 }
 
-TEST(Figures, AreNotTakenForTimestampsByAColonOrBracketsAlone) {
-  EXPECT_EQ(figures_in({"float4:1.5 ms", "[energy 1.5 ms] ok", "[2.5s] ok"}),
-            "1.5e+06ns 1.5e+06ns");
+TEST(Figures, AreToldFromTimestamps) {
+  EXPECT_EQ(figures_in({"float4:1.5 ms"}), "1.5e+06ns");
+  EXPECT_EQ(figures_in({"[2.5s] ok", "[t=2.5s] ok", "[INFO 2.5s] ok"}), "");
 }
 
 TEST(Figures, TellCommasOfColumnsFromThoseOfNumbersAndProse) {
-  EXPECT_EQ(figures_in({"n,time,iters", "100,250.25,10"}), "?");
   EXPECT_EQ(figures_in({"1024,0.2437,10"}), "?");
-  EXPECT_EQ(figures_in({"One second, please", "1,500.5 us"}), "1.5005e+06ns");
+  EXPECT_EQ(figures_in({"n, time_us", "256,243.7"}), "243700ns");
+  EXPECT_EQ(figures_in({"One second, please", "scale<float,true>", "1,500.5 us"}), "1.5005e+06ns");
+}
+
+TEST(Figures, TakeNoUnitFromALineOfProse) {
+  for (const char* line : {"The second one", "Let's go", "Let us go", "Micro benchmark"})
+    EXPECT_EQ(figures_in({line, "took 0.25"}), "?") << line;
 }
 
 }  // namespace

@@ -36,6 +36,9 @@ TEST(HostileCapture, CannotExpandANameWithoutEnd) {
   EXPECT_THAT(demangle("_Z1f1A" + doubling_types(36)), ::testing::EndsWith("..."));
   const std::string in_a_pack = "_Z1fDp1AI" + doubling_types(36) + "E";
   EXPECT_EQ(demangle(in_a_pack), in_a_pack);
+  const std::string in_a_sizeof = "_Z1fDTsPDp1AI" + doubling_types(36) + "EEE";
+  EXPECT_EQ(demangle(in_a_sizeof), in_a_sizeof);
+  EXPECT_EQ(demangle("_Z6pointsIJiEEvsPfDpT_"), "void points<int>(short, float*, int)");
   EXPECT_EQ(demangle("_Z6sparseIJifEEvDpPT_"), "void sparse<int, float>(int*, float*)");
   EXPECT_LE(kernel_name("_Z1f" + std::string(100'000, 'P') + "i").size(), 100);
 }

@@ -26,7 +26,6 @@ TEST(Frameworks, EachHasItsFaultFoundOnALineOfItsOwnAndItsTwinLeftAlone) {
   for (const auto& row : table_rows("tests/frameworks/frameworks.tsv")) {
     std::string name = "frameworks/" + std::regex_replace(row.at(0), std::regex("\\W+"), "-");
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-    if (!std::filesystem::exists(recorded_path(name + ".bad"))) continue;
     const Diagnosis bad = recorded(name + ".bad");
     EXPECT_THAT(alarms(bad), HasSubstr("[" + row.at(4) + "]")) << name;
     EXPECT_EQ(bad.findings.at(0).id, row[4]) << name;
@@ -34,7 +33,7 @@ TEST(Frameworks, EachHasItsFaultFoundOnALineOfItsOwnAndItsTwinLeftAlone) {
     EXPECT_EQ(alarms(recorded(name + ".good")), "") << name;
     ++found;
   }
-  EXPECT_EQ(found, 24);
+  EXPECT_EQ(found, 25);
 }
 
 TEST(Graphs, HaveEachKernelJudgedByItself) {

@@ -1,3 +1,4 @@
+#include "capture/capture_file.h"
 #include "tests/support/command.h"
 
 namespace bwprobe::test {
@@ -98,11 +99,31 @@ TEST_F(Cli, WithAKernelSelectedSaysWhatItLeftOutAndGatesOnNothingElse) {
       1);
 }
 
+TEST_F(Cli, KeepsAnEarlyQueryOfTheSelectedKernel) {
+  EXPECT_EQ(
+      shell(
+          R"(bwprobe diagnose "$SOURCE/tests/captures/programs/elapsed_too_early.bwprobe" --kernel . --fail-on error)")
+          .status,
+      1);
+}
+
 TEST_F(Cli, NeedsASelectedKernelInOnlyOneOfSeveralCaptures) {
   EXPECT_THAT(shell(kDiagnoseBad +
                     R"("$SOURCE/tests/captures/cases/depth_fuse.good.bwprobe" --kernel energy)")
                   .out,
               HasSubstr("1 warning"));
+}
+
+TEST_F(Cli, ReportsARankThatCrashedBeforeTheSelectedKernel) {
+  Capture crashed = recorded_capture("cases/depth_fuse.good");
+  crashed.recording.status = 1;
+  const TempDirectory directory;
+  OutputFile file(directory.path() / "crashed");
+  save_capture(crashed, file);
+  EXPECT_EQ(
+      shell(fmt::format("{} {}/crashed --kernel energy", kDiagnoseBad, directory.path().string()))
+          .status,
+      3);
 }
 
 TEST_F(Cli, TellsAGraphsLaunchesFromTheOthers) {

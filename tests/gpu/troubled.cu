@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -122,9 +123,9 @@ int main(int argc, char** argv) {
   if (trouble == "fail") return 1;
   if (trouble == "waits") release_a_waiting_kernel();
   if (trouble == "kill") {
-    for (int i = 0; i < 2000; ++i) launch(nullptr);
-    cudaDeviceSynchronize();
-    for (int i = 0; i < 500; ++i) launch(nullptr);
+    // The GPU is never idle, so the latest records are never complete.
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    while (std::chrono::steady_clock::now() < end) launch(nullptr);
     raise(SIGKILL);
   }
   if (trouble == "ctrl-c") kill(getppid(), SIGINT);

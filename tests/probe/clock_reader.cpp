@@ -1,4 +1,5 @@
 // What guest_test.cpp watches. It reads every clock, opens NVTX ranges, forks, and is killed.
+// With an argument, it only reads a clock in many places.
 
 #include <nvtx3/nvToolsExt.h>
 #include <sys/time.h>
@@ -9,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 #include <ctime>
+#include <utility>
 
 namespace {
 
@@ -16,9 +18,18 @@ __attribute__((noinline)) long long wrapped_clock() {
   return std::chrono::steady_clock::now().time_since_epoch().count();
 }
 
+template <std::size_t... Site>
+long long read_at_each(std::index_sequence<Site...> /*sites*/) {
+  return ((wrapped_clock() ^ Site) | ...);
+}
+
 }  // namespace
 
-int main() {
+int main(int argc, char** /*argv*/) {
+  if (argc > 1) {
+    for (int i = 0; i < 2000; ++i) read_at_each(std::make_index_sequence<128>());
+    return 0;
+  }
   long long last = 0;
   for (int i = 0; i < 100000; ++i) {
     last = wrapped_clock();   // First site.

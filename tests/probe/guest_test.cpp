@@ -67,6 +67,17 @@ TEST_F(Guest, GivesAForkedChildItsOwnRecords) {
   EXPECT_THAT(child.sites.at(child.clock_reads[0].site).frames.at(1).text, HasSubstr("fork()"));
 }
 
+// So many are sure to collide in the table of known sites.
+TEST(CallSites, ThatCollideAreAllKept) {
+  const TempDirectory directory;
+  Capture capture;
+  run_view({}, false, Installation(BWPROBE_PARTS_DIR).guest_library(), directory.path() / "run",
+           {.command = {BWPROBE_CLOCK_READER, "many"}}, capture);
+  const Process& process = capture.processes.at(0);
+  EXPECT_EQ(process.sites.size(), 128);
+  EXPECT_EQ(std::ranges::count(process.clock_reads, kNoIndex, &ClockRead::site), 0);
+}
+
 TEST(Spool, ThatCannotGrowSaysSoAndLeavesTheProgramAlone) {
   const TempDirectory directory;
   Capture capture;

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include "analyzers/analysis.h"
+#include "analyzers/chart/finding_index.h"
 #include "analyzers/chart/tracks.h"
 #include "analyzers/units.h"
 
 namespace bwprobe {
 namespace {
 
+using charting::FindingIndex;
 using charting::Labels;
 
 const char* name_of(TransferKind kind) {
@@ -35,18 +37,19 @@ std::string name_of_stream(const Process& process, std::uint32_t stream) {
 
 class ProcessCharter {
  public:
-  ProcessCharter(const Scope& scope, const Timeline& timeline, const Diagnosis& diagnosis,
+  ProcessCharter(const Scope& scope, const Timeline& timeline, const FindingIndex& findings,
                  Labels& labels)
       : scope_(scope),
         timeline_(timeline),
         process_(*timeline.process),
-        diagnosis_(diagnosis),
+        findings_(findings),
         labels_(labels),
         chart_{process_.pid} {}
 
-  Chart::Process draw() {
-    charting::add_timers(scope_, timeline_, diagnosis_, labels_, chart_);
-    label_kernels();
+  Chart::Process draw(const std::vector<charting::Timed>& timers,
+                      const std::vector<const KernelProfile*>& kernels) {
+    charting::add_timers(timers, labels_, chart_);
+    label_kernels(kernels);
     add_streams();
     add_ranges();
     place_findings_at_calls();
@@ -65,25 +68,14 @@ class ProcessCharter {
     Time first_run = kNever;
   };
 
-  // A kernel carries the finding that its row gives as its verdict.
-  void label_kernels() {
-    std::map<std::pair<std::string, std::string>, const Finding*> by_kernel;
-    for (const Finding& finding : diagnosis_.findings) {
-      if (finding.kernel) by_kernel.try_emplace({*finding.kernel, finding.id}, &finding);
-    }
-    std::map<std::tuple<std::string, std::string, Dim3, Dim3>, std::string> causes;
-    for (const KernelRow& row : diagnosis_.kernels) {
-      if (const auto cause = by_kernel.find({row.name, row.verdict_text}); cause != by_kernel.end())
-        causes[{row.name, row.range, row.grid, row.block}] = key_of(*cause->second);
-    }
-    for (const KernelProfile* kernel : scope_.kernels) {
-      if (kernel->timeline != &timeline_) continue;
+  void label_kernels(const std::vector<const KernelProfile*>& kernels) {
+    for (const KernelProfile* kernel : kernels) {
       const KernelShape& shape = kernel->shape();
       const std::string& range = timeline_.ranges[kernel->group->range].path;
       const Chart::Label label{
           Chart::Kind::kKernel, kernel->name,
           fmt::format("<<<{}, {}>>>", format_shape(shape.grid), format_shape(shape.block)),
-          causes[{kernel->name, range, shape.grid, shape.block}]};
+          findings_.cause_of(kernel->name, range, shape)};
       kernels_[kernel->group] = {{kernel->name, range}, labels_.index_of(label)};
     }
   }
@@ -138,19 +130,13 @@ class ProcessCharter {
 
   // One that has no place yet shows at the first call from its line.
   void place_findings_at_calls() {
-    std::map<std::tuple<std::string, std::uint32_t, std::string>, Time> first_calls;
     std::vector<bool> is_seen(process_.sites.size());
     for (const Call& call : process_.calls) {
       if (call.site == kNoIndex || is_seen[call.site]) continue;
       is_seen[call.site] = true;
-      for (const Location& frame : process_.sites[call.site].frames)
-        first_calls.try_emplace({frame.file, frame.line, frame.function}, call.start);
-    }
-    for (const Finding& finding : diagnosis_.findings) {
-      if (!finding.location) continue;
-      const Location& at = *finding.location;
-      const auto call = first_calls.find({at.file, at.line, at.function});
-      if (call != first_calls.end()) chart_.findings.emplace(key_of(finding), call->second);
+      for (const Location& frame : process_.sites[call.site].frames) {
+        for (const std::string& key : findings_.at(frame)) chart_.findings.emplace(key, call.start);
+      }
     }
   }
 
@@ -160,16 +146,16 @@ class ProcessCharter {
       Time& first = first_runs.try_emplace(kernel.name_and_range, kNever).first->second;
       first = std::min(first, kernel.first_run);
     }
-    for (const Finding& finding : diagnosis_.findings) {
-      const auto run = first_runs.find({finding.kernel.value_or(""), finding.range});
-      if (run != first_runs.end()) chart_.findings.emplace(key_of(finding), run->second);
+    for (const auto& [kernel, first] : first_runs) {
+      for (const std::string& key : findings_.about(kernel.first, kernel.second))
+        chart_.findings.emplace(key, first);
     }
   }
 
   const Scope& scope_;
   const Timeline& timeline_;
   const Process& process_;
-  const Diagnosis& diagnosis_;
+  const FindingIndex& findings_;
   Labels& labels_;
   Chart::Process chart_;
   std::map<const KernelGroup*, DrawnKernel> kernels_;
@@ -183,8 +169,13 @@ Chart Analysis::chart(const Diagnosis& diagnosis, const Selection& selection) co
   const Scope scope = scope_of(selection);
   Chart chart{capture_.recording.start};
   Labels labels;
+  const FindingIndex findings(diagnosis);
+  charting::ByProcess<charting::Timed> timers = charting::list_timers(scope, diagnosis);
+  charting::ByProcess<const KernelProfile*> kernels;
+  for (const KernelProfile* kernel : scope.kernels) kernels[kernel->timeline].push_back(kernel);
   for (const Timeline* timeline : scope.timelines)
-    chart.processes.push_back(ProcessCharter(scope, *timeline, diagnosis, labels).draw());
+    chart.processes.push_back(ProcessCharter(scope, *timeline, findings, labels)
+                                  .draw(timers[timeline], kernels[timeline]));
   chart.labels = labels.take();
   return chart;
 }

@@ -7,13 +7,6 @@ namespace {
 // Any two reads of a clock in one function look like a timer.
 constexpr std::size_t kMostGuesses = 8;
 
-struct Timed {
-  const SpanFacts* facts = nullptr;
-  std::string printed;
-  const Finding* finding = nullptr;
-  bool stopped_early = false;
-};
-
 // A finding with this id; if there are several, the one at the timer's line.
 const Finding* finding_on(const SpanFacts& facts, std::string_view id, const Diagnosis& diagnosis,
                           bool must_be_at_timer) {
@@ -25,43 +18,6 @@ const Finding* finding_on(const SpanFacts& facts, std::string_view id, const Dia
     if (elsewhere == nullptr && !must_be_at_timer) elsewhere = &finding;
   }
   return elsewhere;
-}
-
-// Those that stopped early and those whose figures were checked; failing both, a few guesses.
-std::vector<Timed> list_timers(const Scope& scope, const Timeline& timeline,
-                               const Diagnosis& diagnosis) {
-  std::vector<Timed> timers;
-  std::set<const SpanFacts*> listed;
-  const auto add = [&](const Timed& timed) {
-    if (&timed.facts->timeline() == &timeline && listed.insert(timed.facts).second)
-      timers.push_back(timed);
-  };
-  for (const bool with_events : {false, true}) {
-    for (const rules::OpenSpan& open : rules::faulty_open_spans(scope, with_events)) {
-      const Finding* finding = finding_on(
-          *open.facts, with_events ? "event-wrong-stream" : "timer-before-sync", diagnosis, true);
-      if (finding == nullptr) continue;
-      for (const Claim* claim : open.claims) add({claim->facts, claim->figure.text, finding, true});
-      add({open.facts, "", finding, true});
-    }
-  }
-  // The checked numbers are some of the claims, in their order.
-  auto number = diagnosis.numbers.begin();
-  for (const Claim* claim : scope.claims) {
-    if (number == diagnosis.numbers.end() || number->printed != claim->figure.text ||
-        number->line != claim->figure.line->text) {
-      continue;
-    }
-    add({claim->facts, number->printed,
-         number->is_correct ? nullptr
-                            : finding_on(*claim->facts, number->verdict, diagnosis, false)});
-    ++number;
-  }
-  if (!timers.empty()) return timers;
-  for (const SpanFacts* facts : scope.timers) {
-    if (facts->window->series->strangeness == 0 && timers.size() < kMostGuesses) add({facts});
-  }
-  return timers;
 }
 
 // Events mark their times when the GPU gets to them, not when the host records them.
@@ -86,11 +42,47 @@ std::optional<Interval> missed_by(const Span& span, Time stop) {
 
 }  // namespace
 
-void add_timers(const Scope& scope, const Timeline& timeline, const Diagnosis& diagnosis,
-                Labels& labels, Chart::Process& chart) {
+ByProcess<Timed> list_timers(const Scope& scope, const Diagnosis& diagnosis) {
+  ByProcess<Timed> timers;
+  std::set<const SpanFacts*> listed;
+  const auto add = [&](const Timed& timed) {
+    if (listed.insert(timed.facts).second) timers[&timed.facts->timeline()].push_back(timed);
+  };
+  for (const bool with_events : {false, true}) {
+    for (const rules::OpenSpan& open : rules::faulty_open_spans(scope, with_events)) {
+      const Finding* finding = finding_on(
+          *open.facts, with_events ? "event-wrong-stream" : "timer-before-sync", diagnosis, true);
+      if (finding == nullptr) continue;
+      for (const Claim* claim : open.claims) add({claim->facts, claim->figure.text, finding, true});
+      add({open.facts, "", finding, true});
+    }
+  }
+  // The checked numbers are some of the claims, in their order.
+  auto number = diagnosis.numbers.begin();
+  for (const Claim* claim : scope.claims) {
+    if (number == diagnosis.numbers.end() || number->printed != claim->figure.text ||
+        number->line != claim->figure.line->text) {
+      continue;
+    }
+    add({claim->facts, number->printed,
+         number->is_correct ? nullptr
+                            : finding_on(*claim->facts, number->verdict, diagnosis, false)});
+    ++number;
+  }
+  ByProcess<Timed> guesses;
+  for (const SpanFacts* facts : scope.timers) {
+    if (facts->window->series->strangeness != 0) continue;
+    std::vector<Timed>& guessed = guesses[&facts->timeline()];
+    if (guessed.size() < kMostGuesses) guessed.push_back({facts});
+  }
+  timers.merge(guesses);
+  return timers;
+}
+
+void add_timers(const std::vector<Timed>& timers, Labels& labels, Chart::Process& chart) {
   // A loop's mean and its least are made from the same spans.
   std::set<const Span*> drawn;
-  for (const Timed& timed : list_timers(scope, timeline, diagnosis)) {
+  for (const Timed& timed : timers) {
     const Window& window = *timed.facts->window;
     const std::string key = timed.finding == nullptr ? "" : key_of(*timed.finding);
     std::string detail = "measured " + format_time(window.measured);

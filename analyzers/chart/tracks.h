@@ -26,8 +26,20 @@ void arrange(Chart::Track& track);
 // Ranges that were never closed last until `end`.
 std::vector<Chart::Track> range_tracks(const Process& process, Time end, Labels& labels);
 
+template <class Item>
+using ByProcess = std::map<const Timeline*, std::vector<Item>>;
+
+struct Timed {
+  const SpanFacts* facts = nullptr;
+  std::string printed;
+  const Finding* finding = nullptr;
+  bool stopped_early = false;
+};
+
+// Those that stopped early and those whose figures were checked; failing both, a few guesses.
+ByProcess<Timed> list_timers(const Scope& scope, const Diagnosis& diagnosis);
+
 // Fills in the timers, their spans, the work that they missed and the findings about them.
-void add_timers(const Scope& scope, const Timeline& timeline, const Diagnosis& diagnosis,
-                Labels& labels, Chart::Process& chart);
+void add_timers(const std::vector<Timed>& timers, Labels& labels, Chart::Process& chart);
 
 }  // namespace bwprobe::charting

@@ -55,7 +55,6 @@ bool is_timestamp(const std::string& line, const Token& number, const Token* pre
   const std::size_t first = line.find_first_not_of(' ');
   const bool is_bracketed =
       line[first] == '[' && number.end <= line.find(']') && line.find(']') + 1 < line.size();
-
   const bool is_in_time_of_day = previous != nullptr && previous->is_number &&
                                  previous->end + 1 == number.begin && line[previous->end] == ':';
   return is_bracketed || is_in_time_of_day;
@@ -65,7 +64,7 @@ bool is_timestamp(const std::string& line, const Token& number, const Token* pre
 bool is_english(const std::string& line, const Token& word) {
   const std::string_view before = std::string_view(line).substr(0, word.begin);
   if (word.text == "s") return before.ends_with('\'');
-  if (word.text == "us") return before.ends_with("et ");
+  if (word.text == "us") return before.ends_with("Let ") || before.ends_with("let ");
   return (word.text == "second" || word.text == "micro" || word.text == "nano") &&
          (before.empty() || before.ends_with(' '));
 }

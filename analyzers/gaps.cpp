@@ -26,8 +26,7 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
   double passed_over = 0;
   bool lacks_lines = false;
   for (const KernelProfile* kernel : scope.kernels) {
-    const double share =
-        static_cast<double>(kernel->group->total) / std::max(scope.kernel_time, 1.0);
+    const double share = scope.own_share_of(*kernel);
     if (!kernel->traffic) (scope.need_company.contains(kernel) ? waiting : passed_over) += share;
     const bool is_slow = kernel->time > kWorthwhile * kernel->floor();
     if (kernel->traffic && kernel->shape().in_graph && !kernel->traffic->is_counted && is_slow)

@@ -20,12 +20,15 @@ struct Scope {
   [[nodiscard]] bool selects(const std::string& mangled_name) const {
     return !selection->is_kernel || selection->is_kernel(demangle(mangled_name));
   }
+  // Of these launches alone, so the shares of several kernels add up.
+  [[nodiscard]] double own_share_of(const KernelProfile& kernel) const {
+    return static_cast<double>(kernel.group->total) / std::max(kernel_time, 1.0);
+  }
   // With its like in the other processes, or no kernel of a job with many ranks would matter.
   [[nodiscard]] double share_of(const KernelProfile& kernel) const {
     const auto in_all = time_in_all_processes.find(&kernel);
-    return (in_all == time_in_all_processes.end() ? static_cast<double>(kernel.group->total)
-                                                  : in_all->second) /
-           std::max(kernel_time, 1.0);
+    return in_all == time_in_all_processes.end() ? own_share_of(kernel)
+                                                 : in_all->second / std::max(kernel_time, 1.0);
   }
   [[nodiscard]] bool is_timed(const KernelProfile& kernel) const {
     return timed_kernels.contains(&kernel);

@@ -26,7 +26,6 @@ std::string describe(Trend trend, double before, double after) {
     return most > kBeyondNoise * least ? "too short to judge" : "within noise";
   if (least <= 0) return before > 0 ? "gone" : "new";
   const char* direction = trend == Trend::kSlower ? "slower" : "faster";
-
   return fmt::format("{} {}", format_factor(most / least), direction);
 }
 

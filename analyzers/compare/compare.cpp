@@ -65,11 +65,10 @@ std::vector<TimeChange> time_changes(const Comparison& comparison) {
           {"start-up", before.start_up, after.start_up}};
 }
 
-std::pair<bool, bool> views_in(const Side& side) {
-  const std::vector<KernelRow>& rows = side.diagnosis.kernels;
-  return {
-      std::ranges::any_of(rows, [](const KernelRow& row) { return row.counts.has_value(); }),
-      std::ranges::any_of(rows, [](const KernelRow& row) { return row.occupancy.has_value(); })};
+Sight views_in(const Side& side) {
+  Sight sight;
+  for (const KernelRow& row : side.diagnosis.kernels) sight.add(row);
+  return sight;
 }
 
 std::string program_of(const Side& side) {

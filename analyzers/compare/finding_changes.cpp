@@ -50,17 +50,6 @@ class FindingComparer {
   }
 
  private:
-  // The views that any of a kernel's launches were sampled in.
-  struct Sight {
-    bool addresses = false;
-    bool counters = false;
-
-    void add(const KernelRow& row) {
-      addresses = addresses || row.counts;
-      counters = counters || row.occupancy;
-    }
-  };
-
   // Whether the later capture would have shown the finding, had it still been there.
   bool could_show(const Finding& finding) {
     if (after_.recording.failed()) return false;

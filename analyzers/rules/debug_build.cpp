@@ -10,7 +10,7 @@ std::vector<Lead> debug_build(const Scope& scope) {
     if (!kernel->is_debug_build) continue;
     built_so.push_back(kernel);
     names.insert(kernel->name);
-    share += static_cast<double>(kernel->group->total) / std::max(scope.kernel_time, 1.0);
+    share += scope.own_share_of(*kernel);
   }
   if (built_so.empty()) return {};
 

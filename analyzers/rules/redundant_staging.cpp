@@ -5,30 +5,50 @@
 namespace bwprobe::rules {
 namespace {
 
+// What the threads of the sampled warps did with each word of shared memory.
+class WordUses {
+ public:
+  // False if another thread has used one of the words.
+  bool add(const WarpTrace& warp, const Instruction& instruction, const Request& request) {
+    for (const auto& [lane, address] : request.lane_addresses()) {
+      const std::uint32_t thread = warp.warp * kWarpSize + lane;
+      for (std::uint32_t byte = 0; byte < instruction.width; byte += 4) {
+        Use& use = uses_.try_emplace({warp.block, address + byte}, Use{thread}).first->second;
+        if (use.thread != thread) return false;
+        (instruction.operation == Operation::kStore ? use.is_written : use.is_read) = true;
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool all_are_written_and_read() const {
+    return std::ranges::all_of(
+        uses_, [](const auto& entry) { return entry.second.is_written && entry.second.is_read; });
+  }
+
+ private:
+  struct Use {
+    std::uint32_t thread;
+    bool is_written = false;
+    bool is_read = false;
+  };
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Use> uses_;  // By block and address.
+};
+
 // Whether each thread reads back from shared memory just what it wrote, and no other touches that.
 bool reads_back_its_own(const AddressSample& sample) {
-  using Word = std::pair<std::uint64_t, std::uint64_t>;  // Block and address.
-  std::map<Word, std::uint32_t> owners;
-  std::set<Word> written;
-  std::set<Word> read;
+  WordUses uses;
   for (const WarpTrace& warp : sample.warps) {
     for (const InstructionTrace& trace : warp.traces) {
       const Instruction& instruction = sample.instructions[trace.instruction];
       if (instruction.space != Space::kShared) continue;
       if (instruction.operation == Operation::kAtomic) return false;
       for (const Request& request : trace.requests) {
-        for (const auto& [lane, address] : request.lane_addresses()) {
-          const std::uint32_t thread = warp.warp * kWarpSize + lane;
-          for (std::uint32_t byte = 0; byte < instruction.width; byte += 4) {
-            const Word word{warp.block, address + byte};
-            if (owners.try_emplace(word, thread).first->second != thread) return false;
-            (instruction.operation == Operation::kStore ? written : read).insert(word);
-          }
-        }
+        if (!uses.add(warp, instruction, request)) return false;
       }
     }
   }
-  return written == read;
+  return uses.all_are_written_and_read();
 }
 
 }  // namespace

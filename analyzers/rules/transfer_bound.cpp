@@ -31,8 +31,14 @@ Finding round_trips(const HotRegion& region, const Totals& trips) {
 }
 
 // Whether the data is new each time cannot be seen from here, so this stays a note.
-std::optional<Finding> serial_copies(const HotRegion& region, const Totals& up, const Totals& down,
-                                     double kernel_time) {
+std::optional<Finding> serial_copies(const HotRegion& region, const Totals& up,
+                                     const Totals& down) {
+  double kernel_time = 0;
+  for (const Work* work : region.work) {
+    for (const KernelRun& run : work->kernels(*region.timeline().process))
+      kernel_time += static_cast<double>(run.duration);
+  }
+
   const double copy_time = up.time + down.time;
   const double overlapped = std::max({up.time, down.time, kernel_time});
   const auto busy = static_cast<double>(region.timeline().gpu_busy.overlap(region.intervals));
@@ -73,18 +79,12 @@ std::vector<Lead> transfer_bound(const Scope& scope) {
       if (copy.is_round_trip) trips.add(copy);
       if (copy.is_repeated && !copy.transfer->pageable) (copy.is_upload() ? up : down).add(copy);
     }
-    double kernel_time = 0;
-    for (const Work* work : region.work) {
-      for (const KernelRun& run : work->kernels(*region.timeline().process))
-        kernel_time += static_cast<double>(run.duration);
-    }
     const bool recurs = trips.count / 2 + 1 >= region.fewest_repeats();
     // A copy that runs beside a kernel costs nothing.
     trips.time = recurs ? std::min(trips.time, time_without_kernels(region)) : 0;
     if (trips.time >= kNoticeableShareOfRegion * region.length()) {
       leads.push_back({round_trips(region, trips)});
-    } else if (const std::optional<Finding> finding =
-                   serial_copies(region, up, down, kernel_time)) {
+    } else if (const std::optional<Finding> finding = serial_copies(region, up, down)) {
       leads.push_back({*finding});
     }
   }

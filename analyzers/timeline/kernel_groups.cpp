@@ -18,23 +18,6 @@ LaunchKey key_of(const KernelShape& shape, std::uint64_t ordinal) {
   return {shape.name, shape.grid, shape.block, ordinal, shape.in_graph};
 }
 
-// Leaves out the launches that say little about the kernel, as long as others remain.
-class IsSteady {
- public:
-  explicit IsSteady(std::span<const Member> members)
-      : all_fault_(std::ranges::all_of(members, &Member::faulted)) {
-    skips_first_ = std::ranges::any_of(members.subspan(1), *this);
-  }
-  bool operator()(const Member& member) const {
-    return (all_fault_ || !member.faulted) && !(skips_first_ && member.ordinal == 0);
-  }
-  [[nodiscard]] bool all_fault() const { return all_fault_; }
-
- private:
-  bool all_fault_;
-  bool skips_first_ = false;
-};
-
 // Selects instead of sorting, as does the next, to stay linear in the launches.
 Time at_rank(std::span<Time> durations, std::size_t rank) {
   std::ranges::nth_element(durations, durations.begin() + static_cast<std::ptrdiff_t>(rank));
@@ -61,7 +44,14 @@ Time median_by_time(std::span<Time> durations) {
 }
 
 void summarize(KernelGroup& group, const std::vector<Member>& members) {
-  const IsSteady is_steady(members);
+  // Launches that faulted, and the first, say little about the kernel. They count only if no others
+  // remain.
+  group.always_faults = std::ranges::all_of(members, &Member::faulted);
+  const auto has_own_time = [&](const Member& m) { return group.always_faults || !m.faulted; };
+  const bool skips_first = std::any_of(members.begin() + 1, members.end(), has_own_time);
+  const auto is_steady = [&](const Member& m) {
+    return has_own_time(m) && !(skips_first && m.ordinal == 0);
+  };
   std::vector<Time> durations;
   durations.reserve(members.size());
   for (const Member& member : members) {
@@ -73,7 +63,6 @@ void summarize(KernelGroup& group, const std::vector<Member>& members) {
   group.shares_gpu = crowded > group.total / 5;
   group.alone_share =
       1 - static_cast<double>(crowded) / static_cast<double>(std::max<Time>(group.total, 1));
-  group.always_faults = is_steady.all_fault();
   group.time = std::max<Time>(typical, 1);
   group.spread = static_cast<double>(at_rank(durations, durations.size() * 3 / 4) -
                                      at_rank(durations, durations.size() / 4)) /

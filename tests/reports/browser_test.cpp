@@ -22,7 +22,7 @@ TEST_P(InABrowser, HostileNamesStayTextAndThePagesFit) {
   const Analysis analysis(capture);
   const Side side{kHostileName, analysis.diagnose()};
   write_file(directory.path() / "report.html",
-             reports::html_report(side.diagnosis, {analysis.chart(analysis.diagnose())}, ""));
+             reports::html_report(side.diagnosis, {analysis.chart(side.diagnosis)}, ""));
   write_file(directory.path() / "comparison.html",
              reports::html_comparison(compare(side, side), ""));
   const Result result = shell(fmt::format(

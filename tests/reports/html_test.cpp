@@ -11,8 +11,8 @@ namespace {
 
 std::string page_of(const Capture& capture, const std::string& link_base = "") {
   const Analysis analysis(capture);
-  return reports::html_report(analysis.diagnose(), {analysis.chart(analysis.diagnose())},
-                              link_base);
+  const Diagnosis diagnosis = analysis.diagnose();
+  return reports::html_report(diagnosis, {analysis.chart(diagnosis)}, link_base);
 }
 
 std::string recorded_page(const std::string& name, const std::string& link_base = "") {

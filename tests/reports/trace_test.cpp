@@ -14,8 +14,8 @@ using nlohmann::json;
 
 std::string trace_of(const Capture& capture, std::size_t times = 1) {
   const Analysis analysis(capture);
-  return reports::trace_report(analysis.diagnose(),
-                               std::vector(times, analysis.chart(analysis.diagnose())));
+  const Diagnosis diagnosis = analysis.diagnose();
+  return reports::trace_report(diagnosis, std::vector(times, analysis.chart(diagnosis)));
 }
 
 std::vector<json> events_in(const std::string& trace, const char* key, const char* value) {

@@ -3,8 +3,7 @@
 namespace bwprobe::test {
 namespace {
 
-Diagnosis stepping(Time host_work, bool pageable) {
-  Program program;
+Diagnosis stepping(Time host_work, bool pageable, Program program = {}) {
   for (int i = 0; i < 8; ++i) {
     program.copy(TransferKind::kUpload, 100'000'000, pageable, 15);
     program.launch({});
@@ -32,12 +31,7 @@ TEST(TransferBound, IsSilentIfKernelsRunAllTheWhile) {
   for (int i = 0; i < 2; ++i)
     program.launch({.name = "long", .duration = 100 * kMillisecond, .has_addresses = false}, 1,
                    program.add_stream(StreamKind::kNonBlocking));
-  for (int i = 0; i < 8; ++i) {
-    program.copy(TransferKind::kUpload, 100'000'000, false, 15);
-    program.launch({});
-    program.copy(TransferKind::kDownload, 100'000'000, false, 17);
-  }
-  EXPECT_EQ(said(program.diagnose()), "");
+  EXPECT_EQ(said(stepping(0, false, program)), "");
 }
 
 TEST(TransferBound, NamesTheRangeOfItsCopies) {
@@ -46,12 +40,7 @@ TEST(TransferBound, NamesTheRangeOfItsCopies) {
   program.launch({});
   program.mark(MarkKind::kPop);
   program.mark(MarkKind::kPush, "steps");
-  for (int i = 0; i < 8; ++i) {
-    program.copy(TransferKind::kUpload, 100'000'000, false, 15);
-    program.launch({});
-    program.copy(TransferKind::kDownload, 100'000'000, false, 17);
-  }
-  EXPECT_EQ(program.diagnose().findings.at(0).range, "steps");
+  EXPECT_EQ(stepping(0, false, program).findings.at(0).range, "steps");
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ std::string flaw_in_reports_of(Capture capture) {
   const Capture other = changed(capture);
   const Comparison comparison =
       compare({"before", Analysis(other).diagnose()}, {"after", diagnosis});
-  const std::vector<Chart> charts = {analysis.chart(analysis.diagnose())};
+  const std::vector<Chart> charts = {analysis.chart(diagnosis)};
   const std::string links = "https://example.com";
   using namespace reports;
   return number_that_is_not_finite(diagnosis) +

@@ -21,6 +21,9 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Zstd REQUIRED)
 find_package(Threads REQUIRED)
+if(PROJECT_IS_TOP_LEVEL)
+  include(CompilerCache)
+endif()
 include(Cuda)
 include(bwprobeAddTest)
 
@@ -56,6 +59,9 @@ function(bwprobe_embed target name input)
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
   target_sources(${target} PRIVATE ${source})
 endfunction()
+
+# For tests/support/paths.h.
+file(RELATIVE_PATH BWPROBE_SOURCE_FROM_BUILD ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
 
 add_subdirectory(capture)
 add_subdirectory(probe)

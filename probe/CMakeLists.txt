@@ -22,9 +22,9 @@ if(BWPROBE_HAS_CUDA)
 endif()
 target_compile_definitions(bwprobe_launcher
   PUBLIC BWPROBE_VERSION="${PROJECT_VERSION}"
-  PRIVATE BWPROBE_PARTS="${BWPROBE_PARTS}" BWPROBE_CUPTI_LIBRARY="${cupti}"
-          BWPROBE_SANITIZER_LIBRARY="${SanitizerApi_LIBRARY}"
-          BWPROBE_TOOLKIT_VERSION=${toolkit_version})
+  PRIVATE BWPROBE_PARTS="${BWPROBE_PARTS}" BWPROBE_TOOLKIT_VERSION=${toolkit_version})
+set_property(SOURCE launcher/installation.cpp PROPERTY COMPILE_DEFINITIONS
+  BWPROBE_CUPTI_LIBRARY="${cupti}" BWPROBE_SANITIZER_LIBRARY="${SanitizerApi_LIBRARY}")
 
 if(NOT BWPROBE_HAS_CUDA)
   return()

@@ -5,6 +5,7 @@ endif()
 include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_compile_definitions(BWPROBE_SOURCE_FROM_BUILD="${BWPROBE_SOURCE_FROM_BUILD}")
 
 file(GLOB sources CONFIGURE_DEPENDS
   analyzers/*.cpp capture/*.cpp reports/*.cpp rules/*.cpp support/*.cpp)
@@ -21,9 +22,6 @@ set_target_properties(fake_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda.so.1 
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
 add_dependencies(bwprobe_tests bwprobe fake_driver)
 target_compile_definitions(bwprobe_tests PRIVATE
-  BWPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  BWPROBE_BIN_DIR="$<TARGET_FILE_DIR:bwprobe>"
-  BWPROBE_FAKE_DRIVER_DIR="$<TARGET_FILE_DIR:fake_driver>"
   BWPROBE_HAS_CUDA=$<IF:$<BOOL:${BWPROBE_HAS_CUDA}>,true,false>)
 
 if(BWPROBE_HAS_CUDA)
@@ -45,10 +43,6 @@ if(BWPROBE_HAS_CUDA)
                                        ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
   add_dependencies(bwprobe_tests bwprobe_guest clock_reader)
-  target_compile_definitions(bwprobe_tests PRIVATE
-    BWPROBE_PARTS_DIR="$<TARGET_FILE_DIR:bwprobe_guest>"
-    BWPROBE_CLOCK_READER="$<TARGET_FILE:clock_reader>"
-    BWPROBE_CUBIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 endif()
 
 gtest_discover_tests(bwprobe_tests DISCOVERY_TIMEOUT 60)

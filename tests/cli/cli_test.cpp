@@ -73,7 +73,7 @@ TEST_F(Cli, SaysWhyNothingWasRecordedAndLeavesNothingBehind) {
   if (!kHasCuda)
     return expect_refusal("bwprobe diagnose -- true", 3, "built without the CUDA Toolkit");
   const std::string with_driver =
-      "TMPDIR=$PWD LD_LIBRARY_PATH='" BWPROBE_FAKE_DRIVER_DIR "' bwprobe diagnose -- ";
+      "TMPDIR=$PWD LD_LIBRARY_PATH='" + helper_path("fake_driver") + "' bwprobe diagnose -- ";
   expect_refusal(with_driver + "true", 3, "true made no CUDA call");
   expect_refusal(with_driver + "sh -c 'exit 5'", 3,
                  "exited with status 5 before it gave the GPU any work");

@@ -10,6 +10,7 @@
 #include "probe/cuda/cubin.h"
 #include "probe/launcher/temp_directory.h"
 #include "tests/support/mutation.h"
+#include "tests/support/paths.h"
 #include "tests/support/soundness.h"
 
 namespace bwprobe::test {
@@ -23,7 +24,7 @@ constexpr std::size_t kSmallCapture = 12 << 10;
 
 std::set<fs::path> small_captures() {
   std::set<fs::path> paths;
-  for (const auto& entry : fs::recursive_directory_iterator(BWPROBE_SOURCE_DIR "/tests/captures")) {
+  for (const auto& entry : fs::recursive_directory_iterator(source_path("tests/captures"))) {
     if (entry.path().extension() == ".bwprobe" && entry.file_size() <= kSmallFile)
       paths.insert(entry.path());
   }
@@ -39,7 +40,7 @@ Seeds record_seeds() {
 
 std::string run_records(std::string_view input) { return flaw_in_reports_of(capture_of(input)); }
 
-Seeds file_seeds() { return {read_file(BWPROBE_SOURCE_DIR "/tests/captures/format-1.bwprobe")}; }
+Seeds file_seeds() { return {read_file(source_path("tests/captures/format-1.bwprobe"))}; }
 
 std::string run_file(std::string_view input) {
   const TempDirectory directory;
@@ -73,8 +74,7 @@ Seeds name_seeds() {
   Seeds seeds = {"_Z1f1AIiiES_IS0_S0_ES_IS1_S1_ES_IS2_S2_ES_IS3_S3_ES_IS4_S4_ES_IS5_S5_E",
                  "_Z1fDp1AIS_IiiES_IS0_S0_ES_IS1_S1_ES_IS2_S2_ES_IS3_S3_ES_IS4_S4_EE",
                  "_Z1f" + std::string(1000, 'P') + "i"};
-  const Capture torch =
-      load_capture(BWPROBE_SOURCE_DIR "/tests/captures/programs/torch_synced.bwprobe");
+  const Capture torch = load_capture(source_path("tests/captures/programs/torch_synced.bwprobe"));
   for (const KernelShape& shape : torch.processes.at(0).shapes) seeds.push_back(shape.name);
   return seeds;
 }

@@ -13,11 +13,5 @@ target_link_libraries(bwprobe_gpu_tests PRIVATE bwprobe_launcher CUDA::toolkit G
 target_include_directories(bwprobe_gpu_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
 add_dependencies(bwprobe_gpu_tests bwprobe failing_tools refused troubled)
-target_compile_definitions(bwprobe_gpu_tests PRIVATE
-  BWPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  BWPROBE_BIN_DIR="$<TARGET_FILE_DIR:bwprobe>"
-  BWPROBE_REFUSED="$<TARGET_FILE:refused>"
-  BWPROBE_TROUBLED="$<TARGET_FILE:troubled>"
-  BWPROBE_FAILING_TOOLS="$<TARGET_FILE:failing_tools>")
 # Tests that shared the GPU would spoil each other's timings.
 gtest_discover_tests(bwprobe_gpu_tests DISCOVERY_TIMEOUT 60 PROPERTIES RUN_SERIAL ON)

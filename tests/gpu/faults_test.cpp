@@ -9,8 +9,8 @@ namespace {
 using ::testing::AllOf;
 
 std::string failing(const char* function, int result) {
-  return fmt::format("LD_PRELOAD='{}' FAILING_CALL={} FAILING_RESULT={}", BWPROBE_FAILING_TOOLS,
-                     function, result);
+  return fmt::format("LD_PRELOAD='{}' FAILING_CALL={} FAILING_RESULT={}",
+                     helper_path("libfailing_tools.so"), function, result);
 }
 
 TEST_F(OnGpu, AProgramThatEndsBadlyStillGetsItsFindings) {
@@ -122,7 +122,8 @@ TEST_F(OnGpu, AFullDiskCostsTheCaptureAndNotTheReport) {
 TEST_F(OnGpu, AProfilerInsideTheCommandIsNamed) {
   expect_refusal(
       "echo 16 | bwprobe diagnose -- sh -c 'CUDA_INJECTION64_PATH=/other/tool.so \"$0\" "
-      ">/dev/null' '" BWPROBE_TROUBLED "'",
+      ">/dev/null' '" +
+          helper_path("troubled") + "'",
       3, "another profiler took bwprobe's place in the program (/other/tool.so)");
 }
 

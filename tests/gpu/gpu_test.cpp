@@ -38,7 +38,7 @@ TEST_F(OnGpu, RanksRecordOneViewAtATimeAndShareAFinding) {
       for view in '' '--add addresses'; do for rank in 0 1; do
         echo 16 | PMI_RANK=$rank PMI_SIZE=2 bwprobe record $view -o run.%r.bwprobe -- '{}' >&2 || exit
       done; done; bwprobe diagnose run.0.bwprobe run.1.bwprobe)",
-                                          BWPROBE_TROUBLED));
+                                          helper_path("troubled")));
   EXPECT_EQ(results(), "8\n8\n8\n8\n");
   EXPECT_THAT(result.out, AllOf(HasSubstr(kFinding), HasSubstr("\n1 warning"))) << result.errors;
 }
@@ -57,8 +57,9 @@ TEST_F(OnGpu, ASourceFileIsCompiledAndItsCaptureGivesTheSameReport) {
 }
 
 TEST_F(OnGpu, AHiddenGpuIsNoGpu) {
-  expect_refusal("echo 1 | CUDA_VISIBLE_DEVICES= bwprobe diagnose -- '" BWPROBE_TROUBLED "'", 3,
-                 "no GPU");
+  expect_refusal(
+      "echo 1 | CUDA_VISIBLE_DEVICES= bwprobe diagnose -- '" + helper_path("troubled") + "'", 3,
+      "no GPU");
 }
 
 TEST_F(OnGpu, TheGalleryTheDeviceAndTheDoctorAnswer) {

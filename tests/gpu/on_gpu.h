@@ -22,7 +22,7 @@ class OnGpu : public CommandTest {
                           "{} -- '{}' {} >report; "
                           "status=$?; tr -s ' \\n' ' ' <report; pgrep -x troubled >>tmp/left || rm "
                           "tmp/left; exit $status",
-                          environment, flags, BWPROBE_TROUBLED, trouble));
+                          environment, flags, helper_path("troubled"), trouble));
     EXPECT_EQ(shell("ls -A tmp").out, "") << trouble;
     return result;
   }

@@ -13,7 +13,7 @@ class RefusedOnGpu : public OnGpu, public ::testing::WithParamInterface<std::uin
   [[nodiscard]] std::string refused(const char* reason) const {
     return shell(fmt::format("bwprobe diagnose --collect timeline --save c.bwprobe -- '{}' {} {} | "
                              "tr -s ' \\n' ' '",
-                             BWPROBE_REFUSED, GetParam(), reason))
+                             helper_path("refused"), GetParam(), reason))
         .out;
   }
 

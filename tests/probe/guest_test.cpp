@@ -24,9 +24,9 @@ class Guest : public ::testing::Test {
  protected:
   void SetUp() override {
     const TempDirectory directory;
-    result_ = run_view({}, false, Installation(BWPROBE_PARTS_DIR).guest_library(),
+    result_ = run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
                        directory.path() / "run",
-                       {.command = {BWPROBE_CLOCK_READER},
+                       {.command = {helper_path("clock_reader")},
                         .on_output = [&](int, std::string_view text) { output_ += text; }},
                        capture_)
                   .child;
@@ -78,8 +78,8 @@ TEST_F(Guest, GivesAForkedChildItsOwnRecords) {
 TEST(CallSites, ThatCollideAreAllKept) {
   const TempDirectory directory;
   Capture capture;
-  run_view({}, false, Installation(BWPROBE_PARTS_DIR).guest_library(), directory.path() / "run",
-           {.command = {BWPROBE_CLOCK_READER, "many"}}, capture);
+  run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
+           directory.path() / "run", {.command = {helper_path("clock_reader"), "many"}}, capture);
   const Process& process = capture.processes.at(0);
   EXPECT_EQ(process.sites.size(), 128);
   EXPECT_EQ(std::ranges::count(process.clock_reads, kNoIndex, &ClockRead::site), 0);
@@ -89,8 +89,9 @@ TEST(Spool, ThatCannotGrowSaysSoAndLeavesTheProgramAlone) {
   const TempDirectory directory;
   Capture capture;
   std::string output;
-  run_view({}, false, Installation(BWPROBE_PARTS_DIR).guest_library(), directory.path() / "run",
-           {.command = {"sh", "-c", "ulimit -f 1024; exec \"$0\"", BWPROBE_CLOCK_READER},
+  run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
+           directory.path() / "run",
+           {.command = {"sh", "-c", "ulimit -f 1024; exec \"$0\"", helper_path("clock_reader")},
             .on_output = [&](int, std::string_view text) { output += text; }},
            capture);
   EXPECT_THAT(output, ::testing::MatchesRegex("[0-9]+ [0-9]+\n"));
@@ -116,7 +117,7 @@ TEST_F(Recorder, StoresTheVersionOfTheToolkitThatItWasBuiltWith) {
   const Result result =
       shell(fmt::format("LD_LIBRARY_PATH='{}' bwprobe diagnose --collect timeline --save c.bwprobe "
                         "-- sh -c 'cp spool \"${}/{}1\"'",
-                        BWPROBE_FAKE_DRIVER_DIR, kRunDirectoryVariable, kSpoolPrefix));
+                        helper_path("fake_driver"), kRunDirectoryVariable, kSpoolPrefix));
   ASSERT_EQ(result.status, 0) << result.errors;
   EXPECT_EQ(load_capture(path("c.bwprobe")).recording.toolkit_version, CUDA_VERSION);
 }
@@ -145,7 +146,7 @@ TEST(MetricSet, IsValidOnEveryChipThatCuptiKnows) {
 
 TEST(Cubin, ShowsDebugBuildsAndLocalMemory) {
   for (const char* build : {"oldest", "newest"}) {
-    const std::string cubin = read_file(fmt::format("{}/{}.cubin", BWPROBE_CUBIN_DIR, build));
+    const std::string cubin = read_file(helper_path(fmt::format("{}.cubin", build)));
     EXPECT_TRUE(probe::debug_functions(cubin).empty());
     EXPECT_TRUE(probe::local_instructions(cubin, "plain").empty());
     std::set<std::pair<Operation, std::uint32_t>> found;
@@ -156,7 +157,7 @@ TEST(Cubin, ShowsDebugBuildsAndLocalMemory) {
                                {Operation::kStore, 16U}}))
         << build;
   }
-  EXPECT_THAT(probe::debug_functions(read_file(BWPROBE_CUBIN_DIR "/debug.cubin")),
+  EXPECT_THAT(probe::debug_functions(read_file(helper_path("debug.cubin"))),
               ::testing::Contains("plain"));
   EXPECT_TRUE(probe::sections_of("\177ELF and nothing more").empty());
 }

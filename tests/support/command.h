@@ -19,7 +19,7 @@ class CommandTest : public ::testing::Test {
   [[nodiscard]] Result shell(const std::string& script) const {
     Result result;
     result.status = run_tool({"sh", "-c", R"(cd "$1" && PATH="$2:$PATH" SOURCE="$3" && eval "$4")",
-                              "sh", directory_.path(), BWPROBE_BIN_DIR, BWPROBE_SOURCE_DIR, script},
+                              "sh", directory_.path(), build_path("bin"), source_path(""), script},
                              result.out, result.errors)
                         .status;
     return result;

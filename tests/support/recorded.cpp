@@ -7,10 +7,6 @@
 
 namespace bwprobe::test {
 
-std::filesystem::path source_path(const std::string& relative) {
-  return std::filesystem::path(BWPROBE_SOURCE_DIR) / relative;
-}
-
 std::filesystem::path recorded_path(const std::string& name) {
   return source_path("tests/captures/" + name + ".bwprobe");
 }

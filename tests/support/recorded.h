@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "analyzers/diagnosis.h"
+#include "tests/support/paths.h"
 
 // The captures in tests/captures, which were recorded on a real GPU.
 
 namespace bwprobe::test {
 
-std::filesystem::path source_path(const std::string& relative);
 std::filesystem::path recorded_path(const std::string& name);
 Capture recorded_capture(const std::string& name);
 

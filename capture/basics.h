@@ -39,6 +39,9 @@ enum class RecordType : std::uint8_t {
   kLaunchFailure = 19,
   kDebugFunction = 20,
   kPlan = 21,  // From the launcher to the probe; never in a capture.
+  kTracingCost = 22,
+  kTimingMode = 23,
+  kParentKernel = 24,
 };
 
 enum class View : std::uint8_t { kTimeline, kCounters, kAddresses };

@@ -58,7 +58,8 @@ struct Loss {
   View view = View::kTimeline;
   std::string what;
   std::string remedy;
-  BWPROBE_FIELDS(view, what, remedy)
+  bool is_side_effect = false;  // Nothing is missing: repeating the program may have left a trace.
+  BWPROBE_FIELDS(view, what, remedy, is_side_effect)
 
   bool operator==(const Loss&) const = default;
 };
@@ -71,10 +72,12 @@ struct Capture {
   std::vector<CounterSample> counter_samples;  // By launch, as are the next.
   std::vector<AddressSample> address_samples;
   std::vector<Process> processes;
+  std::vector<TracingCost> tracing_costs;  // At most one.
 
   template <class Self>
   static auto tables(Self& c) {
-    return std::tie(c.output, c.losses, c.ceilings, c.counter_samples, c.address_samples);
+    return std::tie(c.output, c.losses, c.ceilings, c.counter_samples, c.address_samples,
+                    c.tracing_costs);
   }
 };
 

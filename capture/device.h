@@ -69,4 +69,28 @@ struct Ceilings {
                  doubt)
 };
 
+// The nanoseconds that each call takes the host, and that its work takes the GPU when more is
+// queued behind it.
+struct Pace {
+  double launch_call = 0;
+  double copy_call = 0;
+  double event_call = 0;
+  double graph_call = 0;
+  double graph_call_per_node = 0;
+  double kernel = 0;
+  double serial_kernel = 0;  // See TimingMode.
+  double copy = 0;
+  double graph = 0;
+  double graph_per_node = 0;
+  BWPROBE_FIELDS(launch_call, copy_call, event_call, graph_call, graph_call_per_node, kernel,
+                 serial_kernel, copy, graph, graph_per_node)
+};
+
+// What the timeline view was measured to add on the recording machine.
+struct TracingCost {
+  static constexpr RecordType kType = RecordType::kTracingCost;
+  Pace added;
+  BWPROBE_FIELDS(added)
+};
+
 }  // namespace bwprobe

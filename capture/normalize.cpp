@@ -46,6 +46,11 @@ bool is_sane(const Ceilings& ceilings) {
          is_moderate(ceilings.launch_ns) && is_moderate(ceilings.empty_kernel_ns);
 }
 
+bool is_sane(const TracingCost& cost) {
+  return std::apply([](auto... added) { return ((added >= 0 && added < kSecond) && ...); },
+                    cost.added.fields());
+}
+
 bool is_sane(const CounterSample& sample) {
   return std::ranges::all_of(sample.values, [](const MetricValue& entry) {
     return entry.value == 0 || is_moderate(entry.value);
@@ -93,8 +98,7 @@ bool is_sane(const AddressSample& sample) {
 }
 
 bool is_sane(const Call& call, const Process& process) {
-  if (call.kind > CallKind::kEventNotReady || !has_sane_times(call) || call.amount >= kMaxBytes)
-    return false;
+  if (call.kind > kLastCallKind || !has_sane_times(call) || call.amount >= kMaxBytes) return false;
   if (call.site != kNoIndex && call.site >= process.sites.size()) return false;
   if (call.kind == CallKind::kFailedLaunch) return call.amount < process.launch_failures.size();
   return !uses_stream(call.kind) || call.stream < process.streams.size();
@@ -132,6 +136,7 @@ std::size_t normalize(Process& process) {
            (read.site == kNoIndex || read.site < process.sites.size());
   });
   dropped += keep_if(process.range_marks, [](const RangeMark& m) { return is_instant(m.time); });
+  dropped += keep_if(process.timing_modes, [](const TimingMode& m) { return is_instant(m.time); });
   dropped += keep_if(process.overheads, timed) + keep_if(process.migrations, moved);
 
   const auto start = [](const auto& record) { return record.start; };
@@ -142,6 +147,7 @@ std::size_t normalize(Process& process) {
   sort_by(process.transfers, correlation);
   sort_by(process.clock_reads, time);
   sort_by(process.range_marks, time);
+  sort_by(process.timing_modes, time);
   sort_by(process.overheads, start);
   sort_by(process.migrations, start);
   return dropped;
@@ -153,7 +159,8 @@ void normalize(Capture& capture) {
   const std::size_t surplus = limits::enforce(capture);
   const auto sane = [](const auto& record) { return is_sane(record); };
   std::size_t dropped = keep_if(capture.ceilings, sane) + keep_if(capture.counter_samples, sane) +
-                        keep_if(capture.address_samples, sane);
+                        keep_if(capture.address_samples, sane) +
+                        keep_if(capture.tracing_costs, sane);
   dropped += keep_if(capture.output, [](const OutputLine& line) { return is_instant(line.time); });
   const auto launch = [](const auto& sample) -> const LaunchKey& { return sample.launch; };
   sort_by(capture.counter_samples, launch);

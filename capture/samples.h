@@ -66,7 +66,8 @@ struct CounterSample {
   static constexpr RecordType kType = RecordType::kCounterSample;
   LaunchKey launch;
   std::vector<MetricValue> values;
-  BWPROBE_FIELDS(launch, values)
+  std::uint32_t arguments = 0;  // Their digest, as in a launch's Call.
+  BWPROBE_FIELDS(launch, values, arguments)
 
   // Empty where the chip has no such counter.
   [[nodiscard]] std::optional<double> get(Metric metric) const {
@@ -152,8 +153,9 @@ struct AddressSample {
   std::vector<Instruction> local_instructions;
   std::uint32_t local_bytes = 0;  // Of each thread's stack frame.
   Location caller;                // The line of the Python script that the launch came from.
+  std::uint32_t arguments = 0;    // Their digest, as in a launch's Call.
   BWPROBE_FIELDS(launch, entry, instructions, warps, allocations, incomplete, local_instructions,
-                 local_bytes, caller)
+                 local_bytes, caller, arguments)
 };
 
 }  // namespace bwprobe

@@ -33,12 +33,13 @@ struct Stream {
   std::uint32_t context = 0;
   std::uint32_t id = 0;
   StreamKind kind = StreamKind::kLegacy;
-  BWPROBE_FIELDS(context, id, kind)
+  std::uint32_t sm_count = 0;  // Of its green context; 0 if it has the whole GPU.
+  BWPROBE_FIELDS(context, id, kind, sm_count)
 };
 
 // The numbers are part of the file format.
 enum class CallKind : std::uint8_t {
-  kLaunch = 0,
+  kLaunch = 0,  // `amount` is a digest of the kernel's scalar arguments; 0 if unknown.
   kGraphLaunch = 1,
   kFailedLaunch = 2,  // `amount` indexes the launch failures.
   kCopy = 3,          // Blocking. `object` is the destination, `other` the source.
@@ -60,7 +61,14 @@ enum class CallKind : std::uint8_t {
   kLoadModule = 19,
   kErrorCheck = 20,     // cudaGetLastError or cudaPeekAtLastError returned an error.
   kEventNotReady = 21,  // As kEventElapsed, but asked too early to get an answer.
+  // `object` is the event, here and in the next two. It stands for all the work of a context.
+  kContextEventRecord = 22,
+  kContextWait = 23,   // All of a context's later work waits for the event.
+  kEventInGraph = 24,  // From now on, launching a graph may record the event.
+  kPoolAlloc = 25,     // Stream-ordered. `object` is the address and `amount` the size.
+  kOtherMemory = 26,   // Returns memory to a pool, maps it, or makes an array.
 };
+inline constexpr CallKind kLastCallKind = CallKind::kOtherMemory;
 
 constexpr bool queues_work(CallKind kind) { return kind <= CallKind::kHostFunction; }
 constexpr bool uses_stream(CallKind kind) {
@@ -71,6 +79,9 @@ constexpr bool allocates(CallKind kind) {
 }
 constexpr bool allocates_or_frees(CallKind kind) {
   return allocates(kind) || kind == CallKind::kFree;
+}
+constexpr bool manages_memory(CallKind kind) {
+  return allocates_or_frees(kind) || kind == CallKind::kPoolAlloc || kind == CallKind::kOtherMemory;
 }
 
 // A CUDA call made by the program.
@@ -209,6 +220,21 @@ struct DebugFunction {
   BWPROBE_FIELDS(name)
 };
 
+// A kernel that launches others from the GPU. Its time includes theirs, and they have no records.
+struct ParentKernel {
+  static constexpr RecordType kType = RecordType::kParentKernel;
+  std::string name;
+  BWPROBE_FIELDS(name)
+};
+
+// How CUPTI timed the kernels that were launched from `time` on.
+struct TimingMode {
+  static constexpr RecordType kType = RecordType::kTimingMode;
+  Time time = 0;
+  bool is_serial = false;  // One at a time.
+  BWPROBE_FIELDS(time, is_serial)
+};
+
 // In a file, its tables are the records that follow it.
 struct Process {
   static constexpr RecordType kType = RecordType::kProcess;
@@ -222,6 +248,7 @@ struct Process {
   std::vector<KernelShape> shapes;
   std::vector<LaunchFailure> launch_failures;
   std::vector<DebugFunction> debug_functions;
+  std::vector<ParentKernel> parent_kernels;
   std::vector<Call> calls;             // By start.
   std::vector<KernelRun> kernels;      // By correlation, then start.
   std::vector<Transfer> transfers;     // By correlation, then start.
@@ -229,12 +256,13 @@ struct Process {
   std::vector<RangeMark> range_marks;
   std::vector<Overhead> overheads;
   std::vector<Migration> migrations;
+  std::vector<TimingMode> timing_modes;
 
   template <class Self>
   static auto tables(Self& p) {
     return std::tie(p.devices, p.sites, p.streams, p.shapes, p.launch_failures, p.debug_functions,
                     p.calls, p.kernels, p.transfers, p.clock_reads, p.range_marks, p.overheads,
-                    p.migrations);
+                    p.migrations, p.parent_kernels, p.timing_modes);
   }
 };
 

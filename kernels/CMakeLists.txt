@@ -6,6 +6,9 @@ add_executable(bwprobe-ceilings
   ceilings/bandwidth.cu ceilings/conditions.cu ceilings/host_side.cu ceilings/main.cpp)
 target_link_libraries(bwprobe-ceilings PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
+add_executable(bwprobe-pace pace/pace.cu)
+set_target_properties(bwprobe-pace PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+
 add_executable(bwprobe-trial trial/copy.cu)
 target_compile_options(bwprobe-trial PRIVATE -lineinfo)
 target_link_libraries(bwprobe-trial PRIVATE bwprobe::library)

@@ -2,6 +2,8 @@ add_library(bwprobe_launcher STATIC
   launcher/ceilings_cache.cpp
   launcher/child.cpp
   launcher/descendants.cpp
+  launcher/device_cache.cpp
+  launcher/file_guard.cpp
   launcher/input_relay.cpp
   launcher/installation.cpp
   launcher/job.cpp
@@ -11,6 +13,7 @@ add_library(bwprobe_launcher STATIC
   launcher/sources.cpp
   launcher/symbolize.cpp
   launcher/toolkit.cpp
+  launcher/tracing_cost.cpp
   launcher/view_run.cpp)
 target_link_libraries(bwprobe_launcher PUBLIC bwprobe_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -43,6 +46,23 @@ function(bwprobe_injected_library name)
     LINKER:--version-script=${exports},--undefined-version,-z,defs,-z,nodelete,--gc-sections)
 endfunction()
 
+add_library(bwprobe_files SHARED
+  files/listing_hooks.cpp
+  files/locate.cpp
+  files/name_hooks.cpp
+  files/path_hooks.cpp
+  files/process_hooks.cpp
+  files/socket_hooks.cpp
+  files/store.cpp
+  files/take.cpp)
+set_target_properties(bwprobe_files PROPERTIES CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON SKIP_BUILD_RPATH ON)
+# Optimized in every build, for the tail call in the hook of dlopen.
+target_compile_options(bwprobe_files PRIVATE -O2 -fno-exceptions)
+target_link_libraries(bwprobe_files PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(bwprobe_files PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--exclude-libs,ALL,-z,defs,-z,nodelete,--gc-sections)
+
 bwprobe_injected_library(bwprobe_guest
   guest/abrupt_exit.cpp
   guest/allocator.cpp
@@ -50,9 +70,11 @@ bwprobe_injected_library(bwprobe_guest
   guest/clock_hooks.cpp
   guest/modules.cpp
   guest/nvtx.cpp
+  guest/nvtx_payload.cpp
   guest/python_site.cpp
   guest/session.cpp
-  guest/spool.cpp)
+  guest/spool.cpp
+  guest/threads.cpp)
 
 bwprobe_injected_library(bwprobe_timeline
   timeline/activity.cpp
@@ -62,11 +84,12 @@ bwprobe_injected_library(bwprobe_timeline
   timeline/failed_launches.cpp
   timeline/flusher.cpp
   timeline/streams.cpp
+  timeline/unfollowed_calls.cpp
   timeline/view.cpp)
 target_link_libraries(bwprobe_timeline PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
 bwprobe_injected_library(bwprobe_counters
-  counters/metric_set.cpp counters/range_profiler.cpp counters/view.cpp)
+  counters/metric_set.cpp counters/range_profiler.cpp counters/replay_safety.cpp counters/view.cpp)
 target_link_libraries(bwprobe_counters PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
 if(SanitizerApi_FOUND)

@@ -23,7 +23,9 @@ struct Plan {
   std::vector<std::string> vendor_libraries;  // Loaded first, unless their like already is.
   std::vector<LaunchKey> targets;
   bool has_many_processes = false;
-  BWPROBE_FIELDS(view, view_library, vendor_libraries, targets, has_many_processes)
+  // For each target, how many launches of its kind the first run made from it on.
+  std::vector<std::uint64_t> launches_left;
+  BWPROBE_FIELDS(view, view_library, vendor_libraries, targets, has_many_processes, launches_left)
 };
 
 }  // namespace bwprobe

@@ -29,20 +29,30 @@ if(BWPROBE_HAS_CUDA)
   target_compile_options(clock_reader PRIVATE -g)
   target_link_libraries(clock_reader PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
 
+  add_executable(payload_ranges probe/payload_ranges.cpp)
+  target_link_libraries(payload_ranges PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
+  add_executable(file_user probe/file_user.cpp)
+  set_target_properties(file_user PROPERTIES BUILD_RPATH $ORIGIN/fake_driver)
+  target_link_libraries(file_user PRIVATE ${CMAKE_DL_LIBS})
+
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE codes)
   string(REGEX MATCHALL "sm_[0-9]+" codes "${codes}")
   list(SORT codes COMPARE NATURAL)
   list(GET codes -1 newest)
   set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/probe/cubin_kernels.cu)
-  add_custom_command(OUTPUT oldest.cubin newest.cubin debug.cubin DEPENDS ${kernels}
+  set(parents ${CMAKE_CURRENT_SOURCE_DIR}/gpu/child_grids.cu)
+  add_custom_command(OUTPUT oldest.cubin newest.cubin debug.cubin parents.cubin
+    DEPENDS ${kernels} ${parents}
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -lineinfo -arch=sm_75 ${kernels} -o oldest.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -arch=${newest} ${kernels} -o newest.cubin
-    COMMAND ${CMAKE_CUDA_COMPILER} -cubin -G -arch=sm_75 ${kernels} -o debug.cubin)
+    COMMAND ${CMAKE_CUDA_COMPILER} -cubin -G -arch=sm_75 ${kernels} -o debug.cubin
+    COMMAND ${CMAKE_CUDA_COMPILER} -cubin -dlink -rdc=true -arch=sm_75 ${parents} -o parents.cubin)
 
-  target_sources(bwprobe_tests PRIVATE probe/guest_test.cpp debug.cubin
+  target_sources(bwprobe_tests PRIVATE probe/file_guard_test.cpp probe/guest_test.cpp debug.cubin
                                        ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
-  add_dependencies(bwprobe_tests bwprobe_guest clock_reader)
+  add_dependencies(bwprobe_tests bwprobe_files bwprobe_guest clock_reader file_user
+                                 payload_ranges)
 endif()
 
 gtest_discover_tests(bwprobe_tests DISCOVERY_TIMEOUT 60)

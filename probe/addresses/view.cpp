@@ -8,6 +8,7 @@
 
 #include "probe/addresses/check.h"
 #include "probe/addresses/patcher.h"
+#include "probe/cuda/arguments.h"
 #include "probe/cuda/launch.h"
 #include "probe/cuda/run_alone.h"
 
@@ -113,6 +114,7 @@ class AddressesView {
     Targets::Pick pick;
     Sanitizer_LaunchData launch{};
     void* buffer = nullptr;  // Null until it has been launched.
+    std::uint32_t arguments = 0;
   };
 
   void enter_launch(const Sanitizer_CallbackData& call) {
@@ -123,7 +125,7 @@ class AddressesView {
     if (!pick) return gate_.enter(false);
     // Patching rewrites code that earlier launches may still be running.
     const bool may_sample = enter_alone(gate_, targets_);
-    samples_ = {{*pick}};
+    samples_ = {{.pick = *pick, .arguments = digest_of(launch)}};
     if (!may_sample) return;
     CUmodule module = load(launch.function);
     const std::vector<void*> buffers = patcher_.buffers(call.context, 1);
@@ -193,6 +195,7 @@ class AddressesView {
     AddressSample sample = patcher_.collect(pending.pick.launch, pending.launch, pending.buffer);
     // A graph's kernel that its route missed must not pass for one that touches nothing.
     if (sample.launch.in_graph && sample.instructions.empty()) return;
+    sample.arguments = pending.arguments;
     sample.local_bytes = local_bytes_[sample.launch.name];
     guest::python_caller([](const Location& line, void* to) { *static_cast<Location*>(to) = line; },
                          &sample.caller);

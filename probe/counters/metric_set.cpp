@@ -52,6 +52,32 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kAtomicPercent, "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"},
 });
 
+// Each part fits the hardware at once on GH100. Part 1 counts by patching the kernel, so it has no
+// duration, and lies between two that do.
+bool is_in_part(Metric metric, std::size_t part) {
+  using enum Metric;
+  switch (metric) {
+    case kDurationNs:
+      return part != 1;
+    case kLoadEfficiencyPercent:
+    case kStoreEfficiencyPercent:
+    case kLoadBytes:
+    case kStoreBytes:
+      return part == 1;
+    case kFmaPercent:
+    case kAluPercent:
+    case kSharedWavefronts:
+    case kSharedConflicts:
+      return part == 2;
+    case kFp64Percent:
+    case kSpecialFunctionPercent:
+    case kTensorPercent:
+      return part == 3;
+    default:
+      return part == 0;
+  }
+}
+
 void release(CUpti_Profiler_Host_Object* host) {
   CUpti_Profiler_Host_Deinitialize_Params parameters{
       .structSize = CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, .pHostObject = host};
@@ -60,7 +86,8 @@ void release(CUpti_Profiler_Host_Object* host) {
 
 }  // namespace
 
-MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availability)
+MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availability,
+                     std::optional<std::size_t> part)
     : host_(nullptr, release) {
   CUpti_Profiler_Host_Initialize_Params start{
       .structSize = BWPROBE_SIZE_THROUGH(start, pHostObject),
@@ -74,7 +101,8 @@ MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availabilit
   host_.reset(start.pHostObject);
 
   for (const auto& [metric, name] : kCandidates) {
-    if (std::ranges::count(metrics_, metric) == 0 && chip_has(name)) {
+    if ((!part || is_in_part(metric, *part)) && std::ranges::count(metrics_, metric) == 0 &&
+        chip_has(name)) {
       metrics_.push_back(metric);
       names_.push_back(name);
     }
@@ -144,7 +172,8 @@ std::vector<MetricValue> MetricSet::evaluate(std::span<const std::uint8_t> count
     if (std::isfinite(numbers[i]) && numbers[i] >= 0) values.push_back({metrics_[i], numbers[i]});
   }
   // Without these the rest gives no verdict, and nothing would say why.
-  if (std::ranges::count(values, Metric::kLoadBytes, &MetricValue::metric) == 0) {
+  if (std::ranges::count(metrics_, Metric::kLoadBytes) > 0 &&
+      std::ranges::count(values, Metric::kLoadBytes, &MetricValue::metric) == 0) {
     throw guest::Failure("CUPTI gave no counts for a kernel", "try a newer CUDA Toolkit");
   }
   return values;

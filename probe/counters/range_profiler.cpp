@@ -11,44 +11,25 @@
 namespace bwprobe::probe {
 namespace {
 
-// A replay needs a copy of all that is in the GPU's memory. What does not fit there, CUPTI puts on
-// the host and then on disk, for minutes.
-void require_room_to_replay() {
-  constexpr std::size_t kForProfiler = std::size_t{256} << 20;
-  constexpr std::size_t kMostOnHost = std::size_t{8} << 30;
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (cuMemGetInfo(&free, &total) != CUDA_SUCCESS) return;
-  const std::size_t spare_on_host = sysconf(_SC_AVPHYS_PAGES) / 2 * getpagesize();
-  if (free < kForProfiler || total - free > free + std::min(kMostOnHost, spare_on_host)) {
-    throw guest::Failure("too little GPU memory is free to replay a kernel",
-                         "try a problem size that leaves half of it free");
-  }
-}
+constexpr std::size_t kBytesForProfiler = std::size_t{256} << 20;
 
-MetricSet metrics_for(CUcontext context) {
-  require_room_to_replay();
-  // Slow, but not safe on another thread while CUDA starts (CUDA 13.0).
-  CUpti_Profiler_Initialize_Params start{.structSize =
-                                             CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-  BWPROBE_CUPTI(cuptiProfilerInitialize, &start);
-
+std::string chip_of(CUcontext context) {
   std::uint32_t device = 0;
   BWPROBE_CUPTI(cuptiGetDeviceId, context, &device);
   CUpti_Device_GetChipName_Params chip{.structSize = CUpti_Device_GetChipName_Params_STRUCT_SIZE,
                                        .deviceIndex = device};
   BWPROBE_CUPTI(cuptiDeviceGetChipName, &chip);
+  return chip.pChipName;
+}
 
-  // Asking the GPU takes up to half a second, and only a chip that is newer than CUPTI needs it.
-  if (MetricSet::knows_chip(chip.pChipName)) return {chip.pChipName, {}};
-
+std::vector<std::uint8_t> availability_in(CUcontext context) {
   CUpti_Profiler_GetCounterAvailability_Params query{
       .structSize = BWPROBE_SIZE_THROUGH(query, pCounterAvailabilityImage), .ctx = context};
   BWPROBE_CUPTI(cuptiProfilerGetCounterAvailability, &query);
   std::vector<std::uint8_t> availability(query.counterAvailabilityImageSize);
   query.pCounterAvailabilityImage = availability.data();
   BWPROBE_CUPTI(cuptiProfilerGetCounterAvailability, &query);
-  return {chip.pChipName, availability};
+  return availability;
 }
 
 // CUPTI 12 counts nothing outside a pushed range, even where each kernel is a range of its own.
@@ -67,40 +48,74 @@ void disable(CUpti_RangeProfiler_Object* profiler) {
 
 }  // namespace
 
-RangeProfiler::RangeProfiler(CUcontext context)
-    : context_(context), metrics_(metrics_for(context)), profiler_(nullptr, disable) {
+// What does not fit on the GPU, CUPTI puts on the host and then on disk, for minutes.
+bool has_room_to_replay() {
+  constexpr std::size_t kMostOnHost = std::size_t{8} << 30;
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (cuMemGetInfo(&free, &total) != CUDA_SUCCESS) return true;
+  const std::size_t spare_on_host = sysconf(_SC_AVPHYS_PAGES) / 2 * getpagesize();
+  return free >= kBytesForProfiler && total - free <= free + std::min(kMostOnHost, spare_on_host);
+}
+
+RangeProfiler::RangeProfiler(CUcontext context) : context_(context), profiler_(nullptr, disable) {
+  if (std::size_t free = 0, total = 0;
+      cuMemGetInfo(&free, &total) == CUDA_SUCCESS && free < kBytesForProfiler) {
+    throw guest::Failure("too little GPU memory is free for the profiler", "leave 256 MB free");
+  }
+  // Slow, but not safe on another thread while CUDA starts (CUDA 13.0).
+  CUpti_Profiler_Initialize_Params start{.structSize =
+                                             CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  BWPROBE_CUPTI(cuptiProfilerInitialize, &start);
+  chip_ = chip_of(context);
+  // Asking the GPU takes up to half a second, and only a chip that is newer than CUPTI needs it.
+  if (!MetricSet::knows_chip(chip_.c_str())) availability_ = availability_in(context);
+
   CUpti_RangeProfiler_Enable_Params enable{
       .structSize = CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, .ctx = context};
   BWPROBE_CUPTI(cuptiRangeProfilerEnable, &enable);
   profiler_.reset(enable.pRangeProfilerObject);
+}
 
+RangeProfiler::Setting& RangeProfiler::setting_for(std::optional<std::size_t> part) {
+  if (const auto known = settings_.find(part); known != settings_.end()) return known->second;
+  Setting setting{{chip_.c_str(), availability_, part}};
   CUpti_RangeProfiler_GetCounterDataSize_Params size{
       .structSize = CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
       .pRangeProfilerObject = profiler_.get(),
-      .pMetricNames = metrics_.names().data(),
-      .numMetrics = metrics_.names().size(),
+      .pMetricNames = setting.metrics.names().data(),
+      .numMetrics = setting.metrics.names().size(),
       .maxNumOfRanges = 1,
       .maxNumRangeTreeNodes = 1};
   BWPROBE_CUPTI(cuptiRangeProfilerGetCounterDataSize, &size);
-  counter_data_.resize(size.counterDataSize);
+  setting.counter_data.resize(size.counterDataSize);
+  return settings_.emplace(part, std::move(setting)).first->second;
 }
 
-void RangeProfiler::start() {
-  require_room_to_replay();
+bool RangeProfiler::counts_parts_at_once() {
+  for (std::size_t part = 0; part < MetricSet::kParts; ++part) {
+    if (setting_for(part).metrics.passes() > 1) return false;
+  }
+  return true;
+}
+
+void RangeProfiler::start(std::optional<std::size_t> part) {
+  current_ = &setting_for(part);
+  auto& [metrics, counter_data] = *current_;
   CUpti_RangeProfiler_CounterDataImage_Initialize_Params clear{
       .structSize = CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE,
       .pRangeProfilerObject = profiler_.get(),
-      .counterDataSize = counter_data_.size(),
-      .pCounterData = counter_data_.data()};
+      .counterDataSize = counter_data.size(),
+      .pCounterData = counter_data.data()};
   BWPROBE_CUPTI(cuptiRangeProfilerCounterDataImageInitialize, &clear);
 
   CUpti_RangeProfiler_SetConfig_Params configure{
       .structSize = CUpti_RangeProfiler_SetConfig_Params_STRUCT_SIZE,
       .pRangeProfilerObject = profiler_.get(),
-      .configSize = metrics_.configuration().size(),
-      .pConfig = metrics_.configuration().data(),
-      .counterDataImageSize = counter_data_.size(),
-      .pCounterDataImage = counter_data_.data(),
+      .configSize = metrics.configuration().size(),
+      .pConfig = metrics.configuration().data(),
+      .counterDataImageSize = counter_data.size(),
+      .pCounterDataImage = counter_data.data(),
       .range = CUPTI_AutoRange,
       .replayMode = CUPTI_KernelReplay,
       .maxRangesPerPass = 1,
@@ -135,7 +150,7 @@ std::vector<MetricValue> RangeProfiler::stop() {
       .structSize = CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE,
       .pRangeProfilerObject = profiler_.get()};
   BWPROBE_CUPTI(cuptiRangeProfilerDecodeData, &decode);
-  return metrics_.evaluate(counter_data_);
+  return current_->metrics.evaluate(current_->counter_data);
 }
 
 }  // namespace bwprobe::probe

@@ -2,12 +2,17 @@
 
 #include <cupti_range_profiler.h>
 
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "probe/counters/metric_set.h"
 
 namespace bwprobe::probe {
+
+// A replay needs a copy of all that is in the GPU's memory.
+bool has_room_to_replay();
 
 // Measures the one launch made between start() and stop(), replaying it once for each pass.
 class RangeProfiler {
@@ -15,13 +20,24 @@ class RangeProfiler {
   explicit RangeProfiler(CUcontext context);
 
   [[nodiscard]] CUcontext context() const { return context_; }
-  void start();
+  // Whether each part of the metrics can be counted without a replay.
+  bool counts_parts_at_once();
+  void start(std::optional<std::size_t> part);
   std::vector<MetricValue> stop();
 
  private:
+  struct Setting {
+    MetricSet metrics;
+    std::vector<std::uint8_t> counter_data;
+  };
+
+  Setting& setting_for(std::optional<std::size_t> part);
+
   CUcontext context_;
-  MetricSet metrics_;
-  std::vector<std::uint8_t> counter_data_;
+  std::string chip_;
+  std::vector<std::uint8_t> availability_;
+  std::map<std::optional<std::size_t>, Setting> settings_;
+  Setting* current_ = nullptr;
   std::unique_ptr<CUpti_RangeProfiler_Object, void (*)(CUpti_RangeProfiler_Object*)> profiler_;
 };
 

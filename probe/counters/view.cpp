@@ -3,15 +3,14 @@
 #include <sys/file.h>
 
 #include "probe/counters/range_profiler.h"
+#include "probe/counters/replay_safety.h"
+#include "probe/cuda/arguments.h"
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
 #include "probe/cuda/run_alone.h"
 
 namespace bwprobe::probe {
 namespace {
-
-constexpr std::array<CUpti_CallbackId, 2> kGraphLaunches = {
-    CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz};
 
 // A GPU's counters serve one process at a time. Nobody waits for a turn: the process that has it
 // may be waiting for one of our kernels.
@@ -36,57 +35,140 @@ class Turn {
   std::atomic<int> file_ = -1;
 };
 
+// A sample that is taken over several launches, one part of the metrics in each.
+struct Spread {
+  Targets::Pick pick;
+  CounterSample sample;
+  std::size_t parts_done = 0;
+};
+
+// The parts make one sample only if their launches did the same work.
+void add_part(CounterSample& sample, const std::vector<MetricValue>& values) {
+  constexpr double kMostApart = 1.25;
+  constexpr double kJitterNs = 2000;
+  for (const MetricValue& entry : values) {
+    const std::optional<double> known = sample.get(entry.metric);
+    if (!known) {
+      sample.values.push_back(entry);
+    } else if (std::max(*known, entry.value) >
+               kMostApart * std::min(*known, entry.value) + kJitterNs) {
+      throw guest::Failure("a kernel that could not be replayed does other work in each launch",
+                           "launch it five times with the same work");
+    }
+  }
+}
+
 class CountersView {
  public:
+  [[nodiscard]] std::vector<CUpti_CallbackId> calls() const {
+    std::vector<CUpti_CallbackId> all = safety_.calls();
+    all.insert(all.end(), other_writes_.begin(), other_writes_.end());
+    all.insert(all.end(), kLaunchCallbacks.begin(), kLaunchCallbacks.end());
+    all.insert(all.end(), kCaptureCallbacks.begin(), kCaptureCallbacks.end());
+    return all;
+  }
+
   void on_call(CUpti_CallbackId id, const CUpti_CallbackData& call) {
     const bool is_entry = call.callbackSite == CUPTI_API_ENTER;
+    const bool is_launch = std::ranges::count(kLaunchCallbacks, id) > 0;
     if (std::ranges::count(kCaptureCallbacks, id) > 0) {
       on_capture_call(gate_, targets_, call, is_entry);
     } else if (!is_entry) {
-      leave_launch();
-    } else if (std::ranges::count(kGraphLaunches, id) > 0 || !targets_.wants_plain_launches()) {
-      gate_.enter(false);
-    } else {
+      leave_call();
+    } else if (is_launch && wants_launches()) {
       enter_launch(call);
+    } else {
+      gate_.enter(false);
+      if (!is_launch) safety_.note_call(id);
     }
   }
 
-  void forget(CUcontext context) {
+  void on_context(CUcontext context, bool is_created) {
+    safety_.note_context(is_created);
+    if (is_created) return;
     gate_.enter(true);
     const auto lock = gate_.leave();
     if (profiler_ && profiler_->context() == context) release_counters();
   }
 
  private:
+  [[nodiscard]] bool wants_launches() const {
+    return targets_.wants_plain_launches() || is_spreading_;
+  }
+
   void enter_launch(const CUpti_CallbackData& call) {
     const Launch launch = decode_launch(call.functionName, call.functionParams);
     if (is_capturing(launch.stream)) return;
-    auto pick = targets_.note_launch({name_of(launch.function), launch.grid, launch.block},
-                                     [&] { return turn_.take(); });
-    if (!pick) return gate_.enter(false);
+    const LaunchKey kind{name_of(launch.function), launch.grid, launch.block};
+    const auto pick = targets_.note_launch(kind, [&] { return turn_.take(); });
+    if (!pick && !is_spread(kind)) return gate_.enter(false);
     const bool may_sample = enter_alone(gate_, targets_);
-    pick_ = std::move(*pick);
-    if (!may_sample) return;
+    if (pick) {
+      current_ = {*pick, {.launch = pick->launch, .arguments = digest_of(launch)}};
+    } else if (may_sample && turn_.take()) {
+      current_ = take_spread(kind);
+    }
+    if (!may_sample || !current_) return;
     has_tried_ = true;
     if (!profiler_ || profiler_->context() != call.context) {
       profiler_.reset();
       profiler_.emplace(call.context);
     }
-    profiler_->start();
+    is_whole_ = pick && may_replay(pick->target);
+    profiler_->start(is_whole_ ? std::nullopt : std::optional(current_->parts_done));
     is_counting_ = true;
   }
 
-  void leave_launch() {
+  // Throws if it can be neither replayed nor spread.
+  bool may_replay(std::size_t target) {
+    const char* reason = safety_.why_not();
+    if (reason == nullptr) return true;
+    const bool has_launches = guest::plan()->launches_left.at(target) >= MetricSet::kParts;
+    if (has_launches && profiler_->counts_parts_at_once()) return false;
+    throw guest::Failure(
+        std::string("a kernel was not counted: it cannot be replayed, as ") + reason,
+        has_launches ? "" : "launch it five times or more, so that it needs no replay");
+  }
+
+  void leave_call() {
     const auto lock = gate_.leave();
-    if (!lock) return;
+    if (!lock || !current_) return;
+    Spread spread = *std::exchange(current_, std::nullopt);
+    bool needs_more = false;
     if (std::exchange(is_counting_, false)) {
-      guest::contained([&] { guest::append(CounterSample{pick_.launch, profiler_->stop()}); });
+      guest::contained([&] {
+        add_part(spread.sample, profiler_->stop());
+        needs_more = !is_whole_ && ++spread.parts_done < MetricSet::kParts;
+        if (!needs_more) guest::append(spread.sample);
+      });
     } else if (!profiler_ && has_tried_) {
       // What stopped one sample this early would stop them all.
       targets_.give_up();
     }
-    Targets::finish(pick_.target);
-    if (!targets_.wants_plain_launches() || guest::plan()->has_many_processes) release_counters();
+    if (needs_more) return keep_spread(std::move(spread));
+    Targets::finish(spread.pick.target);
+    if (!is_spreading_ && (!wants_launches() || guest::plan()->has_many_processes))
+      release_counters();
+  }
+
+  bool is_spread(const LaunchKey& kind) {
+    const std::lock_guard lock(spreads_mutex_);
+    return spreads_.contains(kind);
+  }
+
+  void keep_spread(Spread spread) {
+    LaunchKey kind = spread.pick.launch;
+    kind.ordinal = 0;
+    const std::lock_guard lock(spreads_mutex_);
+    spreads_.emplace(std::move(kind), std::move(spread));
+    is_spreading_ = true;
+  }
+
+  std::optional<Spread> take_spread(const LaunchKey& kind) {
+    const std::lock_guard lock(spreads_mutex_);
+    auto node = spreads_.extract(kind);
+    is_spreading_ = !spreads_.empty();
+    return node ? std::optional(std::move(node.mapped())) : std::nullopt;
   }
 
   void release_counters() {
@@ -96,10 +178,20 @@ class CountersView {
 
   Targets targets_;
   Turn turn_;
+  ReplaySafety safety_;
+  // They wait at the gate, or a replay would undo them.
+  std::vector<CUpti_CallbackId> other_writes_ = calls_named(
+      {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemPrefetch", "cuMemBatchDecompress",
+       "cuStreamWriteValue", "cuStreamBatchMemOp", "cuLaunchHostFunc", "cuStreamAddCallback"});
+
+  std::mutex spreads_mutex_;
+  std::multimap<LaunchKey, Spread> spreads_;  // Those that wait for a launch, by its kind.
+  std::atomic<bool> is_spreading_ = false;
 
   LaunchGate gate_;  // Guards all below.
   std::optional<RangeProfiler> profiler_;
-  Targets::Pick pick_;
+  std::optional<Spread> current_;
+  bool is_whole_ = false;
   bool has_tried_ = false;
   bool is_counting_ = false;
 };
@@ -109,7 +201,8 @@ void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_Callbac
   guest::guarded([&] {
     auto& view = *static_cast<CountersView*>(user);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      view.forget(static_cast<const CUpti_ResourceData*>(data)->context);
+      view.on_context(static_cast<const CUpti_ResourceData*>(data)->context,
+                      id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     } else {
       view.on_call(id, *static_cast<const CUpti_CallbackData*>(data));
     }
@@ -118,15 +211,14 @@ void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_Callbac
 
 void start() {
   CUpti_SubscriberHandle subscriber = nullptr;
-  BWPROBE_CUPTI(cuptiSubscribe, &subscriber, on_callback, new CountersView);
-  const auto enable = [&](CUpti_CallbackId id) {
+  auto* view = new CountersView;
+  BWPROBE_CUPTI(cuptiSubscribe, &subscriber, on_callback, view);
+  for (const CUpti_CallbackId id : view->calls())
     BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-  };
-  std::ranges::for_each(kLaunchCallbacks, enable);
-  std::ranges::for_each(kGraphLaunches, enable);
-  std::ranges::for_each(kCaptureCallbacks, enable);
-  BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  for (const CUpti_CallbackId id :
+       {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}) {
+    BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,6 +68,39 @@ inline std::vector<std::string_view> debug_functions(std::string_view cubin) {
       functions.push_back(section.name.substr(kCodeSection.size()));
   }
   return functions;
+}
+
+// The functions that launch kernels from the GPU, themselves or through others that they call.
+inline std::vector<std::string_view> parent_functions(std::string_view cubin) {
+  const std::string_view names = section_of(cubin, ".strtab");
+  const auto launches = [](std::string_view name) {
+    return name.find("LaunchDevice") != std::string_view::npos && name.find("cuda") <= 2;
+  };
+  if (names.find("LaunchDevice") == std::string_view::npos) return {};
+  const std::string_view symbols = section_of(cubin, ".symtab");
+  const auto name_of = [&](std::uint32_t index) {
+    Elf64_Sym symbol{};
+    if (index < symbols.size() / sizeof symbol)
+      std::memcpy(&symbol, symbols.data() + index * sizeof symbol, sizeof symbol);
+    const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
+    return rest.substr(0, rest.find('\0'));
+  };
+  // Pairs of symbols, the caller first. A pair that starts with 0 begins a list; the first list is
+  // of the direct calls.
+  const std::string_view graph = section_of(cubin, ".nv.callgraph");
+  std::multimap<std::string_view, std::string_view> callers;
+  std::array<std::uint32_t, 2> pair{};
+  for (std::size_t at = sizeof pair; at + sizeof pair <= graph.size(); at += sizeof pair) {
+    std::memcpy(pair.data(), graph.data() + at, sizeof pair);
+    if (pair[0] == 0) break;
+    callers.emplace(launches(name_of(pair[1])) ? "" : name_of(pair[1]), name_of(pair[0]));
+  }
+  std::vector<std::string_view> parents = {""};
+  for (std::size_t i = 0; i < parents.size(); ++i) {
+    while (const auto call = callers.extract(parents[i])) parents.push_back(call.mapped());
+  }
+  std::erase(parents, "");
+  return parents;
 }
 
 // A function's LDL and STL instructions. The bits that we read are the same from sm_75 to

@@ -33,6 +33,8 @@ struct Launch {
   Dim3 block;
   std::uint64_t shared_bytes;
   CUstream stream;
+  void** parameters = nullptr;
+  void** extra = nullptr;
 };
 
 inline Launch decode_launch(std::string_view call_name, const void* parameters) {
@@ -43,19 +45,45 @@ inline Launch decode_launch(std::string_view call_name, const void* parameters) 
                   p.sharedMemBytes,
                   p.hStream};
   };
+  Launch launch{};
   if (call_name.starts_with("cuLaunchKernelEx")) {
     const auto& call = *static_cast<const cuLaunchKernelEx_params*>(parameters);
-    return call.config == nullptr ? Launch{} : from(call.f, *call.config);
+    if (call.config != nullptr) launch = from(call.f, *call.config);
+    launch.parameters = call.kernelParams;
+    launch.extra = call.extra;
+    return launch;
   }
-  // A cooperative launch's parameters begin the same way.
+  // A cooperative launch's parameters are the same, up to `extra`.
   const auto& call = *static_cast<const cuLaunchKernel_params*>(parameters);
-  return from(call.f, call);
+  launch = from(call.f, call);
+  launch.parameters = call.kernelParams;
+  if (call_name.starts_with("cuLaunchKernel")) launch.extra = call.extra;
+  return launch;
+}
+
+// Whether it may start before the kernel ahead of it has ended: a programmatic dependent launch.
+inline bool may_start_early(std::string_view call_name, const void* parameters) {
+  if (!call_name.starts_with("cuLaunchKernelEx")) return false;
+  const CUlaunchConfig* config = static_cast<const cuLaunchKernelEx_params*>(parameters)->config;
+  for (unsigned i = 0; config != nullptr && config->attrs != nullptr && i < config->numAttrs; ++i) {
+    const CUlaunchAttribute& attribute = config->attrs[i];
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+        (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+         attribute.value.programmaticStreamSerializationAllowed != 0)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // The runtime launches context-independent kernel handles in a function's place.
-inline CUfunction as_function(CUfunction launched) {
+inline bool is_function(CUfunction launched) {
   CUmodule module = nullptr;
-  if (launched != nullptr && cuFuncGetModule(&module, launched) != CUDA_SUCCESS) {
+  return cuFuncGetModule(&module, launched) == CUDA_SUCCESS;
+}
+
+inline CUfunction as_function(CUfunction launched) {
+  if (launched != nullptr && !is_function(launched)) {
     cuKernelGetFunction(&launched, reinterpret_cast<CUkernel>(launched));
   }
   return launched;

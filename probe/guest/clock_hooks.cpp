@@ -45,6 +45,7 @@ void record_read(const void* return_address, std::int32_t clock, Time value) {
   if (origin == Origin::kTooling) return;
   guarded([&] {
     const Time time = clock == CLOCK_MONOTONIC ? value : now();
+    if (origin == Origin::kPython && !is_read_for_script(clock, caller)) return;
     const std::optional<std::uint32_t> site =
         origin == Origin::kPython ? python_site() : call_site(caller);
     // Outside a script, the interpreter reads the clock only to schedule its threads.

@@ -37,6 +37,9 @@ BWPROBE_EXPORT std::uint32_t call_site(std::uintptr_t origin);
 // ask the interpreter.
 BWPROBE_EXPORT void python_caller(void (*take)(const Location&, void*), void* argument);
 
+// Whether the program has a thread besides this one that may be at work. Known in a counters run.
+BWPROBE_EXPORT bool has_other_threads();
+
 // Counts how deep this thread is in our own code. Clock reads made there are not the program's.
 BWPROBE_EXPORT int& depth_in_probe();
 

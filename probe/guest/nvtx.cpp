@@ -1,8 +1,7 @@
 // Receives the program's NVTX ranges. Being NVTX's injection library ourselves, rather than naming
 // CUPTI, also catches the ranges that open before CUDA starts.
 
-#define NVTX_NO_IMPL
-#include <nvtx3/nvToolsExt.h>
+#include "probe/guest/nvtx.h"
 
 #include <atomic>
 #include <filesystem>
@@ -12,7 +11,7 @@
 #include "probe/guest/guest.h"
 #include "probe/guest/session.h"
 
-namespace bwprobe::guest {
+namespace bwprobe::guest::nvtx {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 256;
@@ -69,6 +68,8 @@ void mark(MarkKind kind, std::uint64_t key, nvtxDomainHandle_t domain = nullptr,
   });
 }
 
+}  // namespace
+
 int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
   mark(MarkKind::kPush, reinterpret_cast<std::uintptr_t>(domain), domain, event);
   return NVTX_NO_PUSH_POP_TRACKING;
@@ -87,6 +88,8 @@ nvtxRangeId_t start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* even
 }
 
 void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) { mark(MarkKind::kEnd, id); }
+
+namespace {
 
 // The forms that take only a name, in the default domain.
 template <auto Open, class Char>
@@ -147,7 +150,7 @@ void install(const NvtxExportTableCallbacks& callbacks) {
 }
 
 }  // namespace
-}  // namespace bwprobe::guest
+}  // namespace bwprobe::guest::nvtx
 
 // Each copy of NVTX in the process calls this in the library that NVTX_INJECTION64_PATH names.
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -155,6 +158,6 @@ extern "C" BWPROBE_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t 
   const auto* callbacks =
       static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
   if (callbacks != nullptr && bwprobe::guest::records_timeline())
-    bwprobe::guest::install(*callbacks);
+    bwprobe::guest::nvtx::install(*callbacks);
   return 1;
 }

@@ -3,7 +3,12 @@
 
 #include "probe/guest/python_site.h"
 
+#include <unwind.h>
+
 #include <array>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
 #include <utility>
 
 #include "capture/library_code.h"
@@ -14,6 +19,8 @@ namespace bwprobe::guest {
 namespace {
 
 constexpr std::size_t kFrames = 4;
+// From a function of the module `time`. By way of the allocator there are more.
+constexpr int kFramesToClock = 4;
 
 template <class Function>
 Function* symbol(const char* name) {
@@ -61,6 +68,36 @@ struct Interpreter {
 // Looked up at load, since dlsym may allocate.
 const Interpreter kPython;
 
+// Before 3.13, and with the GIL and the usual allocator after it, only safe places read the clock.
+const bool kIsFreeThreaded = symbol<void()>("_Py_DecRefShared") != nullptr;
+const bool kUsesMimalloc = [] {
+  const char* allocator = std::getenv("PYTHONMALLOC");
+  return kIsFreeThreaded || (allocator != nullptr && std::strstr(allocator, "mimalloc") != nullptr);
+}();
+
+struct BuiltInModule {
+  const char* name;
+  const char* (*definition)();
+};
+const auto* const kBuiltInModules = symbol<const BuiltInModule*>("PyImport_Inittab");
+
+struct Method {
+  const char* name;
+  std::uintptr_t code;
+  int flags;
+  const char* documentation;
+};
+
+// The functions of the module `time`, which is set up by now, so that asking allocates nothing.
+const Method* time_functions() {
+  const std::size_t offset = (kIsFreeThreaded ? 10 : 8) * sizeof(void*);  // PyModuleDef::m_methods.
+  for (const BuiltInModule* module = *kBuiltInModules; module->name != nullptr; ++module) {
+    if (std::strcmp(module->name, "time") == 0)
+      return *reinterpret_cast<const Method* const*>(module->definition() + offset);
+  }
+  return nullptr;
+}
+
 struct Frames {
   std::array<void*, kFrames> code{};
   std::array<int, kFrames> line{};
@@ -86,6 +123,31 @@ Site describe(const void* argument) {
 bool is_python_interpreter(const Module& module) {
   return kPython.caller_of != nullptr && module.path != nullptr &&
          module_of(reinterpret_cast<std::uintptr_t>(kPython.caller_of)).path == module.path;
+}
+
+bool is_read_for_script(std::int32_t clock, std::uintptr_t caller) {
+  if (!kUsesMimalloc || clock != CLOCK_MONOTONIC) return true;
+  if (!kPython.is_running()) return false;
+  struct Search {
+    const Method* functions = time_functions();
+    std::uintptr_t caller = 0;
+    int depth = 0;  // Counted from the caller, as our own frames come first.
+    bool is_found = false;
+  } search{.caller = caller};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* argument) {
+        auto& state = *static_cast<Search*>(argument);
+        if (state.depth == 0 && _Unwind_GetIP(context) != state.caller) return _URC_NO_REASON;
+        const std::uintptr_t function = _Unwind_GetRegionStart(context);
+        for (const Method* method = state.functions; method != nullptr && method->name != nullptr;
+             ++method) {
+          state.is_found = state.is_found || method->code == function;
+        }
+        return state.is_found || ++state.depth == kFramesToClock ? _URC_END_OF_STACK
+                                                                 : _URC_NO_REASON;
+      },
+      &search);
+  return search.is_found;
 }
 
 std::optional<std::uint32_t> python_site() {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -33,7 +34,19 @@ std::vector<char*> as_c_array(std::vector<std::string>& strings) {
   return pointers;
 }
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
+std::string in_front_of(const char* variable, const std::string& value) {
+  const char* old = std::getenv(variable);
+  return old == nullptr || *old == 0 ? value : fmt::format("{}:{}", value, old);
+}
+
+std::vector<std::string> environment_for(const ChildOptions& options) {
+  std::map<std::string, std::string> changes = options.environment;
+  if (!options.preloads.empty()) {
+    changes["LD_PRELOAD"] =
+        in_front_of("LD_PRELOAD", fmt::to_string(fmt::join(options.preloads, ":")));
+    // AddressSanitizer refuses to start behind a preloaded library unless told otherwise.
+    changes["ASAN_OPTIONS"] = in_front_of("ASAN_OPTIONS", "verify_asan_link_order=0");
+  }
   std::vector<std::string> all;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) all.emplace_back(*entry);
@@ -42,16 +55,28 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   return all;
 }
 
+// Such as the shell's 3>results.csv.
+void mute_inherited_outputs(posix_spawn_file_actions_t& files) {
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc/self/fd")) {
+    const int number = std::stoi(entry.path().filename());
+    if (number > STDERR_FILENO && fcntl(number, F_GETFD) == 0 &&
+        (fcntl(number, F_GETFL) & O_ACCMODE) == O_WRONLY) {
+      posix_spawn_file_actions_addopen(&files, number, "/dev/null", O_WRONLY, 0);
+    }
+  }
+}
+
 class ProcessGroup {
  public:
   ProcessGroup(const ChildOptions& options, const std::array<int, 3>& streams,
                const sigset_t& mask) {
     const std::string program = find_program(options.command.front());
     std::vector<std::string> arguments = options.command;
-    std::vector<std::string> environment = environment_with(options.environment);
+    std::vector<std::string> environment = environment_for(options);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     for (int i = 0; i < 3; ++i) posix_spawn_file_actions_adddup2(&files, streams[i], i);
+    if (options.is_repeat) mute_inherited_outputs(files);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
@@ -199,7 +224,7 @@ ChildResult run_child(const ChildOptions& options) {
            forward(errors.ours, STDERR_FILENO, options)) {
     }
   };
-  if (!kill_at && ending->si_code == CLD_EXITED)
+  if (!kill_at && ending->si_code == CLD_EXITED && !options.is_repeat)
     descendants.let_finish(group.leader(), result.start + result.duration + kGrace, drain);
   group.send(SIGKILL);
   drain();

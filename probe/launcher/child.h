@@ -17,7 +17,10 @@ namespace bwprobe {
 struct ChildOptions {
   std::vector<std::string> command;
   std::map<std::string, std::string> environment;  // Set on top of ours.
-  InputRelay* input = nullptr;                     // Without one, the input is empty.
+  std::vector<std::string> preloads;               // Libraries, in front of those in LD_PRELOAD.
+  // It leaves no daemon, and what it writes to descriptors that we inherited is dropped.
+  bool is_repeat = false;
+  InputRelay* input = nullptr;  // Without one, the input is empty.
   // Gets what the child writes, with STDOUT_FILENO or STDERR_FILENO. Without it, that is dropped.
   std::function<void(int, std::string_view)> on_output;
   std::function<void(Time elapsed)> on_tick;  // Called several times a second.

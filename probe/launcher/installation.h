@@ -18,6 +18,8 @@ class Installation {
 
   // These throw RecordingError if bwprobe was built without the CUDA Toolkit.
   [[nodiscard]] std::filesystem::path guest_library() const { return part("libbwprobe_guest.so"); }
+  [[nodiscard]] std::filesystem::path files_library() const { return part("libbwprobe_files.so"); }
+  [[nodiscard]] std::filesystem::path pace_program() const { return part("bwprobe-pace"); }
   [[nodiscard]] std::filesystem::path trial_program() const { return part("bwprobe-trial"); }
   [[nodiscard]] std::filesystem::path ceilings_tool() const { return part("bwprobe-ceilings"); }
   // Also if it was built without the gallery.

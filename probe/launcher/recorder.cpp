@@ -8,12 +8,14 @@
 #include "capture/normalize.h"
 #include "probe/blocked_signals.h"
 #include "probe/launcher/ceilings_cache.h"
+#include "probe/launcher/file_guard.h"
 #include "probe/launcher/output_log.h"
 #include "probe/launcher/progress.h"
 #include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/temp_directory.h"
 #include "probe/launcher/toolkit.h"
+#include "probe/launcher/tracing_cost.h"
 #include "probe/launcher/view_run.h"
 
 namespace bwprobe {
@@ -40,19 +42,46 @@ bool has_queued_work(const Process& process) {
   return std::ranges::any_of(process.calls, queues_work, &Call::kind);
 }
 
+std::string ending_of(const ViewRun& run) {
+  return describe_ending({.ending = run.child.ending, .status = run.child.status});
+}
+
+// In the process that made the most.
+std::vector<std::uint64_t> count_launches_from(const std::vector<LaunchKey>& targets,
+                                               const Capture& capture) {
+  std::vector<std::uint64_t> left(targets.size());
+  for (const Process& process : capture.processes) {
+    std::vector<std::uint64_t> of_shape(process.shapes.size());
+    for (const KernelRun& run : process.kernels) ++of_shape[run.shape];
+    std::map<LaunchKey, std::uint64_t> of_kind;
+    for (std::size_t i = 0; i < of_shape.size(); ++i) {
+      const KernelShape& shape = process.shapes[i];
+      of_kind[{shape.name, shape.grid, shape.block, 0, shape.in_graph}] += of_shape[i];
+    }
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      LaunchKey kind = targets[i];
+      const std::uint64_t before = std::exchange(kind.ordinal, 0);
+      left[i] = std::max(left[i], std::max(of_kind[kind], before) - before);
+    }
+  }
+  return left;
+}
+
 class Recorder {
  public:
   Recorder(const Installation& installation, const RecordOptions& options)
       : installation_(installation),
         options_(options),
         progress_(options.show_progress),
-        input_(options.input, directory_.path() / "input") {}
+        input_(options.input, directory_.path() / "input"),
+        files_(installation.files_library(), directory_.path(), !options.is_one_of_several_ranks) {}
 
   Capture record() && {
     record_timeline();
     try {
       symbolize_sites(capture_);
       if (!interrupted_) add_ceilings();
+      if (!interrupted_) add_tracing_cost();
     } catch (const Interrupted&) {
       interrupted_ = true;
       add_loss({View::kTimeline, kInterruption, ""});
@@ -79,6 +108,9 @@ class Recorder {
   }
 
   Capture finish() {
+    for (const Loss& loss : side_effects_) {
+      if (std::ranges::count(capture_.losses, loss.what, &Loss::what) == 0) add_loss(loss);
+    }
     quote_source_lines(capture_);
     capture_.recording.repository = find_repository(capture_);
     normalize(capture_);
@@ -89,8 +121,13 @@ class Recorder {
     child.command = options_.command;
     child.input = &input_;
     child.on_tick = [&](Time elapsed) { progress_.tick(elapsed); };
+    const bool is_repeated = options_.views.size() > 1 || plan.view != View::kTimeline;
+    if (is_repeated)
+      plan.view == View::kTimeline ? files_.begin_first_run(child) : files_.begin_later_run(child);
     ViewRun result = run_view(plan, stop_when_sampled, installation_.guest_library(),
                               directory_.path() / name_of(plan.view), child, into);
+    if (is_repeated)
+      std::ranges::copy(files_.end_run(plan.view), std::back_inserter(side_effects_));
     interrupted_ = result.child.ending == Ending::kInterrupted;
     capture_.recording.runs.push_back({plan.view, result.child.duration});
     return result;
@@ -174,6 +211,15 @@ class Recorder {
     }
   }
 
+  void add_tracing_cost() {
+    // Without ceilings the GPU is not free. The analyzers then assume a typical cost.
+    if (capture_.ceilings.empty() || !capture_.ceilings[0].doubt.empty()) return;
+    if (const auto cost = find_tracing_cost(installation_, capture_.ceilings[0].device,
+                                            directory_.path() / "pace")) {
+      capture_.tracing_costs = {*cost};
+    }
+  }
+
   void record_samples(View view, const std::string& step) {
     if (interrupted_) return add_loss({view, kInterruption, ""});
     auto found = installation_.plan_for(view);
@@ -182,6 +228,7 @@ class Recorder {
     plan.has_many_processes = capture_.processes.size() > 1;
     plan.targets = options_.pick_targets(capture_, view);
     std::erase_if(plan.targets, [&](const LaunchKey& key) { return hung_.contains(key.name); });
+    plan.launches_left = count_launches_from(plan.targets, capture_);
     if (plan.targets.empty() && !options_.is_one_of_several_ranks)
       return progress_.say(step + " skipped, as it could not change the answer");
 
@@ -199,12 +246,18 @@ class Recorder {
     if (!part.address_samples.empty()) capture_.address_samples = std::move(part.address_samples);
     normalize(capture_);
     for (const Loss& loss : part.losses) add_loss(loss);
-    if (part.losses.empty() || result.has_hung()) explain_shortfall(plan, result, sampled);
+    const bool has_failed = !result.child.succeeded() && !first.failed() && !interrupted_;
+    if (result.has_hung() || (part.losses.empty() && sampled < plan.targets.size())) {
+      explain_shortfall(plan, result, sampled);
+    } else if (has_failed) {
+      add_loss({view,
+                fmt::format("on this run the program {}, though its first run passed",
+                            ending_of(result)),
+                "check that it passes whenever it is run, also with slower kernels"});
+    }
   }
 
   void explain_shortfall(const Plan& plan, const ViewRun& run, std::size_t sampled) {
-    const std::string ending =
-        describe_ending({.ending = run.child.ending, .status = run.child.status});
     const std::string missing = fmt::format("{} of {} launches were not sampled",
                                             plan.targets.size() - sampled, plan.targets.size());
     if (run.has_hung()) {
@@ -214,16 +267,11 @@ class Recorder {
                             "host or for another kernel",
                             missing, options_.readable_name(run.unfinished[0].name)),
                 "pick the other kernels with --kernel, or give it longer with --timeout"});
-    } else if (sampled < plan.targets.size()) {
+    } else {
       add_loss({plan.view,
                 fmt::format("{}: on this run the program {}", missing,
-                            run.child.succeeded() ? "launched other kernels" : ending),
+                            run.child.succeeded() ? "launched other kernels" : ending_of(run)),
                 interrupted_ ? "" : "make every run of the program do the same work"});
-    } else if (!run.child.succeeded() && !capture_.recording.failed() && !interrupted_) {
-      add_loss({plan.view,
-                fmt::format("on this run the program {}, so files that it writes may be incomplete",
-                            ending),
-                "run it once more without bwprobe"});
     }
   }
 
@@ -236,6 +284,8 @@ class Recorder {
   TempDirectory directory_;
   Progress progress_;
   InputRelay input_;
+  FileGuard files_;
+  std::vector<Loss> side_effects_;
   Capture capture_;
   std::set<std::string> hung_;  // Kernels that one view could not run alone, and the next must not.
   int runs_ = 0;

@@ -48,13 +48,14 @@ Location parse_frame(std::string function, const std::string& place) {
   return frame;
 }
 
-void resolve(const std::string& module, FramesByOffset& frames) {
+// Returns what went wrong, if anything did.
+std::string resolve(const std::string& module, FramesByOffset& frames) {
   std::vector<std::string> command = {"addr2line",  "--addresses", "--functions", "--inlines",
                                       "--demangle", "--exe",       module};
   for (const auto& entry : frames) command.push_back(fmt::format("{:#x}", entry.first));
   std::string output;
-  std::string ignored;
-  run_tool(command, output, ignored);
+  std::string errors;
+  const ChildResult result = run_tool(command, output, errors);
 
   // Each address is followed by two lines for every function that was inlined there.
   std::istringstream lines(output);
@@ -66,6 +67,9 @@ void resolve(const std::string& module, FramesByOffset& frames) {
       current->push_back(parse_frame(line, place));
     }
   }
+  if (!errors.empty()) return errors.substr(0, errors.find('\n'));
+  if (result.succeeded()) return {};
+  return "addr2line " + describe_ending({.ending = result.ending, .status = result.status});
 }
 
 // The library that stands between the user's code and the call. The outermost is the one that the
@@ -112,7 +116,17 @@ void symbolize_sites(Capture& capture) {
     }
   }
   try {
-    for (auto& [module, frames] : modules) resolve(module, frames);
+    for (auto& [module, frames] : modules) {
+      const std::string problem = resolve(module, frames);
+      // It also complains of what does not matter.
+      const bool has_lines = std::ranges::any_of(frames, [](const auto& entry) {
+        return std::ranges::any_of(entry.second, &Location::has_line);
+      });
+      if (problem.empty() || has_lines) continue;
+      capture.losses.push_back(
+          {View::kTimeline, fmt::format("host code in {} has no lines ({})", module, problem),
+           "keep the file until bwprobe ends, and use binutils as new as its compiler"});
+    }
   } catch (const InputError& error) {
     capture.losses.push_back({View::kTimeline,
                               fmt::format("host code has no lines ({})", error.what()),

@@ -1,9 +1,5 @@
 #include "probe/launcher/view_run.h"
 
-#include <fmt/format.h>
-
-#include <cstdlib>
-
 #include "capture/files.h"
 #include "capture/record_reader.h"
 
@@ -11,11 +7,6 @@ namespace bwprobe {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string in_front_of(const char* variable, const std::string& value) {
-  const char* old = std::getenv(variable);
-  return old == nullptr || *old == 0 ? value : fmt::format("{}:{}", value, old);
-}
 
 enum class Claim : std::uint8_t { kNone, kBegun, kFinished };
 
@@ -41,7 +32,7 @@ void read_spools(const fs::path& directory, Capture& capture) {
 ViewRun run_view(const Plan& plan, bool stop_when_sampled, const fs::path& guest_library,
                  const fs::path& directory, ChildOptions child, Capture& capture) {
   // LD_PRELOAD cannot name a path with a space or a colon. Ours may have one, so it gets a link.
-  if (plan.view == View::kTimeline && directory.string().find_first_of(" :") != std::string::npos)
+  if (directory.string().find_first_of(" :") != std::string::npos)
     throw RecordingError(
         "TMPDIR has a space or a colon, which LD_PRELOAD cannot take; set it to another directory");
   fs::create_directory(directory);
@@ -53,11 +44,9 @@ ViewRun run_view(const Plan& plan, bool stop_when_sampled, const fs::path& guest
 
   child.environment[kRunDirectoryVariable] = directory;
   child.environment["CUDA_INJECTION64_PATH"] = guest;
+  if (plan.view != View::kAddresses) child.preloads.push_back(guest);
   if (plan.view == View::kTimeline) {
     child.environment["NVTX_INJECTION64_PATH"] = guest;
-    child.environment["LD_PRELOAD"] = in_front_of("LD_PRELOAD", guest);
-    // AddressSanitizer refuses to start behind a preloaded library unless told otherwise.
-    child.environment["ASAN_OPTIONS"] = in_front_of("ASAN_OPTIONS", "verify_asan_link_order=0");
     // So that each line reaches us when it is printed.
     child.environment["PYTHONUNBUFFERED"] = "1";
   }

@@ -1,6 +1,5 @@
 #include "probe/timeline/activity.h"
 
-#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -208,15 +207,17 @@ void enable_activity() {
         CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
     BWPROBE_CUPTI(cuptiActivityEnable, kind);
   }
+  guest::append(TimingMode{guest::now(), true});
 }
 
-void allow_concurrent_kernels() {
-  static std::atomic<bool> allowed = false;
-  if (allowed.load(std::memory_order_relaxed) || allowed.exchange(true)) return;
+void time_kernels(bool one_at_a_time) {
+  constexpr CUpti_ActivityKind kSerial = CUPTI_ACTIVITY_KIND_KERNEL;
+  constexpr CUpti_ActivityKind kConcurrent = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   const Time start = guest::now();
-  BWPROBE_CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_KERNEL);
-  BWPROBE_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  BWPROBE_CUPTI(cuptiActivityDisable, one_at_a_time ? kConcurrent : kSerial);
+  BWPROBE_CUPTI(cuptiActivityEnable, one_at_a_time ? kSerial : kConcurrent);
   guest::append(Overhead{OverheadKind::kProfiler, start, guest::now() - start});
+  guest::append(TimingMode{start, one_at_a_time});
 }
 
 void enable_migration_activity() {

@@ -5,9 +5,8 @@ namespace bwprobe::probe {
 // Turns CUPTI's activity records, of what ran on the GPU and when, into ours.
 void enable_activity();
 
-// Kernels are timed one at a time at first, which is exact. Timing them side by side adds code to
-// each block, and up to 12% to a kernel of short blocks, so it waits until they could overlap.
-void allow_concurrent_kernels();
+// At first kernels are timed one at a time. concurrency.h says when each way is better.
+void time_kernels(bool one_at_a_time);
 
 // Call after the driver has started and before the first context exists.
 void enable_migration_activity();

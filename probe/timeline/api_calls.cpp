@@ -1,11 +1,18 @@
 #include "probe/timeline/api_calls.h"
 
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "probe/cuda/arguments.h"
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
 #include "probe/timeline/api_table.h"
 #include "probe/timeline/concurrency.h"
 #include "probe/timeline/failed_launches.h"
 #include "probe/timeline/streams.h"
+#include "probe/timeline/unfollowed_calls.h"
 
 namespace bwprobe::probe {
 namespace {
@@ -27,11 +34,32 @@ bool takes_site_on_entry(CallKind kind) {
 bool needs_site(CallKind kind) {
   return kind != CallKind::kEventSync && kind != CallKind::kStreamSync &&
          kind != CallKind::kContextSync && kind != CallKind::kStreamWait &&
-         kind != CallKind::kLoadModule && kind != CallKind::kCreateContext;
+         kind != CallKind::kLoadModule && kind != CallKind::kCreateContext &&
+         kind != CallKind::kContextWait && kind != CallKind::kEventInGraph;
 }
 
 CUstream stream_of(CUstream given, bool per_thread_default) {
   return given != nullptr ? given : per_thread_default ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+std::atomic<std::uint32_t> g_unloads = 0;
+
+std::uint32_t digest_of_arguments(const Launch& launch) {
+  static auto* const mutex = new std::mutex;
+  static auto* const known = new std::unordered_map<CUfunction, std::vector<Scalar>>;
+  static std::uint32_t unloads_seen = 0;
+  std::unique_lock lock(*mutex);
+  if (const std::uint32_t unloads = g_unloads; std::exchange(unloads_seen, unloads) != unloads)
+    known->clear();
+  if (const auto found = known->find(launch.function); found != known->end())
+    return digest_of(launch, found->second);
+  // The driver calls us under its own locks, so ours is not held while we call it.
+  lock.unlock();
+  const Time start = guest::now();
+  std::vector<Scalar> scalars = scalars_of(launch.function);
+  guest::append(Overhead{OverheadKind::kProfiler, start, guest::now() - start});
+  lock.lock();
+  return digest_of(launch, (*known)[launch.function] = std::move(scalars));
 }
 
 // Timing kernels one at a time would hold back any other stream's kernel, copy or event.
@@ -43,6 +71,11 @@ void note_stream_use(const Api& api, const CUpti_CallbackData& data) {
   } else if (api.kind == CallKind::kCopy) {
     note_work(resolved(nullptr));
     note_idle(resolved(nullptr));
+  }
+  if (api.kind == CallKind::kLaunch) {
+    const Launch launch = decode_launch(data.functionName, data.functionParams);
+    note_launch(launch.grid.count() * launch.block.count(),
+                may_start_early(data.functionName, data.functionParams));
   }
 }
 
@@ -67,8 +100,11 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
   if (api.kind == CallKind::kCopy || (api.kind == CallKind::kMemset && !arguments.stream)) {
     arguments.stream = nullptr;
   }
-  if (arguments.stream) {
-    if (uses_graphs() && is_capturing(*arguments.stream)) return;
+  if (api.kind == CallKind::kEventInGraph && arguments.object == 0) return;
+  if (arguments.stream && uses_graphs() && is_capturing(*arguments.stream)) {
+    if (!arguments.is_external) return;
+    call.kind = CallKind::kEventInGraph;
+  } else if (arguments.stream && uses_stream(api.kind)) {
     CUstream stream = stream_of(*arguments.stream, api.per_thread_default);
     call.stream = stream_index(data, stream);
     if (api.kind == CallKind::kStreamSync) note_idle(stream);
@@ -77,6 +113,9 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
   call.object = arguments.object;
   call.other = arguments.other;
   call.amount = is_too_early ? 0 : arguments.amount;
+  if (api.kind == CallKind::kLaunch)
+    call.amount = digest_of_arguments(decode_launch(data.functionName, data.functionParams));
+  if (allocates(api.kind) || api.kind == CallKind::kPoolAlloc) note_allocation(call.amount);
   if (needs_site(api.kind) && !takes_site_on_entry(api.kind)) call.site = guest::call_site(id);
   guest::append(call);
 }
@@ -90,10 +129,13 @@ void enable_api_callbacks(CUpti_SubscriberHandle subscriber) {
     // The program may have brought a CUPTI that is older than this call.
     if (result != CUPTI_ERROR_INVALID_PARAMETER) check(result, "cuptiEnableCallback");
   }
+  watch_for_unfollowed_calls(subscriber);
 }
 
+void note_module_unloaded() { ++g_unloads; }
+
 void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
-  const Api& api = kApis.at(id);
+  const Api& api = kApis[id < kApis.size() ? id : 0];
   if (data.callbackSite == CUPTI_API_EXIT) {
     const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
     note_driver_result(id, result);
@@ -105,6 +147,8 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     g_entry.start = guest::now();
   } else if (hints_at_concurrency(id)) {
     note_concurrency_hint(id);
+  } else {
+    note_if_unfollowed(id);
   }
 }
 

@@ -8,4 +8,7 @@ namespace bwprobe::probe {
 void enable_api_callbacks(CUpti_SubscriberHandle subscriber);
 void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
 
+// Its kernels' handles may come back as others'.
+void note_module_unloaded();
+
 }  // namespace bwprobe::probe

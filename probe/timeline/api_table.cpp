@@ -21,8 +21,14 @@ Arguments decode(const void* parameters) {
   Arguments a;
   // clang-format off
   if constexpr (requires { p->hStream; }) a.stream = p->hStream;
+  if constexpr (requires { p->stream; }) a.stream = p->stream;
   if constexpr (requires { p->config; }) a.stream = p->config == nullptr ? nullptr : p->config->hStream;
   if constexpr (requires { p->hEvent; }) a.object = bits(p->hEvent);
+  if constexpr (requires { p->event; }) a.object = bits(p->event);
+  if constexpr (requires { p->nodeParams; }) {
+    if (p->nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) a.object = bits(p->nodeParams->eventRecord.event);
+  }
+  if constexpr (requires { p->hEvent; p->flags; }) a.is_external = (p->flags & CU_EVENT_RECORD_EXTERNAL) != 0;
   if constexpr (requires { p->dst; }) a.object = bits(p->dst);
   if constexpr (requires { p->dstHost; }) a.object = bits(p->dstHost);
   if constexpr (requires { p->dstDevice; }) a.object = bits(p->dstDevice);
@@ -78,6 +84,9 @@ constexpr ApiTable make_table() {
   COPY(cuMemcpy2D, _v2);
   COPY(cuMemcpy3D, _v2);
   BOTH(cuMemcpy2DUnaligned_v2, _ptds, kCopy);
+  BOTH(cuMemcpyAtoD_v2, _ptds, kCopy);
+  BOTH(cuMemcpyDtoA_v2, _ptds, kCopy);
+  BOTH(cuMemcpyAtoA_v2, _ptds, kCopy);
   MEMSET(cuMemsetD8);
   MEMSET(cuMemsetD16);
   MEMSET(cuMemsetD32);
@@ -92,6 +101,14 @@ constexpr ApiTable make_table() {
   BOTH(cuEventRecord, _ptsz, kEventRecord);
   BOTH(cuEventRecordWithFlags, _ptsz, kEventRecord);
   BOTH(cuStreamWaitEvent, _ptsz, kStreamWait);
+  PLAIN(cuCtxRecordEvent, kContextEventRecord);
+  PLAIN(cuGreenCtxRecordEvent, kContextEventRecord);
+  PLAIN(cuCtxWaitEvent, kContextWait);
+  PLAIN(cuGreenCtxWaitEvent, kContextWait);
+  PLAIN(cuGraphAddEventRecordNode, kEventInGraph);
+  PLAIN(cuGraphEventRecordNodeSetEvent, kEventInGraph);
+  PLAIN(cuGraphExecEventRecordNodeSetEvent, kEventInGraph);
+  PLAIN(cuGraphAddNode_v2, kEventInGraph);
   BOTH(cuStreamSynchronize, _ptsz, kStreamSync);
   BOTH(cuStreamQuery, _ptsz, kStreamSync);
   PLAIN(cuEventSynchronize, kEventSync);
@@ -111,23 +128,43 @@ constexpr ApiTable make_table() {
   PLAIN(cuMemFree_v2, kFree);
   PLAIN(cuMemFreeHost, kFree);
   PLAIN(cuMemHostUnregister, kFree);
+  BOTH(cuMemAllocAsync, _ptsz, kPoolAlloc);
+  BOTH(cuMemAllocFromPoolAsync, _ptsz, kPoolAlloc);
+  BOTH(cuMemFreeAsync, _ptsz, kOtherMemory);
+  BARE(cuMemCreate, kOtherMemory);
+  BARE(cuMemMap, kOtherMemory);
+  BARE(cuMemSetAccess, kOtherMemory);
+  BARE(cuMemUnmap, kOtherMemory);
+  BARE(cuMemRelease, kOtherMemory);
+  BARE(cuArrayCreate_v2, kOtherMemory);
+  BARE(cuArray3DCreate_v2, kOtherMemory);
+  BARE(cuMipmappedArrayCreate, kOtherMemory);
+  BARE(cuArrayDestroy, kOtherMemory);
+  BARE(cuMipmappedArrayDestroy, kOtherMemory);
 
   BARE(cuDevicePrimaryCtxRetain, kCreateContext);
   BARE(cuCtxCreate_v2, kCreateContext);
   BARE(cuCtxCreate_v3, kCreateContext);
   BARE(cuCtxCreate_v4, kCreateContext);
+  BARE(cuGreenCtxCreate, kCreateContext);
   BARE(cuModuleLoad, kLoadModule);
   BARE(cuModuleLoadData, kLoadModule);
   BARE(cuModuleLoadDataEx, kLoadModule);
   BARE(cuModuleLoadFatBinary, kLoadModule);
   BARE(cuLibraryLoadData, kLoadModule);
+  BARE(cuLibraryLoadFromFile, kLoadModule);
 #if CUDA_VERSION >= 12080
   PLAIN(cuEventElapsedTime_v2, kEventElapsed);
   BOTH(cuMemcpyBatchAsync, _ptsz, kCopyAsync);
+  BOTH(cuMemcpy3DBatchAsync, _ptsz, kCopyAsync);
+  BOTH(cuMemBatchDecompressAsync, _ptsz, kCopyAsync);
 #endif
 #if CUDA_VERSION >= 13000
   BARE(cuCtxSynchronize_v2, kContextSync);
   BOTH(cuMemcpyBatchAsync_v2, _ptsz, kCopyAsync);
+  BOTH(cuMemcpy3DBatchAsync_v2, _ptsz, kCopyAsync);
+  BOTH(cuMemPrefetchBatchAsync, _ptsz, kPrefetch);
+  BOTH(cuMemDiscardAndPrefetchBatchAsync, _ptsz, kPrefetch);
 #endif
   return t;
 }

@@ -16,6 +16,7 @@ struct Arguments {
   std::uint64_t object = 0;
   std::uint64_t other = 0;
   std::uint64_t amount = 0;
+  bool is_external = false;  // If its stream is capturing, the graph is to record the event.
 };
 
 struct Api {

@@ -17,6 +17,14 @@ StreamKind kind_of(CUstream stream) {
   return (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::kNonBlocking : StreamKind::kBlocking;
 }
 
+std::uint32_t sm_count_of(CUstream stream) {
+  CUgreenCtx green = nullptr;
+  CUdevResource resource{};
+  if (cuStreamGetGreenCtx(stream, &green) == CUDA_SUCCESS && green != nullptr)
+    cuGreenCtxGetDevResource(green, &resource, CU_DEV_RESOURCE_TYPE_SM);
+  return resource.sm.smCount;
+}
+
 std::uint32_t look_up(const CUpti_CallbackData& call, CUstream stream) {
   static auto* const mutex = new std::mutex;
   static auto* const known = new std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t>;
@@ -34,9 +42,10 @@ std::uint32_t look_up(const CUpti_CallbackData& call, CUstream stream) {
   // The driver calls us under its own locks, so ours is not held while we call it.
   lock.unlock();
   const StreamKind kind = kind_of(stream);
+  const std::uint32_t sm_count = sm_count_of(stream);
   lock.lock();
   const auto [entry, is_new] = known->emplace(key, known->size());
-  if (is_new) guest::append(Stream{call.contextUid, id, kind});
+  if (is_new) guest::append(Stream{call.contextUid, id, kind, sm_count});
   return entry->second;
 }
 

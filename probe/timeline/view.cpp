@@ -36,6 +36,11 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
     for (const std::string_view name : debug_functions({module.pCubin, module.cubinSize})) {
       guest::append(DebugFunction{std::string(name)});
     }
+    for (const std::string_view name : parent_functions({module.pCubin, module.cubinSize})) {
+      guest::append(ParentKernel{std::string(name)});
+    }
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    note_module_unloaded();
   }
 }
 
@@ -60,7 +65,8 @@ void start() {
   enable_api_callbacks(subscriber);
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
-        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED}) {
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
     BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   enable_activity();

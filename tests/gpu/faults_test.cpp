@@ -61,8 +61,9 @@ TEST_F(OnGpu, AFaultThatTakesEveryRecordWithItIsNamed) {
 }
 
 TEST_F(OnGpu, WithLittleFreeMemoryNothingIsReplayedAndTheProgramGoesOn) {
-  EXPECT_THAT(troubled("little-room", "--timeout 5").out,
-              AllOf(HasSubstr(kFinding), HasSubstr("too little GPU memory is free to replay")));
+  EXPECT_THAT(
+      troubled("little-room", "--timeout 5").out,
+      AllOf(HasSubstr(kFinding), HasSubstr("cannot be replayed, as too little GPU memory")));
   EXPECT_EQ(results(), "2\n2\n2\n");
   EXPECT_THAT(troubled("no-room", "--timeout 5").out, HasSubstr("too little GPU memory is free"));
   EXPECT_EQ(results(), "2\n2\n2\n");

@@ -11,24 +11,30 @@ class OnGpu : public CommandTest {
  protected:
   void SetUp() override {
     if (const auto why = why_no_gpu(true)) GTEST_SKIP() << *why;
+    setenv("RUNS", runs_.c_str(), 1);
   }
+  void TearDown() override { std::filesystem::remove(runs_); }
 
   // Runs troubled.cu. Whatever happens, no process and no temporary file may be left. The report
   // comes on one line.
   [[nodiscard]] Result troubled(const std::string& trouble, const std::string& flags = "",
                                 const std::string& environment = "") const {
-    Result result =
-        shell(fmt::format("mkdir -p tmp; rm -f runs; echo 16 | TMPDIR=$PWD/tmp {} bwprobe diagnose "
-                          "{} -- '{}' {} >report; "
-                          "status=$?; tr -s ' \\n' ' ' <report; pgrep -x troubled >>tmp/left || rm "
-                          "tmp/left; exit $status",
-                          environment, flags, helper_path("troubled"), trouble));
+    Result result = shell(
+        fmt::format("mkdir -p tmp; rm -f $RUNS; echo 16 | TMPDIR=$PWD/tmp {} bwprobe diagnose "
+                    "{} -- '{}' {} >report; "
+                    "status=$?; tr -s ' \\n' ' ' <report; pgrep -x troubled >>tmp/left || rm "
+                    "tmp/left; exit $status",
+                    environment, flags, helper_path("troubled"), trouble));
     EXPECT_EQ(shell("ls -A tmp").out, "") << trouble;
     return result;
   }
 
-  // What each run of troubled.cu that reached its end computed.
-  [[nodiscard]] std::string results() const { return shell("cat runs").out; }
+  // What each run that reached its end computed.
+  [[nodiscard]] std::string results() const { return shell("cat $RUNS").out; }
+
+ private:
+  // In shared memory, which later runs are not kept from.
+  std::string runs_ = fmt::format("/dev/shm/bwprobe-test-{}", getpid());
 };
 
 }  // namespace bwprobe::test

@@ -1,4 +1,5 @@
 // Reads a stride from its input, runs a strided sum, and has the trouble that its argument names.
+// Each run that ends adds its result to the file in $RUNS.
 #include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,7 +23,7 @@ __global__ void wait_for_host(const volatile int* flag) {
   while (*flag == 0) continue;
 }
 
-bool is_first_run() { return access("runs", F_OK) != 0; }
+bool is_first_run() { return access(std::getenv("RUNS"), F_OK) != 0; }
 
 void take_all_memory_but(size_t spared) {
   void *memory = nullptr, *kept = nullptr;
@@ -138,5 +139,5 @@ int main(int argc, char** argv) {
 
   float last = 0;
   if (cudaMemcpy(&last, out + kCount - 1, sizeof last, cudaMemcpyDeviceToHost)) return 8;
-  std::ofstream("runs", std::ios::app) << last << '\n';
+  std::ofstream(std::getenv("RUNS"), std::ios::app) << last << '\n';
 }

@@ -85,6 +85,57 @@ TEST(CallSites, ThatCollideAreAllKept) {
   EXPECT_EQ(std::ranges::count(process.clock_reads, kNoIndex, &ClockRead::site), 0);
 }
 
+TEST(NvtxPayloads, NameTheirRanges) {
+  const TempDirectory directory;
+  Capture capture;
+  const ViewRun run =
+      run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
+               directory.path() / "run", {.command = {helper_path("payload_ranges")}}, capture);
+  if (run.child.status == 77) GTEST_SKIP() << "this Toolkit's NVTX has no payload ranges";
+  std::vector<std::pair<MarkKind, std::string>> marks;
+  for (const RangeMark& mark : capture.processes.at(0).range_marks)
+    marks.emplace_back(mark.kind, mark.name);
+  EXPECT_EQ(marks, (decltype(marks){{MarkKind::kPush, "layer 3"},
+                                    {MarkKind::kStart, "batch"},
+                                    {MarkKind::kEnd, ""},
+                                    {MarkKind::kPop, ""}}));
+}
+
+// Its allocator reads the clock. $FREE_THREADED_PYTHON names such a build.
+TEST(FreeThreadedPython, SurvivesAndKeepsItsTimers) {
+  const char* python = std::getenv("FREE_THREADED_PYTHON");
+  if (python == nullptr) GTEST_SKIP() << "FREE_THREADED_PYTHON is not set";
+  constexpr const char* kScript = R"(import concurrent.futures, dataclasses, time
+def churn(n):
+    Row = dataclasses.make_dataclass("Row", ["key", "text"])
+    return len([dataclasses.asdict(Row(i, str(i) * 60)) for i in range(400)])
+start = time.perf_counter()
+with concurrent.futures.ThreadPoolExecutor(8) as pool:
+    sum(pool.map(churn, range(400)))
+print(time.monotonic() - start, time.time()))";
+  const TempDirectory directory;
+  Capture capture;
+  ASSERT_TRUE(run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
+                       directory.path() / "run", {.command = {python, "-c", kScript}}, capture)
+                  .child.succeeded());
+  const Process& process = capture.processes.at(0);
+  std::vector<std::uint32_t> lines;
+  for (const ClockRead& read : process.clock_reads) {
+    const std::vector<Location>& frames = process.sites.at(read.site).frames;
+    if (!frames.empty() && frames[0].file == "<string>") lines.push_back(frames[0].line);
+  }
+  EXPECT_THAT(lines, ::testing::ElementsAre(5, 8, 8));
+}
+
+using FailingAddr2line = CommandTest;
+
+TEST_F(FailingAddr2line, IsReported) {
+  Capture capture;
+  capture.processes.emplace_back().sites.push_back({.addresses = {{path("deleted"), 0x1000}}});
+  symbolize_sites(capture);
+  EXPECT_THAT(capture.losses.at(0).what, HasSubstr("deleted has no lines"));
+}
+
 TEST(Spool, ThatCannotGrowSaysSoAndLeavesTheProgramAlone) {
   const TempDirectory directory;
   Capture capture;
@@ -141,7 +192,16 @@ TEST(MetricSet, IsValidOnEveryChipThatCuptiKnows) {
               chip.ends_with('B') ? 0 : 1)
         << chip;
     EXPECT_LE(set.passes(), 6) << chip;
+    for (std::size_t part = 0; part < probe::MetricSet::kParts && chip == "GH100"; ++part)
+      EXPECT_EQ(probe::MetricSet(chip.c_str(), {}, part).passes(), 1) << part;
   }
+}
+
+TEST(Cubin, ShowsWhichFunctionsLaunchKernels) {
+  const std::string cubin = read_file(helper_path("parents.cubin"));
+  EXPECT_THAT(probe::parent_functions(cubin), ::testing::AllOf(::testing::Contains("share_out"),
+                                                               Not(::testing::Contains("twice"))));
+  EXPECT_TRUE(probe::parent_functions(read_file(helper_path("oldest.cubin"))).empty());
 }
 
 TEST(Cubin, ShowsDebugBuildsAndLocalMemory) {

@@ -1,0 +1,83 @@
+// A local socket has a path. What goes to another machine cannot be held back, only noted.
+
+#include <arpa/inet.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <cstddef>
+
+#include "probe/files/hook.h"
+#include "probe/files/locate.h"
+
+namespace bwprobe::files {
+namespace {
+
+using SocketCall = int(int, const sockaddr*, socklen_t);
+
+int with_located_path(SocketCall* call, int socket, const sockaddr* address, socklen_t size,
+                      Use use) {
+  constexpr std::size_t kHeader = offsetof(sockaddr_un, sun_path);
+  if (address == nullptr || size <= kHeader || size > sizeof(sockaddr_un) ||
+      address->sa_family != AF_UNIX) {
+    return call(socket, address, size);
+  }
+  std::array<char, sizeof(sockaddr_un)> given{};
+  std::memcpy(given.data(), reinterpret_cast<const sockaddr_un*>(address)->sun_path,
+              size - kHeader);
+  const Located located({given.data(), use});
+  if (!located) return -1;
+  sockaddr_un moved{.sun_family = AF_UNIX};
+  if (!located.is_rewritten() || std::strlen(located.path()) >= sizeof moved.sun_path)
+    return call(socket, address, size);
+  std::memcpy(moved.sun_path, located.path(), std::strlen(located.path()));
+  return call(socket, reinterpret_cast<const sockaddr*>(&moved), sizeof moved);
+}
+
+using Host = std::array<char, INET6_ADDRSTRLEN>;
+
+// Empty unless it is an Internet address.
+Host host_of(const sockaddr* address) {
+  Host host{};
+  if (address->sa_family == AF_INET) {
+    inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(address)->sin_addr, host.data(),
+              host.size());
+  } else if (address->sa_family == AF_INET6) {
+    inet_ntop(AF_INET6, &reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr, host.data(),
+              host.size());
+  }
+  return host;
+}
+
+void note_if_remote(const Store& store, int socket, const sockaddr* address) {
+  int type = 0;
+  socklen_t size = sizeof type;
+  if (getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM) return;
+  sockaddr_storage own{};
+  size = sizeof own;
+  getsockname(socket, reinterpret_cast<sockaddr*>(&own), &size);
+  const Host ours = host_of(reinterpret_cast<const sockaddr*>(&own));
+  const Host theirs = host_of(address);
+  const std::string_view from = ours.data();
+  if (theirs != ours && from != "::1" && !from.ends_with("127.0.0.1"))
+    store.note(Note::kConnected, theirs.data());
+}
+
+}  // namespace
+
+BWPROBE_HOOK(int, bind, int socket, const sockaddr* address, socklen_t size) {
+  return with_located_path(BWPROBE_NEXT(bind), socket, address, size, Use::kCreate);
+}
+
+BWPROBE_HOOK(int, connect, int socket, const sockaddr* address, socklen_t size) {
+  const int result = with_located_path(BWPROBE_NEXT(connect), socket, address, size, Use::kRead);
+  const int error = errno;
+  if (const Store* store = Store::get();
+      store != nullptr && store->diverts() && (result == 0 || error == EINPROGRESS)) {
+    note_if_remote(*store, socket, address);
+  }
+  errno = error;
+  return result;
+}
+
+}  // namespace bwprobe::files

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "probe/files/layout.h"
+#include "probe/files/path.h"
+
+namespace bwprobe::files {
+
+enum class Mark : std::uint8_t {
+  kTaken,      // Of a path.
+  kNotKept,    // Of a path that was too large to take.
+  kHasTaken,   // Of the folder that holds a taken path.
+  kTakenName,  // Of a bare name. A path with no such name in it needs no closer look.
+};
+
+// This process's view of the store.
+class Store {
+ public:
+  // Null if there is none, as when the run is over and the process has outlived it.
+  static Store* get();
+
+  [[nodiscard]] bool diverts() const { return diverts_; }
+  [[nodiscard]] const char* library() const { return library_.c_str(); }
+  [[nodiscard]] std::string_view folder() const { return folder_.view(); }
+  [[nodiscard]] std::string_view tree() const { return tree_.view(); }
+  // Also bwprobe's own files.
+  [[nodiscard]] bool leaves_alone(std::string_view path) const;
+  // What the program takes a path for that may lie in the tree.
+  [[nodiscard]] std::string_view outside(std::string_view path) const;
+
+  [[nodiscard]] bool has(Mark mark, std::string_view text) const;
+  void add(Mark mark, std::string_view text);
+  [[nodiscard]] bool is_full() const;
+  // Counts bytes against what the run may spend on copies. False if they do not fit.
+  bool spend(std::uint64_t bytes);
+
+  void note(Note note, std::string_view text) const;
+
+ private:
+  struct Marks;
+
+  bool open();
+
+  Path library_;
+  Path folder_;
+  Path tree_;
+  Marks* marks_ = nullptr;
+  bool diverts_ = false;
+};
+
+}  // namespace bwprobe::files

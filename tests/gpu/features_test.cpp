@@ -1,0 +1,100 @@
+#include "capture/capture_file.h"
+#include "tests/gpu/on_gpu.h"
+
+namespace bwprobe::test {
+namespace {
+
+using ::testing::AllOf;
+
+class Feature : public OnGpu {
+ protected:
+  // The report, on one line. $KEEP_CAPTURES names a folder for the capture.
+  std::string diagnose(const std::string& name, const char* program = "features") {
+    const Result result = shell(fmt::format(
+        "rm -f $RUNS; bwprobe diagnose --save {0}.bwprobe -- '{1}' {0} | tr -s ' \\n' ' '; "
+        "test -z \"$KEEP_CAPTURES\" || cp {0}.bwprobe \"$KEEP_CAPTURES\"",
+        name, helper_path(program)));
+    capture_ = load_capture(path(name + ".bwprobe"));
+    EXPECT_THAT(result.out, AllOf(Not(HasSubstr("warning[")), Not(HasSubstr("error["))))
+        << result.errors;
+    return result.out;
+  }
+
+  [[nodiscard]] std::ptrdiff_t calls(CallKind kind) const {
+    return std::ranges::count(capture_.processes.at(0).calls, kind, &Call::kind);
+  }
+
+  Capture capture_;
+};
+
+TEST_F(Feature, CountingUndoesNoOtherThreadsWrites) {
+  for (const char* name : {"thread-writes-pinned", "thread-copies"}) {
+    diagnose(name);
+    EXPECT_EQ(results(), "right\nright\nright\n") << name;
+    ASSERT_EQ(capture_.counter_samples.size(), 1) << name;
+    EXPECT_EQ(capture_.counter_samples[0].get(Metric::kLoadBytes), 1 << 28) << name;
+    EXPECT_TRUE(capture_.counter_samples[0].get(Metric::kFp64Percent)) << name;
+  }
+}
+
+TEST_F(Feature, ASampleOfOtherWorkIsSetAside) {
+  EXPECT_THAT(diagnose("less-work-later"), HasSubstr("did other work on a later run"));
+}
+
+TEST_F(Feature, ALaterRunThatFailsIsReported) {
+  EXPECT_THAT(diagnose("fails-later"),
+              HasSubstr("exited with status 4, though its first run passed"));
+}
+
+TEST_F(Feature, DependentLaunchesStillOverlap) {
+  if (diagnose("dependent-launch"); capture_.processes.at(0).devices.at(0).compute_major < 9)
+    GTEST_SKIP() << "this GPU has no dependent launch";
+  const std::vector<KernelRun>& runs = capture_.processes[0].kernels;
+  EXPECT_LT(runs.back().start, runs[runs.size() - 2].end());
+}
+
+TEST_F(Feature, AGreenContextHasItsOwnSmsAndEvents) {
+  EXPECT_THAT(diagnose("green-context"),
+              AllOf(HasSubstr("green context"), Not(HasSubstr("small-grid"))));
+  EXPECT_EQ(capture_.processes.at(0).streams.back().sm_count, 16);
+  EXPECT_EQ(calls(CallKind::kContextEventRecord), 2);
+}
+
+TEST_F(Feature, CopiesOfEveryKindHaveTheirCalls) {
+  EXPECT_THAT(diagnose("other-copies"), Not(HasSubstr("came from calls that")));
+  EXPECT_EQ(calls(CallKind::kCopy), 2);
+}
+
+TEST_F(Feature, APoolsCallsAreRecorded) {
+  static_cast<void>(shell(fmt::format(
+      "bwprobe record -o ${{KEEP_CAPTURES:-.}}/pool-memory.bwprobe -- '{}' pool-memory; "
+      "cp -n \"$KEEP_CAPTURES/pool-memory.bwprobe\" .",
+      helper_path("features"))));
+  capture_ = load_capture(path("pool-memory.bwprobe"));
+  EXPECT_EQ(calls(CallKind::kPoolAlloc), 9);
+  EXPECT_EQ(calls(CallKind::kOtherMemory), 9);
+}
+
+TEST_F(Feature, WhatAGraphHidesIsDisclosed) {
+  EXPECT_THAT(diagnose("conditional-node"), HasSubstr("a graph has a conditional node"));
+  EXPECT_THAT(diagnose("events-in-graph"), HasSubstr("events that a graph records"));
+}
+
+TEST_F(Feature, AKernelThatLaunchesOthersIsNotJudgedByItsShape) {
+  EXPECT_THAT(diagnose("child-grids", "child_grids"),
+              AllOf(HasSubstr("launch others from the GPU"), Not(HasSubstr("note["))));
+}
+
+TEST_F(OnGpu, AProgramThatAppendsOrWillNotOverwriteRunsAsIfOnceAndGetsAllViews) {
+  const Result result =
+      shell(fmt::format("echo 16 | bwprobe diagnose --save c.bwprobe -- sh -ec 'set -C; \"$0\" "
+                        ">out; echo ran >>log' '{}'",
+                        helper_path("troubled")));
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(shell("cat out log").out, "launched\nran\n");
+  EXPECT_EQ(results(), "8\n8\n8\n");
+  EXPECT_THAT(load_capture(path("c.bwprobe")).losses, ::testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace bwprobe::test

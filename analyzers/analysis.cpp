@@ -109,15 +109,24 @@ Scope Analysis::scope_of(const Selection& selection) const {
   const auto is_in_scope = [&](const SpanFacts& facts) {
     return scope.covers(facts.timeline(), facts.range) && is_selected(facts.main_kernel());
   };
+  const auto add_timed = [&](const SpanFacts& facts) {
+    for (const auto& entry : facts.kernels)
+      scope.timed_kernels.insert(&facts.window->index->profiles()[entry.first]);
+  };
   for (const Claim& claim : audit_->claims()) {
     if (!is_in_scope(*claim.facts)) continue;
     scope.claims.push_back(&claim);
-    for (const auto& entry : claim.facts->kernels)
-      scope.timed_kernels.insert(&claim.facts->window->index->profiles()[entry.first]);
+    if (claim.is_proven || claim.facts->window->series->strangeness == 0) add_timed(*claim.facts);
   }
+  const bool has_no_traced_timer = scope.timed_kernels.empty();
   scope.unexplained_claims = scope.claims;
   for (const SpanFacts* facts : audit_->timers()) {
-    if (is_in_scope(*facts)) scope.timers.push_back(facts);
+    if (!is_in_scope(*facts)) continue;
+    scope.timers.push_back(facts);
+    if (has_no_traced_timer && facts->window->series->strangeness == 0 &&
+        audit_->has_untraced_result_after(facts->window->end)) {
+      add_timed(*facts);
+    }
   }
   return scope;
 }

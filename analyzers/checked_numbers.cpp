@@ -12,7 +12,9 @@ void judge(const Claim& claim, CheckedNumber& number) {
   const SpanFacts& facts = *claim.facts;
   const double measured = facts.window->measured;
   const double elapsed = facts.elapsed;
-  number.true_value = claim.printed();
+  const double as_printed = measured - facts.tracing_cost;
+  number.true_value = claim.is_bandwidth() ? claim.true_value(as_printed)
+                                           : claim.printed() * as_printed / std::max(measured, 1.0);
   number.verdict = "correct";
   if (facts.is_short()) {
     number.verdict = "correct as the host's time to queue the work";
@@ -20,19 +22,20 @@ void judge(const Claim& claim, CheckedNumber& number) {
              std::abs(measured - elapsed) > kNoticeableShareOfSpan * elapsed + kTickNs) {
     // clock() leaves out a wait that sleeps, and adds up threads that spin.
     number.is_correct = false;
-    number.true_value = claim.printed_for(elapsed);
+    number.true_value = claim.true_value(std::max(elapsed - facts.tracing_cost, 1.0));
     number.verdict = "the clock did not follow elapsed time";
   } else if (facts.backlog > kNoticeableShareOfSpan * measured) {
     number.is_correct = false;
-    number.true_value = claim.printed_for(measured - facts.backlog);
+    number.true_value = claim.true_value(facts.time_without_backlog());
     number.verdict = "includes waiting for earlier work";
   } else if (facts.is_cold()) {
     number.verdict = "correct, with first-use costs";
   } else if (claim.is_bandwidth() && !claim.has_byte_ratio(1)) {
-    number.true_value =
-        claim.byte_ratio() ? std::optional(claim.printed() / *claim.byte_ratio()) : std::nullopt;
+    number.true_value = claim.true_value_recounted();
     number.verdict = claim.byte_ratio() ? "timed correctly; counts other bytes than were asked for"
                                         : "timed correctly; bytes not checked";
+  } else if (claim.is_bandwidth() && claim.printed_for(as_printed) > facts.most_bandwidth()) {
+    number.verdict = "timed correctly; counts bytes that were read again from a cache";
   } else if (const KernelProfile* kernel = facts.main_kernel();
              claim.is_bandwidth() && kernel != nullptr && kernel->runs_from_cache()) {
     number.verdict = "correct, for data in L2";
@@ -62,6 +65,9 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
       number.verdict = correction->second.first->id;
       number.true_value = correction->second.second;
     }
+    const SpanFacts& facts = *claim->facts;
+    if (facts.tracing_cost > 0)
+      number.tracing_share = facts.tracing_cost / (facts.window->measured - facts.tracing_cost);
   }
   return numbers;
 }

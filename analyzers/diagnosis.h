@@ -129,6 +129,7 @@ struct CheckedNumber {
   std::optional<double> true_value;
   bool is_correct = true;
   std::string verdict;
+  double tracing_share = 0;  // What bwprobe added to the time behind it. `true_value` is without.
 };
 
 // Something that was not collected, and the checks that this cost.

@@ -24,10 +24,20 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
   double uncounted = 0;
   double waiting = 0;
   double passed_over = 0;
+  double other_work = 0;
+  double parents = 0;
+  double partitioned = 0;
   bool lacks_lines = false;
   for (const KernelProfile* kernel : scope.kernels) {
     const double share = scope.own_share_of(*kernel);
-    if (!kernel->traffic) (scope.need_company.contains(kernel) ? waiting : passed_over) += share;
+    if (kernel->group->is_parent) {
+      parents += share;
+    } else if (kernel->group->has_sample_of_other_work) {
+      other_work += share;
+    } else if (!kernel->traffic) {
+      (scope.need_company.contains(kernel) ? waiting : passed_over) += share;
+    }
+    if (kernel->traffic && kernel->group->sm_count > 0) partitioned += share;
     const bool is_slow = kernel->time > kWorthwhile * kernel->floor();
     if (kernel->traffic && kernel->shape().in_graph && !kernel->traffic->is_counted && is_slow)
       uncounted += share;
@@ -36,28 +46,63 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
         lacks_lines || (scope.share_of(*kernel) >= kShareThatMatters && sample != nullptr &&
                         !sample->entry.has_line() && is_slow && kernel->library.empty());
   }
-  if (uncounted >= kShareThatMatters && !sampling_failed) {
+  const auto add = [&](double share, const char* kernels, const char* cost, const char* remedy) {
+    if (share < kShareThatMatters) return;
     gaps.push_back(
-        {fmt::format("{} of the kernel time is in kernels that ran only in CUDA graphs, where "
-                     "counters cannot tell them apart",
-                     format_percent(uncounted)),
-         "their figures are derived, and they were not checked for being bound by arithmetic",
-         "launch each once outside the graph"});
+        {fmt::format("{} of the kernel time is in kernels that {}", format_percent(share), kernels),
+         cost, remedy});
+  };
+  constexpr const char* kUnchecked = "their accesses were not checked";
+  if (!sampling_failed) {
+    add(uncounted, "ran only in CUDA graphs, where counters cannot tell them apart",
+        "their figures are derived, and they were not checked for being bound by arithmetic",
+        "launch each once outside the graph");
   }
-  if (waiting >= kShareThatMatters) {
-    gaps.push_back({fmt::format("{} of the kernel time is in kernels that seem to wait for one "
-                                "another or for another process, and would hang if sampled",
-                                format_percent(waiting)),
-                    "their accesses were not checked", ""});
-  }
-  if (passed_over >= 4 * kShareThatMatters && !sampling_failed) {
-    gaps.push_back({fmt::format("{} of the kernel time is in kernels that were not sampled",
-                                format_percent(passed_over)),
-                    "their accesses were not checked", "pick them with --kernel or --range"});
-  }
+  add(waiting, "seem to wait for one another or for another process, and would hang if sampled",
+      kUnchecked, "");
+  add(other_work, "did other work on a later run", "those samples were set aside",
+      "give the program the same input and seed each time");
+  add(parents, "launch others from the GPU",
+      "neither they nor the kernels that they launch were checked",
+      "launch those from the host to have them checked");
+  add(partitioned, "ran in a green context",
+      "they are held only to their SMs' share of the ceiling", "");
+  if (passed_over >= 4 * kShareThatMatters && !sampling_failed)
+    add(passed_over, "were not sampled", kUnchecked, "pick them with --kernel or --range");
   if (lacks_lines)
     gaps.push_back({"some kernels have no line table", "findings in them name no line",
                     "compile with -lineinfo"});
+}
+
+// The net under every call that the probe does not know.
+void add_work_without_calls(const Scope& scope, std::vector<Gap>& gaps) {
+  constexpr double kShareWorthSaying = 0.01;
+  double all = 0;
+  double claimed = 0;
+  const auto sum = [](const auto& records) {
+    double time = 0;
+    for (const auto& record : records) time += static_cast<double>(record.duration);
+    return time;
+  };
+  for (const Timeline* timeline : scope.timelines) {
+    const Process& process = *timeline->process;
+    all += sum(process.kernels) + sum(process.transfers);
+    for (const Work& work : timeline->work)
+      claimed += sum(work.kernels(process)) + sum(work.transfers(process));
+  }
+  if (all - claimed <= kShareWorthSaying * all) return;
+  gaps.push_back({fmt::format("{} of the GPU's work came from calls that were not recorded",
+                              format_percent(1 - claimed / all)),
+                  "that work, and timers around it, were not checked", ""});
+}
+
+bool reads_events_in_graphs(const Timeline* timeline) {
+  std::set<std::uint64_t> events;
+  return std::ranges::any_of(timeline->process->calls, [&](const Call& call) {
+    if (call.kind == CallKind::kEventInGraph) events.insert(call.object);
+    return call.kind == CallKind::kEventElapsed &&
+           (events.contains(call.object) || events.contains(call.other));
+  });
 }
 
 void add_toolkit_gaps(const Scope& scope, std::vector<Gap>& gaps) {
@@ -84,6 +129,10 @@ std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
                     "only what it did until then was checked", ""});
   bool sampling_failed = false;
   for (const Loss& loss : capture.losses) {
+    if (loss.is_side_effect) {
+      gaps.push_back({loss.what, "", loss.remedy});
+      continue;
+    }
     const bool is_total = loss.view == View::kCounters ? capture.counter_samples.empty()
                                                        : capture.address_samples.empty();
     gaps.push_back({fmt::format("{}: {}", name_of(loss.view), loss.what),
@@ -108,6 +157,11 @@ std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
   if (!scope.audit->is_complete())
     gaps.push_back({"the program timed or printed too much to trace it all",
                     "some figures were not checked", ""});
+  if (std::ranges::any_of(scope.timelines, reads_events_in_graphs))
+    gaps.push_back({"the program times with events that a graph records",
+                    "those figures were not checked",
+                    "record the events around the graph's launch"});
+  add_work_without_calls(scope, gaps);
   add_toolkit_gaps(scope, gaps);
   add_kernel_gaps(scope, gaps, sampling_failed);
   return gaps;

@@ -33,7 +33,8 @@ std::vector<LaunchKey> Analysis::sampling_plan(View view, const Selection& selec
                            (scope.is_timed(*kernel) && picked.size() < kMostKernels / 2) ||
                            (view == View::kAddresses && scope.kernels.size() <= kFewKernels);
     if (!is_wanted || (view == View::kCounters && needs_no_counters(scope, *kernel)) ||
-        scope.need_company.contains(kernel) || !picked.insert(kernel->identity()).second)
+        scope.need_company.contains(kernel) || group.is_parent ||
+        !picked.insert(kernel->identity()).second)
       continue;
     if (view == View::kAddresses || !group.shape->in_graph) {
       keys.insert(group.typical_launch);

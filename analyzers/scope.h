@@ -18,7 +18,11 @@ struct Scope {
     return selection->range.empty() || path_contains(timeline.ranges[range].path, selection->range);
   }
   [[nodiscard]] bool selects(const std::string& mangled_name) const {
-    return !selection->is_kernel || selection->is_kernel(demangle(mangled_name));
+    if (!selection->is_kernel) return true;
+    const std::string full = demangle(mangled_name);
+    const std::string shown = shorten(full);
+    return selection->is_kernel(full) || selection->is_kernel(shown) ||
+           selection->is_kernel(bare_name(shown));
   }
   // Of these launches alone, so the shares of several kernels add up.
   [[nodiscard]] double own_share_of(const KernelProfile& kernel) const {

@@ -15,7 +15,7 @@ void add_work(WorkCounts& counts, const Process& process, const Work& work) {
 }
 
 void add_call(WorkCounts& counts, CallKind kind) {
-  if (allocates(kind)) ++counts.allocations;
+  if (allocates(kind) || kind == CallKind::kPoolAlloc) ++counts.allocations;
   if (kind == CallKind::kStreamSync || kind == CallKind::kContextSync) ++counts.waits;
 }
 

@@ -92,7 +92,9 @@ def score(case: Case, bwprobe: Path, work: Path, captures: Path) -> Outcome:
     findings = diagnose("bad") if case.has_twin else diagnose()
     first: Finding = findings[0] if findings else {"id": "nothing", "severity": ""}
     outcome.first = first["id"]
-    outcome.found = first["id"] == case.expected and (first["severity"] == "note") == case.is_note
+    outcome.found = (
+        first["id"] in case.expected.split("|") and (first["severity"] == "note") == case.is_note
+    )
     if case.has_twin and first.get("estimated_speedup"):
         outcome.estimated = first["estimated_speedup"]
         outcome.real = printed_ms([*case.command, "bad"], work) / printed_ms(

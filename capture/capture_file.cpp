@@ -78,14 +78,18 @@ class Unpacker {
       reader_.feed({plain_.data(), out.pos});
       full = out.pos == out.size;
     }
+    surplus_ += packed.substr(in.pos, kMagic.size());
   }
 
+  // The start of what follows the capture.
+  [[nodiscard]] const std::string& surplus() const { return surplus_; }
   [[nodiscard]] bool complete() const { return frame_ended_ && reader_.saw_end_mark(); }
 
  private:
   RecordReader reader_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string plain_ = std::string(kPieceBytes, 0);
+  std::string surplus_;
   std::uint64_t unpacked_ = 0;
   bool frame_ended_ = false;
 };
@@ -134,12 +138,16 @@ Capture load_capture(const std::filesystem::path& path) {
     } catch (const InputError& error) {
       damage = fmt::format("is damaged ({})", error.what());
     }
-    return damage.empty();
+    return damage.empty() && unpacker.surplus().size() < kMagic.size();
   });
   if (!has_header)
     throw InputError(fmt::format("{} is empty, not a bwprobe capture", path.string()));
   // Damaged bytes may have been unpacked before the checksum told; a cut leaves the rest true.
   if (!damage.empty()) throw InputError(fmt::format("{} {}", path.string(), damage));
+  if (unpacker.surplus().starts_with(kMagic)) {
+    throw InputError(
+        fmt::format("{} holds more than one capture; give them as separate files", path.string()));
+  }
   if (!unpacker.complete()) {
     constexpr const char* kRemedy = "copy or record it again";
     if (capture.processes.empty() || capture.processes.front().kernels.empty())

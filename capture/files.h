@@ -33,7 +33,7 @@ class OutputFile {
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  std::filesystem::path draft_;  // Empty for a device or a pipe, which is written directly.
+  std::filesystem::path draft_;  // Empty for a device, pipe or descriptor, which is appended to.
   File file_{nullptr, std::fclose};
 };
 

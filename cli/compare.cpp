@@ -64,7 +64,7 @@ std::string render(const Comparison& comparison, const std::string& format,
   if (format == "sarif") return reports::sarif_report(comparison);
   if (format == "html") return reports::html_comparison(comparison, link_base_of(options));
   if (format == "markdown") return reports::markdown_report(comparison, link_base_of(options));
-  return reports::terminal_report(comparison, wants_colour(options));
+  return reports::terminal_report(comparison, wants_colour(options), terminal_width(options));
 }
 
 }  // namespace
@@ -83,10 +83,13 @@ int compare(const Options& options) {
       bwprobe::compare(std::move(before), std::move(after), pairs, gate.accepted());
   deliver(options, render(comparison, format, options));
 
+  std::vector<Finding> all;
   std::vector<Finding> news;
   for (const FindingChange& change : comparison.findings) {
+    all.push_back(change.finding);
     if (change.status == Status::kNew) news.push_back(change.finding);
   }
+  gate.mention_unused(all);
   return gate.status_for(comparison.after.diagnosis.recording, news);
 }
 

@@ -1,3 +1,6 @@
+#include <fmt/ranges.h>
+#include <unistd.h>
+
 #include "capture/capture_file.h"
 #include "capture/error.h"
 #include "cli/commands.h"
@@ -21,13 +24,20 @@ std::string render(const Diagnosis& diagnosis, const std::vector<Chart>& charts,
   if (format == "trace") return reports::trace_report(diagnosis, charts);
   // A blank line parts it from the program's output.
   return (names_a_program(options) && options.output.empty() ? "\n" : "") +
-         reports::terminal_report(diagnosis, wants_colour(options));
+         reports::terminal_report(diagnosis, wants_colour(options), terminal_width(options));
 }
 
 void check_options_for_captures(const Options& options) {
   if (options.operands.empty())
     throw InputError(
         "give a program after --, a .cu file or a capture; see bwprobe diagnose --help");
+  if (const std::string& first = options.operands[0];
+      access(first.c_str(), F_OK) != 0 && !first.ends_with(".bwprobe")) {
+    throw InputError(
+        fmt::format("there is no capture named {0}; to record a program, put -- before it: "
+                    "bwprobe diagnose -- {1}",
+                    first, fmt::join(options.operands, " ")));
+  }
   if (!options.save.empty())
     throw InputError("--save keeps a new recording; a saved capture can be copied");
   if (!options.collect.empty() || options.timeout_seconds > 0 || options.quick)
@@ -76,6 +86,7 @@ int diagnose(const Options& options) {
   for (Finding& finding : diagnosis.findings) accept(finding, gate.accepted());
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::is_ignored);
   deliver(options, render(diagnosis, charts, format, options));
+  gate.mention_unused(diagnosis.findings);
   if (unsaved) std::rethrow_exception(unsaved);
   return gate.status_for(diagnosis.recording, diagnosis.findings);
 }

@@ -6,14 +6,18 @@
 #include "analyzers/analysis.h"
 #include "capture/error.h"
 #include "cli/commands.h"
+#include "cli/spelling.h"
+#include "reports/layout.h"
 
 namespace bwprobe::cli {
 
 void require_finding_id(const std::string& id) {
   std::vector<std::string> ids = finding_ids();
   if (std::ranges::count(ids, id) > 0) return;
+  const std::optional<std::string> meant = likely_meant(id, ids);
   std::erase_if(ids, [&](const std::string& known) {
-    return id.empty() || (known.find(id) == std::string::npos && !id.starts_with(known));
+    return id.empty() ||
+           (known.find(id) == std::string::npos && !id.starts_with(known) && known != meant);
   });
   throw InputError(fmt::format("there is no finding {}; {}", id,
                                ids.empty()
@@ -33,6 +37,14 @@ Gate::Gate(const Options& options) {
     accepted_.push_back(
         {given.substr(0, colon), colon == std::string::npos ? "" : given.substr(colon + 1)});
     require_finding_id(accepted_.back().id);
+  }
+}
+
+void Gate::mention_unused(const std::vector<Finding>& findings) const {
+  for (const Accepted& one : accepted_) {
+    if (std::ranges::any_of(findings, [&](const Finding& f) { return one.covers(f); })) continue;
+    const std::string given = one.kernel.empty() ? one.id : one.id + ':' + one.kernel;
+    fmt::print(stderr, "bwprobe: --ignore {} matches no finding\n", reports::printable(given));
   }
 }
 

@@ -14,6 +14,9 @@ class Gate {
 
   [[nodiscard]] const std::vector<Accepted>& accepted() const { return accepted_; }
 
+  // Says on the standard error which --ignore matches none of these.
+  void mention_unused(const std::vector<Finding>& findings) const;
+
   // The exit status. Throws RecordingError if the program failed.
   [[nodiscard]] int status_for(const Recording& recording,
                                const std::vector<Finding>& findings) const;

@@ -2,10 +2,13 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 
 #include "capture/error.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/recording.h"
+#include "cli/spelling.h"
 #include "cli/syntax.h"
 #include "probe/launcher/job.h"
 #include "reports/text.h"
@@ -14,8 +17,8 @@ namespace bwprobe::cli {
 namespace {
 
 constexpr const char* kRunsThreeTimes =
-    "The program runs up to three times, once for each view, so it must be safe to repeat.\n"
-    "With --collect timeline it runs once.\n";
+    "The program runs up to three times, once for each view. Its files stay as the first run\n"
+    "leaves them; what it sends elsewhere is repeated. With --collect timeline it runs once.\n";
 
 constexpr const char* kExamples = R"(Examples:
   bwprobe diagnose -- ./program --size 1024     record and diagnose
@@ -35,6 +38,18 @@ CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value,
       ->type_name(fmt::format("{}", fmt::join(choices, "|")));
 }
 
+std::string in_seconds(const std::string& duration) {
+  static const std::map<std::string_view, double> units = {{"", 1},   {"ms", 1e-3}, {"s", 1},
+                                                           {"m", 60}, {"min", 60},  {"h", 3600}};
+  char* rest = nullptr;
+  const double number = std::strtod(duration.c_str(), &rest);
+  const auto unit = units.find(rest);
+  const double seconds = unit == units.end() ? 0 : number * unit->second;
+  if (seconds >= 0.001 && seconds <= 1e6) return fmt::format("{}", seconds);
+  throw CLI::ValidationError(duration +
+                             " is not a time from 1ms to 11 days; give one such as 90, 5s or 2m");
+}
+
 void add_recording_flags(CLI::App& command, Options& options) {
   command
       .add_option("--collect", options.collect,
@@ -45,11 +60,10 @@ void add_recording_flags(CLI::App& command, Options& options) {
       ->type_name("timeline,counters,addresses");
   command
       .add_option("--timeout", options.timeout_seconds,
-                  "Stop each run after this long, and keep what it recorded")
-      ->check(CLI::Range(0.001, 1e6).description(""))
+                  "Stop each run after this long, such as 90 or 5m, and keep what it recorded")
+      ->transform(in_seconds)
       ->type_name("SECONDS");
-  command.add_flag("--quick", options.quick,
-                   "End the later runs once they are sampled; files may be left half written");
+  command.add_flag("--quick", options.quick, "End the later runs once they are sampled");
   command.add_flag("-q,--quiet", options.quiet, "Show no progress");
 }
 
@@ -112,6 +126,15 @@ void add_comparison_flags(CLI::App& command, Options& options) {
   command.add_option("--pair", options.pairs, "Treat these two kernels as one. Repeatable")
       ->allow_extra_args(false)
       ->type_name("OLD=NEW");
+}
+
+void require_a_command(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands(nullptr))
+    commands.push_back(command->get_name());
+  if (word.starts_with('-') || std::ranges::count(commands, word) > 0) return;
+  if (const auto meant = likely_meant(word, commands))
+    throw InputError(fmt::format("there is no command {}; did you mean {}?", word, *meant));
 }
 
 int run(std::vector<std::string> arguments) {
@@ -199,6 +222,7 @@ int run(std::vector<std::string> arguments) {
     arguments.erase(arguments.begin());
     arguments.emplace_back("--help");
   }
+  if (!arguments.empty()) require_a_command(app, arguments[0]);
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
@@ -218,6 +242,7 @@ int run(std::vector<std::string> arguments) {
   if (options.output == "-") options.output.clear();
   options.save = name_for_this_rank(options.save);
   if (names_a_program(options)) options.output = name_for_this_rank(options.output);
+  refuse_to_replace_inputs(options);
   return chosen(options);
 }
 
@@ -230,7 +255,14 @@ int fail(const std::exception& error, ExitStatus status) {
 }  // namespace bwprobe::cli
 
 int main(int argc, char** argv) try {
+  // Past a limit on file sizes, a write then fails instead of killing us. Unlike ignoring the
+  // signal, a handler is not passed on to the program.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   return bwprobe::cli::run({argv + 1, argv + argc});
+} catch (const std::bad_alloc&) {
+  std::fputs("bwprobe: error: out of memory; use a machine with more, or record a shorter run\n",
+             stderr);
+  return bwprobe::cli::kBadInput;
 } catch (const bwprobe::InputError& error) {
   return bwprobe::cli::fail(error, bwprobe::cli::kBadInput);
 } catch (const std::exception& error) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,11 +46,40 @@ bool wants_colour(const Options& options) {
          (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
+std::size_t terminal_width(const Options& options) {
+  if (!options.output.empty()) return 0;
+  if (const char* columns = std::getenv("COLUMNS")) return std::strtoul(columns, nullptr, 10);
+  winsize size{};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  return size.ws_col;
+}
+
 void deliver(const Options& options, std::string_view report) {
   if (!options.output.empty()) return write_file(options.output, report);
   if (std::fwrite(report.data(), 1, report.size(), stdout) != report.size() ||
       std::fflush(stdout) != 0) {
     throw InputError(fmt::format("cannot write the report: {}", std::strerror(errno)));
+  }
+}
+
+void refuse_to_replace_inputs(const Options& options) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  std::vector<std::string> inputs = options.after_dashes.value_or(std::vector<std::string>{});
+  inputs.insert(inputs.end(), options.operands.begin(), options.operands.end());
+  for (const std::string& input : inputs) {
+    if (!fs::is_regular_file(input, ignored)) continue;
+    for (const std::string& output : {options.output, options.save}) {
+      if (fs::equivalent(input, output, ignored))
+        throw InputError(fmt::format("writing {} would replace the input {}", output, input));
+    }
+  }
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  };
+  if (!options.save.empty() && !options.output.empty() && !fs::is_other(options.save, ignored) &&
+      resolved(options.save) == resolved(options.output)) {
+    throw InputError(fmt::format("the report and the capture cannot both be {}", options.save));
   }
 }
 

@@ -10,6 +10,22 @@
 #include "capture/error.h"
 
 namespace bwprobe::cli {
+namespace {
+
+constexpr std::size_t kMostListed = 8;
+
+std::string some_kernels(const Analysis& analysis, const std::string& range) {
+  const Selection all{range};
+  std::vector<std::string> names;
+  for (const KernelProfile* kernel : analysis.scope_of(all).kernels) {
+    if (names.size() < kMostListed && std::ranges::count(names, kernel->name) == 0)
+      names.push_back(kernel->name);
+  }
+  return names.empty() ? "no kernel ran"
+                       : fmt::format("those with most time: {}", fmt::join(names, ", "));
+}
+
+}  // namespace
 
 void require_a_match(const Analysis& analysis, const Selection& selection, const Options& options) {
   const Scope scope = analysis.scope_of(selection);
@@ -20,7 +36,7 @@ void require_a_match(const Analysis& analysis, const Selection& selection, const
     for (const Work& work : timeline->work) is_used[work.range] = true;
     for (std::uint32_t range = 0; range < is_used.size(); ++range) {
       has_work = has_work || (is_used[range] && scope.covers(*timeline, range));
-      if (is_used[range] && range != 0 && ranges.size() < 8)
+      if (is_used[range] && range != 0 && ranges.size() < kMostListed)
         ranges.insert(timeline->ranges[range].path);
     }
   }
@@ -38,8 +54,10 @@ void require_a_match(const Analysis& analysis, const Selection& selection, const
         [&](const LaunchFailure& failure) { return scope.selects(failure.name); });
   };
   if (selection.is_kernel && scope.kernels.empty() &&
-      std::ranges::none_of(scope.timelines, has_selected_failure))
-    throw InputError(fmt::format("no kernel's name matches {}", options.kernel));
+      std::ranges::none_of(scope.timelines, has_selected_failure)) {
+    throw InputError(fmt::format("no kernel's name matches {}; {}", options.kernel,
+                                 some_kernels(analysis, selection.range)));
+  }
 }
 
 Selection selection_of(const Options& options) {

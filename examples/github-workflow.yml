@@ -3,6 +3,7 @@ name: bwprobe
 on: pull_request
 
 permissions:
+  actions: read  # upload-sarif needs it in a private repository.
   contents: read
   pull-requests: write
   security-events: write
@@ -40,7 +41,18 @@ jobs:
           bwprobe compare before.bwprobe after.bwprobe -o report.md \
             --link-base "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$HEAD"
           bwprobe compare before.bwprobe after.bwprobe -o report.sarif
-          gh pr comment "$NUMBER" --body-file report.md --edit-last --create-if-none
+          # All workflows comment as one user, so a mark tells this one's comment from theirs.
+          export MARK='<!-- bwprobe -->'
+          printf '\n%s\n' "$MARK" >>report.md
+          issues=repos/$GITHUB_REPOSITORY/issues
+          id=$(gh api --paginate "$issues/$NUMBER/comments" --jq '.[]
+            | select(.user.login == "github-actions[bot]" and (.body | contains(env.MARK))) | .id' |
+            tail -1)
+          if [ -n "$id" ]; then
+            gh api --silent -X PATCH "$issues/comments/$id" -F body=@report.md
+          else
+            gh api --silent "$issues/$NUMBER/comments" -F body=@report.md
+          fi
 
       - name: Annotate the lines
         uses: github/codeql-action/upload-sarif@v4

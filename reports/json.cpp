@@ -43,7 +43,8 @@ Json to_json(const CheckedNumber& number, const Recording& recording) {
           {"printed_value", number.printed_value / unit},
           {"true_value", number.true_value ? Json(*number.true_value / unit) : Json()},
           {"correct", number.is_correct},
-          {"verdict", number.verdict}};
+          {"verdict", number.verdict},
+          {"tracing_share", number.tracing_share}};
 }
 
 template <class Item, class Convert>

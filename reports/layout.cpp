@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 namespace bwprobe::reports {
 namespace {
@@ -13,6 +14,17 @@ constexpr std::size_t kLongestRange = 48;
 
 std::size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, begins_character);
+}
+
+std::string as_paragraph(const std::vector<std::string>& headings,
+                         const std::vector<std::string>& row, std::size_t width) {
+  std::string rest;
+  for (std::size_t i = 1; i < row.size(); ++i) {
+    if (row[i].empty() || row[i] == "-") continue;
+    rest += fmt::format("{}{}{}{}", rest.empty() ? "" : "; ", headings[i],
+                        headings[i].empty() ? "" : ": ", row[i]);
+  }
+  return wrap("", row[0], width) + wrap("  ", rest, width);
 }
 
 }  // namespace
@@ -72,7 +84,7 @@ std::string cell(std::optional<double> value, std::string (*format)(double)) {
   return value ? format(*value) : "-";
 }
 
-std::string lay_out(const Table& table) {
+std::string lay_out(const Table& table, std::size_t width) {
   std::vector<std::vector<std::string>> rows(1);
   for (const Table::Column& column : table.columns) rows[0].push_back(column.heading);
   rows.insert(rows.end(), table.rows.begin(), table.rows.end());
@@ -81,21 +93,34 @@ std::string lay_out(const Table& table) {
     for (std::size_t i = 0; i < row.size(); ++i)
       widths[i] = std::max(widths[i], width_of(row[i] = printable(row[i])));
   }
+  const auto fits = [&] {
+    return width == 0 || std::reduce(widths.begin(), widths.end()) + 2 * widths.size() <= width + 2;
+  };
+  if (!fits()) widths.pop_back();
   std::string text;
   for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
+    const bool is_heading = &row == rows.data();
+    if (!fits()) {
+      if (!is_heading) text += as_paragraph(rows[0], row, width);
+      continue;
+    }
+    for (std::size_t i = 0; i < widths.size(); ++i) {
       const std::string padding(widths[i] - width_of(row[i]), ' ');
       text += (table.columns[i].is_numeric ? padding + row[i] : row[i] + padding) + "  ";
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
+    if (widths.size() < row.size() && !is_heading && !row.back().empty())
+      text += wrap("  ", row.back(), width);
   }
-  return table.footnote.empty() ? text : text + table.footnote + '\n';
+  if (table.footnote.empty()) return text;
+  return text + (width == 0 ? table.footnote + '\n' : wrap("", table.footnote, width));
 }
 
-std::string wrap(std::string_view prefix, std::string_view text) {
+std::string wrap(std::string_view prefix, std::string_view text, std::size_t width) {
   const std::string all = printable(text);
-  const std::size_t room = kLineWidth - std::min(prefix.size(), kLineWidth / 2);
+  const std::size_t line = width == 0 ? kLineWidth : std::min(width, kLineWidth);
+  const std::size_t room = line - std::min(prefix.size(), line / 2);
   std::string wrapped(prefix);
   std::string_view rest = all;
   while (rest.size() > room) {

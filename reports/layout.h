@@ -34,9 +34,10 @@ struct Table {
 // "-" for what is not known.
 std::string cell(std::optional<double> value, std::string (*format)(double));
 
-// In aligned columns.
-std::string lay_out(const Table& table);
+// In aligned columns. To fit a `width` other than 0, the last column goes under its row or, if that
+// is not enough, each row becomes a paragraph.
+std::string lay_out(const Table& table, std::size_t width = 0);
 // `prefix` opens the first line; the others are indented as far.
-std::string wrap(std::string_view prefix, std::string_view text);
+std::string wrap(std::string_view prefix, std::string_view text, std::size_t width = 0);
 
 }  // namespace bwprobe::reports

@@ -47,7 +47,7 @@ Json location_of(const Finding& finding, const Recording& recording) {
 class Log {
  public:
   Json& add(const Finding& finding, const Recording& recording) {
-    std::string text = title_of(finding) + ".";
+    std::string text = title_of(finding) + (finding.is_ignored ? " (accepted)." : ".");
     for (const std::string& sentence : finding.evidence) text += " " + sentence;
     text += " Fix: " + finding.fix;
     if (finding.gain) text += fmt::format(" Gain: {}.", describe(*finding.gain));
@@ -61,8 +61,11 @@ class Log {
               {{"kernelAndLineText/v1", fmt::format("{}:{}", finding.kernel.value_or(""),
                                                     finding.location.value_or(Location{}).text)}}},
              {"suppressions", Json::array()}});
-    if (finding.is_ignored)
+    if (finding.is_ignored) {
       result["suppressions"].push_back({{"kind", "external"}, {"status", "accepted"}});
+      // GitHub ignores suppressions, and fails no check for a note.
+      result["level"] = name_of(Severity::kNote);
+    }
     return result;
   }
 
@@ -76,7 +79,8 @@ class Log {
         {"tool",
          {{"driver",
            {{"name", "bwprobe"}, {"version", recording.tool_version}, {"rules", rules_}}}}},
-        {"invocations", Json::array({Json{{"executionSuccessful", !recording.failed()},
+        // This is about the tool (3.20.14). The program's failure is among the notifications.
+        {"invocations", Json::array({Json{{"executionSuccessful", true},
                                           {"toolExecutionNotifications", notifications}}})},
         {"results", results_}};
     return serialize({{"$schema",

@@ -8,10 +8,10 @@ namespace {
 
 class Terminal {
  public:
-  explicit Terminal(bool colour) : colour_(colour) {}
+  Terminal(bool colour, std::size_t width) : colour_(colour), width_(width) {}
 
   std::string render(const Diagnosis& diagnosis) {
-    for (const GpuSummary& gpu : diagnosis.gpus) text_ += printable(describe(gpu)) + '\n';
+    for (const GpuSummary& gpu : diagnosis.gpus) text_ += wrap("", describe(gpu));
     text_ += wrap("time: ", describe(diagnosis.time));
     if (!diagnosis.kernels.empty()) text_ += '\n' + lay_out(kernel_table(diagnosis));
     for (const KernelRow& row : diagnosis.kernels) {
@@ -54,6 +54,13 @@ class Terminal {
     return styled(text, fmt::emphasis::bold);
   }
 
+  [[nodiscard]] std::string wrap(std::string_view prefix, std::string_view text) const {
+    return reports::wrap(prefix, text, width_);
+  }
+  [[nodiscard]] std::string lay_out(const Table& table) const {
+    return reports::lay_out(table, width_);
+  }
+
   void add_section(const std::string& heading, const Table& table) {
     text_ += '\n' + bold(printable(heading)) + '\n' + lay_out(table);
   }
@@ -94,17 +101,18 @@ class Terminal {
   }
 
   bool colour_;
+  std::size_t width_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string terminal_report(const Diagnosis& diagnosis, bool colour) {
-  return Terminal(colour).render(diagnosis);
+std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width) {
+  return Terminal(colour, width).render(diagnosis);
 }
 
-std::string terminal_report(const Comparison& comparison, bool colour) {
-  return Terminal(colour).render(comparison);
+std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width) {
+  return Terminal(colour, width).render(comparison);
 }
 
 }  // namespace bwprobe::reports

@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t kMostKernels = 12;
 constexpr std::size_t kMostNumbers = 12;
 constexpr std::size_t kLongestOutputLine = 48;
+constexpr double kTracingWorthSaying = 0.05;
 
 // The line of output or, if that is long, only the figure.
 std::string excerpt(const CheckedNumber& number) {
@@ -24,6 +25,12 @@ std::string excerpt(const CheckedNumber& number) {
   const std::size_t begin = std::min(line.find_first_not_of(" \t"), line.size());
   if (line.size() - begin <= kLongestOutputLine) return line.substr(begin);
   return number.printed;
+}
+
+std::string verdict_on(const CheckedNumber& number) {
+  if (number.tracing_share <= kTracingWorthSaying) return number.verdict;
+  return fmt::format("{}; tracing added {} to its time", number.verdict,
+                     format_percent(number.tracing_share));
 }
 
 // A range stands where its first kernel did.
@@ -205,7 +212,7 @@ Table number_table(const Diagnosis& diagnosis) {
     if (number.is_correct) --room_for_correct;
     const auto format = number.is_bandwidth ? format_bandwidth : format_time;
     table.rows.push_back({excerpt(number), format(number.printed_value),
-                          cell(number.true_value, format), number.verdict});
+                          cell(number.true_value, format), verdict_on(number)});
   }
   if (table.rows.size() < diagnosis.numbers.size()) {
     table.footnote = fmt::format("{} more are in the JSON report.",

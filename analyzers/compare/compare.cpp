@@ -71,9 +71,22 @@ Sight views_in(const Side& side) {
   return sight;
 }
 
+// An interpreter's name says less than its script's.
 std::string program_of(const Side& side) {
   const std::vector<std::string>& command = side.diagnosis.recording.command;
-  return command.empty() ? "" : command[0].substr(command[0].rfind('/') + 1);
+  if (command.empty()) return "";
+  const auto script =
+      std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
+  const std::string& path = script == command.end() ? command[0] : *script;
+  return path.substr(path.rfind('/') + 1);
+}
+
+bool may_be_unrelated(const Comparison& comparison) {
+  const auto is_known_pair = [](const KernelChange& change) {
+    return change.pairing == Pairing::kByName || change.pairing == Pairing::kByUser;
+  };
+  return program_of(comparison.before) != program_of(comparison.after) &&
+         std::ranges::none_of(comparison.kernels, is_known_pair);
 }
 
 std::vector<std::string> warnings_on(const Comparison& comparison) {
@@ -91,11 +104,7 @@ std::vector<std::string> warnings_on(const Comparison& comparison) {
         "change. Counts still compare.",
         gpus(before), gpus(after)));
   }
-  const auto is_known_pair = [](const KernelChange& change) {
-    return change.pairing == Pairing::kByName || change.pairing == Pairing::kByUser;
-  };
-  if (program_of(before) != program_of(after) &&
-      std::ranges::none_of(comparison.kernels, is_known_pair)) {
+  if (may_be_unrelated(comparison)) {
     warnings.push_back(
         fmt::format("{} and {} have no kernel's name in common, and may be unrelated programs.",
                     program_of(before), program_of(after)));
@@ -136,7 +145,11 @@ Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs,
   std::ranges::stable_sort(comparison.findings, {}, [](const FindingChange& c) {
     return std::tuple(c.status, c.finding.is_ignored, -static_cast<int>(c.finding.severity));
   });
-  comparison.headline = headline_of(comparison);
+  comparison.headline = may_be_unrelated(comparison)
+                            ? "These may be unrelated programs, so nothing can be called fixed or "
+                              "slower; if they are "
+                              "versions of one, name their kernels with --pair."
+                            : headline_of(comparison);
   return comparison;
 }
 

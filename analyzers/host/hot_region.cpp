@@ -50,7 +50,8 @@ std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index) {
                      intervals.without(timeline.context_creation).without(timeline.compilation),
                      {},
                      is_timed,
-                     !is_timed && timed.length() > 0};
+                     !is_timed && timed.length() > 0,
+                     timeline.tracing_delay.added_during(intervals)};
     const auto issued_from = [&](Time time) {
       return std::ranges::lower_bound(timeline.work, time, {},
                                       [](const Work& work) { return work.call->start; });

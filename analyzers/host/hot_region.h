@@ -24,6 +24,7 @@ struct HotRegion {
   std::vector<const Work*> work;
   bool is_timed = false;
   bool is_beside_timers = false;  // The program times something, and not this.
+  double tracing_cost = 0;        // What bwprobe added to its length.
 };
 
 std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index);

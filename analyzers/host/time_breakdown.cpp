@@ -27,8 +27,9 @@ IntervalSet selected_time(const Scope& scope, const Timeline& timeline) {
 TimeBreakdown break_down_time(const Scope& scope) {
   TimeBreakdown time;
   for (const Timeline* timeline : scope.timelines) {
-    const IntervalSet all = selected_time(scope, *timeline)
-                                .without(timeline->profiler_overhead.without(timeline->gpu_busy));
+    const IntervalSet selected = selected_time(scope, *timeline);
+    const IntervalSet all =
+        selected.without(timeline->profiler_overhead.without(timeline->gpu_busy));
     const auto part = [&](const IntervalSet& set) { return static_cast<double>(set.overlap(all)); };
     std::vector<Interval> intervals;
     intervals.reserve(timeline->process->kernels.size());
@@ -36,7 +37,7 @@ TimeBreakdown break_down_time(const Scope& scope) {
       intervals.push_back({run.start, run.end()});
     const double kernels = part(IntervalSet(std::exchange(intervals, {})));
     for (const Call& call : timeline->process->calls) {
-      if (allocates_or_frees(call.kind)) intervals.push_back({call.start, call.end()});
+      if (manages_memory(call.kind)) intervals.push_back({call.start, call.end()});
     }
     const IntervalSet allocation = IntervalSet(std::move(intervals)).without(timeline->gpu_busy);
     const double start_up = part(timeline->context_creation.without(allocation)) +
@@ -47,7 +48,10 @@ TimeBreakdown break_down_time(const Scope& scope) {
     time.copies += busy - kernels;
     time.allocation += part(allocation);
     time.start_up += start_up;
-    time.idle += static_cast<double>(all.length()) - busy - part(allocation) - start_up;
+    const double ours = std::max(timeline->tracing_delay.added_during(selected),
+                                 static_cast<double>(selected.length() - all.length()));
+    time.idle += std::max(
+        static_cast<double>(selected.length()) - ours - busy - part(allocation) - start_up, 0.0);
   }
   return time;
 }

@@ -7,6 +7,7 @@ namespace bwprobe {
 namespace {
 
 constexpr double kTypicalShareOfPeak = 0.88;
+constexpr double kTypicalL2OverPeak = 3;
 constexpr double kTypicalPinnedTransfer = 12;  // PCIe 3, so that no gain is overstated.
 constexpr double kTypicalLaunchNs = 4000;
 constexpr double kTypicalEmptyKernelNs = 1000;
@@ -21,6 +22,12 @@ double CeilingModel::warm(double write_share, double working_set) const {
   // Time per byte is interpolated, from a pure read or write to the even mix of a copy.
   const double pure = 1 / tuned(write_share < 0.5 ? Traffic::kRead : Traffic::kWrite, working_set);
   return 1 / std::lerp(1 / tuned(Traffic::kCopy, working_set), pure, std::abs(2 * write_share - 1));
+}
+
+double CeilingModel::best() const {
+  if (measured_ == nullptr || measured_->points.empty())
+    return kTypicalL2OverPeak * device_->peak_bandwidth();
+  return std::ranges::max(measured_->points, {}, &BandwidthPoint::bandwidth).bandwidth;
 }
 
 double CeilingModel::tuned(Traffic traffic, double working_set) const {

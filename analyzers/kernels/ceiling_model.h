@@ -17,6 +17,8 @@ class CeilingModel {
   [[nodiscard]] double dram(double write_share) const;
   // For a kernel that is run again and again on the same bytes.
   [[nodiscard]] double warm(double write_share, double working_set) const;
+  // The most that any kernel was seen to do, which is from L2.
+  [[nodiscard]] double best() const;
   // The share of the DRAM ceiling that is in reach when each thread moves only this many bytes.
   [[nodiscard]] double share_with_thread_bytes(double bytes) const;
   // How fast blocks can be started at all, or 0 if unknown.

@@ -33,7 +33,7 @@ std::string library_of(const Timeline& timeline, const KernelGroup& group) {
 KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
     : timeline(&of),
       group(&launches),
-      device(&of.device(launches.shape->device)),
+      device(&of.device_of(launches)),
       ceilings(of.ceilings(*device)),
       occupancy(*launches.shape, *device),
       name(kernel_name(launches.shape->name)),
@@ -64,6 +64,8 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
   ceiling = ceilings.dram(write_share);
   if (runs_from_cache())
     ceiling = std::max(ceiling, ceilings.warm(write_share, traffic->working_set));
+  // A few SMs cannot keep the memory busy. They reach at least their share of it.
+  ceiling *= 1.0 * device->sm_count / of.device(shape().device).sm_count;
   memory_floor = traffic->useful.total() / ceiling + kRampNs;
 
   // The percentages are of the launch that the counters saw, whose time may differ from this run's.

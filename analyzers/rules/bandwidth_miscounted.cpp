@@ -10,6 +10,7 @@ struct Mistake {
   std::string what;
   std::string fix;
   std::optional<double> true_value;
+  bool may_be_meant = false;  // By its label.
 };
 
 // Whether the bytes that the span moved leave no room for another honest way to count them.
@@ -34,7 +35,7 @@ std::optional<Mistake> exact_mistake(const Claim& claim) {
   if (!claim.is_proven || !claim.byte_ratio() || claim.has_byte_ratio(1) ||
       !has_plain_bytes(*claim.facts))
     return std::nullopt;
-  const double truth = claim.printed() / *claim.byte_ratio();
+  const std::optional<double> truth = claim.true_value_recounted();
   for (const Miscount& miscount : kMiscounts) {
     if (!claim.has_byte_ratio(miscount.ratio)) continue;
     if (miscount.is_binary) {
@@ -46,22 +47,34 @@ std::optional<Mistake> exact_mistake(const Claim& claim) {
     if (miscount.ratio > 1)
       return Mistake{"It counts twice the bytes that were moved.",
                      "count each byte read and each byte written once.", truth};
-    if (is_a_copy(*claim.facts) &&
-        !claim.figure.mentions({"read", "write", "one way", "direction", "payload", "input"})) {
-      return Mistake{"It counts each byte once, though a copy both reads and writes it.",
-                     "count the bytes read plus the bytes written, as the GPU's peak does.", truth};
+    if (is_a_copy(*claim.facts)) {
+      return Mistake{
+          "It counts each byte once, though a copy both reads and writes it.",
+          "count the bytes read plus the bytes written, as the GPU's peak does.", truth,
+          claim.figure.mentions({"read", "write", "one way", "direction", "payload", "input"})};
     }
   }
   return std::nullopt;
+}
+
+// Then a figure may count shared memory's bytes, which are far more.
+bool moves_bytes_on_chip(const SpanFacts& facts) {
+  const KernelProfile* kernel = facts.main_kernel();
+  if (kernel == nullptr) return false;
+  double shared = 0;
+  double global = 0;
+  for (const InstructionStats& stats : kernel->instructions)
+    (stats.is(Space::kShared) ? shared : global) += stats.requests;
+  return shared > 10 * global;
 }
 
 std::optional<Mistake> impossible_figure(const Claim& claim) {
   const SpanFacts& facts = *claim.facts;
   double peak = 0;
   for (const Device& device : facts.timeline().process->devices) peak += device.peak_bandwidth();
-  if (peak <= 0 ||
-      claim.figure.mentions({"l1", "l2", "cache", "shared", "aggregate", "peak", "theor", "max"}))
-    return std::nullopt;
+  if (peak <= 0 || moves_bytes_on_chip(facts)) return std::nullopt;
+  const bool says_it_is_not_dram =
+      claim.figure.mentions({"l1 ", "l2 ", "shared", "aggregate", "peak", "theor"});
   const std::optional<double> ratio = claim.byte_ratio();
   if (!ratio) {
     if (!claim.is_proven || claim.printed() < kBeyondL2 * peak) return std::nullopt;
@@ -70,13 +83,12 @@ std::optional<Mistake> impossible_figure(const Claim& claim) {
                     "kernel does not move those bytes.",
                     format_bandwidth(peak)),
         "check the formula, and that the kernel stores a result that depends on every load.",
-        std::nullopt};
+        std::nullopt, says_it_is_not_dram};
   }
   // Cache hits can honestly carry a figure past the peak, but not past the bytes that were asked
   // for.
   const bool is_above_peak = claim.printed() > peak;
-  if (*ratio < 1.2 || (!is_above_peak && !(claim.is_proven && has_plain_bytes(facts) &&
-                                           !claim.figure.mentions({"effective", "total"}))))
+  if (*ratio < 1.2 || (!is_above_peak && !(claim.is_proven && has_plain_bytes(facts))))
     return std::nullopt;
   return Mistake{
       fmt::format("{} It counts {} the bytes that were moved.",
@@ -85,7 +97,8 @@ std::optional<Mistake> impossible_figure(const Claim& claim) {
                       : "That is too high.",
                   format_factor(*ratio)),
       "check the element size, the element count and the number of launches in the formula.",
-      claim.printed() / *ratio};
+      claim.true_value_recounted(),
+      says_it_is_not_dram || (!is_above_peak && claim.figure.mentions({"effective", "total"}))};
 }
 
 std::optional<Mistake> mistake_in(const Claim& claim) {
@@ -113,6 +126,7 @@ std::vector<Lead> bandwidth_miscounted(const Scope& scope) {
     }
     for (const Claim* claim : claims)
       lead.corrections.push_back({claim, mistake_in(*claim)->true_value});
+    if (mistake.may_be_meant) doubt_for_label(lead, Severity::kNote);
     leads.push_back(lead);
   }
   return leads;

@@ -31,9 +31,17 @@ bool launches_follow_closely(const SpanFacts& facts, const KernelProfile& kernel
   return launches == 2;
 }
 
+// "KV cache update" and "L2 norm" name a kernel, not where its data is.
+bool says_it_is_cached(const Figure& figure) {
+  return (figure.mentions({"l1 ", "l2 "}) && !figure.mentions({"norm", "loss", "dist", "regul"})) ||
+         figure.mentions({"cached", "in cache", "from cache", "cache hit", "cache resident",
+                          "warm cache", "hot cache", "shared mem"}) ||
+         (figure.mentions({"cache bandwidth", "cache bw"}) && !figure.mentions({"kv "}));
+}
+
 bool measures_cache(const Claim& claim) {
   const KernelProfile* kernel = claim.facts->main_kernel();
-  if (!claim.is_bandwidth() || kernel == nullptr ||
+  if (!claim.is_bandwidth() || kernel == nullptr || (!claim.is_proven && !claim.byte_ratio()) ||
       claim.facts->transfer_time > claim.facts->kernel_time)
     return false;
   // A program that counts each byte once, though its kernel reads it often, is not claiming the
@@ -55,7 +63,7 @@ std::vector<Lead> cache_resident(const Scope& scope) {
     }
   }
   const auto misleads = [&](const Claim& claim) {
-    return measures_cache(claim) && !claim.figure.mentions({"l1", "l2", "cache", "shared"}) &&
+    return measures_cache(claim) &&
            !also_measured_in_dram.contains(claim.facts->main_kernel()->shape().name);
   };
   std::vector<Lead> leads;
@@ -84,6 +92,8 @@ std::vector<Lead> cache_resident(const Scope& scope) {
     lead.finding.measurements = {{"working_set_bytes", traffic.working_set},
                                  {"l2_bytes", kernel.device->l2_bytes}};
     for (const Claim* claim : claims) lead.corrections.push_back({claim, std::nullopt});
+    if (std::ranges::all_of(claims, says_it_is_cached, &Claim::figure))
+      doubt_for_label(lead, Severity::kNote);
     leads.push_back(lead);
   }
   return leads;

@@ -6,7 +6,7 @@ namespace {
 bool says_it_is_cold(const Figure& figure) {
   return figure.mentions({"cold", "first", "warm up", "warmup", "init", "setup", "set up",
                           "startup", "start up", "compil", "jit", "end to end", "overall",
-                          "whole program", "total program", "total run", "includ"});
+                          "whole program", "total", "wall", "includ"});
 }
 
 }  // namespace
@@ -14,7 +14,7 @@ bool says_it_is_cold(const Figure& figure) {
 std::vector<Lead> cold_timing(const Scope& scope) {
   std::set<std::string_view> timed_warm;
   for (const Claim* claim : scope.claims) {
-    if (claim->facts->is_cold()) continue;
+    if (claim->facts->is_cold() || !claim->is_proven) continue;
     for (const auto& entry : claim->facts->kernels)
       timed_warm.insert(claim->facts->timeline().kernels.groups[entry.first].shape->name);
   }
@@ -22,10 +22,10 @@ std::vector<Lead> cold_timing(const Scope& scope) {
     const KernelProfile* kernel = claim.facts->main_kernel();
     // A span that holds the context's creation may be the whole program's, and meant so.
     const bool is_total = claim.facts->context_creation > 0 &&
-                          (!timed_warm.empty() || claim.figure.mentions({"total", "wall"}));
+                          (!timed_warm.empty() || claim.figure.mentions({"total", "wall", "overall",
+                                                                         "end to end", "whole"}));
     return claim.is_proven && kernel != nullptr && claim.facts->is_cold() &&
-           !says_it_is_cold(claim.figure) && !timed_warm.contains(kernel->shape().name) &&
-           !is_total;
+           !timed_warm.contains(kernel->shape().name) && !is_total;
   };
   std::vector<Lead> leads;
   for (const std::vector<const Claim*>& claims :
@@ -33,8 +33,7 @@ std::vector<Lead> cold_timing(const Scope& scope) {
     const SpanFacts& facts = *claims[0]->facts;
     // The GPU's own work is the least that a warm span takes.
     const auto warm_time = [](const SpanFacts& of) {
-      return std::min(std::max(of.window->measured - of.set_up_time() - of.profiler_overhead,
-                               of.kernel_time + of.transfer_time),
+      return std::min(std::max(of.time_alone - of.set_up_time(), of.kernel_time + of.transfer_time),
                       of.window->measured);
     };
     const double share = facts.set_up_time() / facts.window->measured;
@@ -49,14 +48,16 @@ std::vector<Lead> cold_timing(const Scope& scope) {
                     quoted_figure(*claims[0]), format_percent(share),
                     format_time(facts.set_up_time()), cause),
         fmt::format("The kernels in it took {}.", format_time(facts.kernel_time))};
-    if (facts.profiler_overhead > 0.01 * facts.window->measured)
+    if (facts.tracing_cost > 0.01 * facts.window->measured)
       lead.finding.evidence.push_back(
-          fmt::format("Recording added {}.", format_time(facts.profiler_overhead)));
+          fmt::format("Recording added {}.", format_time(facts.tracing_cost)));
     lead.finding.fix = "run the same kernels once, and synchronize, before starting the timer.";
     lead.finding.measurements = {{"span_seconds", facts.window->measured / 1e9},
                                  {"set_up_seconds", facts.set_up_time() / 1e9}};
     for (const Claim* claim : claims)
-      lead.corrections.push_back({claim, claim->printed_for(warm_time(*claim->facts))});
+      lead.corrections.push_back({claim, claim->true_value(warm_time(*claim->facts))});
+    if (std::ranges::all_of(claims, says_it_is_cold, &Claim::figure))
+      doubt_for_label(lead, Severity::kNote);
     leads.push_back(lead);
   }
   return leads;

@@ -39,6 +39,7 @@ bool can_merge(const KernelProfile& kernel) {
 std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& region) {
   const CeilingModel ceilings = region.ceilings();
   const double launch = ceilings.launch_ns();
+  const TracingDelay& delay = region.timeline().tracing_delay;
   std::map<const KernelProfile*, ShortLaunches> found;
   for (std::size_t i = 0; i + 1 < region.work.size(); ++i) {
     const Work& work = *region.work[i];
@@ -49,7 +50,8 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
     const double observed = std::clamp(slot, 0.0, running + kLongestLaunchGap * launch);
     if (running > 3 * launch) continue;
     const double in_graph = std::max(running - kRampNs, 0.0) + ceilings.empty_kernel_ns();
-    const double unprofiled = std::min(std::max({launch, in_graph, observed - launch}), observed);
+    const double added = delay.on_gpu(*region.work[i + 1]->call) - delay.on_gpu(*work.call);
+    const double unprofiled = std::min(std::max({launch, in_graph, slot - added}), observed);
     const double after_fix =
         can_merge(kernel)
             ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor)
@@ -67,10 +69,9 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
 }  // namespace
 
 std::vector<Lead> launch_bound(const Scope& scope) {
-  if (std::ranges::any_of(scope.claims, [](const Claim* claim) {
-        return claim->figure.mentions({"launch overhead", "launch latency"});
-      }))
-    return {};
+  const bool says_it_times_launches = std::ranges::any_of(scope.claims, [](const Claim* claim) {
+    return claim->figure.mentions({"launch overhead", "launch latency"});
+  });
   std::vector<Lead> leads;
   for (const HotRegion& region : scope.regions) {
     Lead lead;
@@ -110,6 +111,7 @@ std::vector<Lead> launch_bound(const Scope& scope) {
               "host needs a result.";
     lead.finding.measurements = {{"launches", count + 1},
                                  {"kernel_seconds", all.running / count / 1e9}};
+    if (says_it_times_launches) doubt_for_label(lead, Severity::kNote);
     leads.push_back(lead);
   }
   return leads;

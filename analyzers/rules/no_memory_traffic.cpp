@@ -34,13 +34,17 @@ bool does_nothing(const KernelProfile& kernel) {
   return *instructions <= kInstructionsOfNoWork * kernel.threads() / kWarpSize;
 }
 
+bool says_it_is_empty(const Figure& figure) {
+  return says_launch_cost(figure) ||
+         figure.mentions({"empty", "null", "noop", "no op", "baseline"});
+}
+
 }  // namespace
 
 std::vector<Lead> no_memory_traffic(const Scope& scope) {
   const auto times_nothing = [](const Claim& claim) {
     const KernelProfile* kernel = claim.facts->main_kernel();
-    return kernel != nullptr && does_nothing(*kernel) && !claims_launch_cost(claim.figure) &&
-           !claim.figure.mentions({"empty", "null", "noop", "no op", "baseline"});
+    return kernel != nullptr && does_nothing(*kernel);
   };
   std::vector<Lead> leads;
   for (const std::vector<const Claim*>& claims :
@@ -60,6 +64,8 @@ std::vector<Lead> no_memory_traffic(const Scope& scope) {
         "true.";
     lead.finding.measurements = {{"requested_bytes", bytes}};
     for (const Claim* claim : claims) lead.corrections.push_back({claim, std::nullopt});
+    if (std::ranges::all_of(claims, says_it_is_empty, &Claim::figure))
+      doubt_for_label(lead, Severity::kNote);
     leads.push_back(lead);
   }
   return leads;

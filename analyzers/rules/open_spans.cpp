@@ -25,6 +25,15 @@ bool is_right_by_luck(const SpanFacts& facts) {
          !facts.may_have_waited();
 }
 
+// Launching kernels that do next to nothing is how launches are measured.
+bool has_only_empty_kernels(const SpanFacts& facts) {
+  return facts.transfer_time == 0 && std::ranges::all_of(facts.kernels, [&](const auto& entry) {
+           const KernelProfile& kernel = facts.window->index->profiles()[entry.first];
+           return kernel.time < kTooShortNs && (!kernel.traffic || kernel.traffic->touched() == 0 ||
+                                                kernel.shape().grid.count() == 1);
+         });
+}
+
 bool may_be_closed(const SpanFacts& facts) { return !facts.is_open() || facts.may_have_waited(); }
 
 bool is_timed_properly(const Scope& scope, const SpanFacts& open) {
@@ -47,10 +56,8 @@ void add_unprinted(const Scope& scope, bool with_events, std::set<WorkKinds>& se
         is_timed_properly(scope, *facts)) {
       continue;
     }
-    const bool prints_a_result =
-        std::ranges::any_of(scope.audit->unmatched(), [&](const Figure& figure) {
-          return figure.line->time >= facts->window->end && !claims_launch_cost(figure);
-        });
+    const bool prints_a_result = scope.audit->has_untraced_result_after(facts->window->end) &&
+                                 !has_only_empty_kernels(*facts);
     // Asking for the time between two events can mean nothing else; two clock reads can.
     found.push_back(
         {facts, {}, prints_a_result || with_events ? Severity::kWarning : Severity::kNote, false});
@@ -65,14 +72,16 @@ std::vector<OpenSpan> faulty_open_spans(const Scope& scope, bool with_events) {
   std::set<WorkKinds> reported_properly;
   std::set<WorkKinds> settled;
   for (const Claim* claim : scope.claims) {
-    settled.insert(kinds_of(*claim->facts));
-    if (may_be_closed(*claim->facts) && !claim->figure.mentions({"warm up", "warmup"}))
+    if (claim->is_proven || claim->facts->is_open()) settled.insert(kinds_of(*claim->facts));
+    if (claim->is_proven && may_be_closed(*claim->facts) && !claim->facts->is_cold() &&
+        !claim->figure.mentions({"warm up", "warmup"}))
       reported_properly.insert(kinds_of(*claim->facts));
   }
   const auto is_faulty = [&](const Claim& claim) {
     const SpanFacts& facts = *claim.facts;
     return facts.uses_events() == with_events && misses_its_subject(facts) &&
-           (facts.is_short() || is_right_by_luck(facts)) && !claims_launch_cost(claim.figure) &&
+           (facts.is_short() || is_right_by_luck(facts)) &&
+           !(says_launch_cost(claim.figure) && has_only_empty_kernels(facts)) &&
            !reported_properly.contains(kinds_of(facts));
   };
   std::vector<OpenSpan> found;
@@ -99,7 +108,7 @@ Lead describe_open_span(const OpenSpan& span, std::string title, std::string_vie
   finding.severity = span.severity;
   finding.is_certain = span.is_certain;
   finding.measurements = {{"span_seconds", facts.window->measured / 1e9},
-                          {"work_seconds", facts.true_time / 1e9}};
+                          {"work_seconds", facts.time_alone / 1e9}};
 
   const std::string work = fmt::format(
       "The {} in {} took {}, {}.",
@@ -116,19 +125,29 @@ Lead describe_open_span(const OpenSpan& span, std::string title, std::string_vie
   }
   for (const Claim* claim : span.claims) {
     if (claim->facts->is_short())
-      lead.corrections.push_back({claim, claim->printed_for(claim->facts->true_time)});
+      lead.corrections.push_back({claim, claim->true_value(claim->facts->time_alone)});
   }
   const Claim& claim = *span.claims[0];
-  const double truth = claim.printed_for(facts.true_time);
-  finding.evidence = {
-      quoted_figure(claim) + " " + work,
-      facts.is_short()
-          ? fmt::format("Had it waited, the figure would be {}.", value_of(claim, truth))
-          : "The GPU happened to keep up in this run; with more work it will not."};
+  const std::optional<double> truth = claim.true_value(facts.time_alone);
+  finding.evidence = {quoted_figure(claim) + " " + work};
+  if (!facts.is_short()) {
+    finding.evidence.emplace_back(
+        "The GPU happened to keep up in this run; with more work it will not.");
+  } else if (truth && *truth == claim.printed_for(facts.time_alone)) {
+    finding.evidence.push_back(
+        fmt::format("Had it waited, the figure would be {}.", value_of(claim, *truth)));
+  } else {
+    finding.evidence.push_back(
+        fmt::format("Had it waited, the span would be {} as long.",
+                    format_factor(facts.true_time / facts.window->measured)));
+  }
   const double unit = claim.is_bandwidth() ? 1 : 1e9;
   finding.measurements[claim.is_bandwidth() ? "printed_gb_per_s" : "printed_seconds"] =
       claim.printed() / unit;
-  finding.measurements[claim.is_bandwidth() ? "true_gb_per_s" : "true_seconds"] = truth / unit;
+  if (truth)
+    finding.measurements[claim.is_bandwidth() ? "true_gb_per_s" : "true_seconds"] = *truth / unit;
+  if (std::ranges::all_of(span.claims, says_launch_cost, &Claim::figure))
+    doubt_for_label(lead, Severity::kWarning);
   return lead;
 }
 

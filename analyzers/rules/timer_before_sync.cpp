@@ -57,8 +57,7 @@ void add_early_starts(const Scope& scope, std::vector<Lead>& leads) {
         format_time(facts.backlog))};
     lead.finding.fix = "synchronize before starting the timer, too.";
     for (const Claim* claim : claims) {
-      lead.corrections.push_back(
-          {claim, claim->printed_for(claim->facts->window->measured - claim->facts->backlog)});
+      lead.corrections.push_back({claim, claim->true_value(claim->facts->time_without_backlog())});
     }
   }
 }

@@ -25,7 +25,10 @@ Finding about_span(const SpanFacts& facts, std::string title) {
 }
 
 Finding about_region(const HotRegion& region, std::string title, const Call& call, double saved) {
-  const Gain gain{region.length(), std::max(region.length() - saved, 1.0)};
+  // `saved` is in traced time too, so the two may overlap.
+  const double rest = std::max(region.length() - saved, 1.0);
+  const double after = std::max(rest - region.tracing_cost, rest / 2);
+  const Gain gain{std::max(region.length() - region.tracing_cost, after), after};
   const bool matters = gain.factor() >= kWorthwhile && !region.is_beside_timers;
   const auto next = std::ranges::lower_bound(region.work, call.start, {},
                                              [](const Work* work) { return work->call->start; });
@@ -35,7 +38,7 @@ Finding about_region(const HotRegion& region, std::string title, const Call& cal
           .range = region.timeline().ranges[nearest.range].path,
           .location = region.timeline().location_of(call.site),
           .gain = gain,
-          .time_saved = saved};
+          .time_saved = gain.before - gain.after};
 }
 
 std::string quoted_figure(const Claim& claim) {
@@ -60,10 +63,17 @@ std::vector<std::vector<const Claim*>> claims_by_timer(
   return groups;
 }
 
-bool claims_launch_cost(const Figure& figure) {
+bool says_launch_cost(const Figure& figure) {
   return figure.mentions({"enqueu", "queued", "queuing", "queueing", "submi", "dispatch",
                           "overhead", "issue", "launch latency", "launch cost", "launch time",
                           "to launch"});
+}
+
+void doubt_for_label(Lead& lead, Severity at_most) {
+  lead.finding.severity = std::min(lead.finding.severity, at_most);
+  lead.finding.is_certain = false;
+  lead.finding.evidence.emplace_back("The words beside the figure suggest that this may be meant.");
+  if (at_most == Severity::kNote) lead.corrections.clear();
 }
 
 }  // namespace bwprobe::rules

@@ -25,6 +25,9 @@ std::vector<std::vector<const Claim*>> claims_by_timer(
     const std::vector<const Claim*>& claims, const std::function<bool(const Claim&)>& is_affected);
 
 // Whether the figure's own words say that it is the host's cost of launching.
-bool claims_launch_cost(const Figure& figure);
+bool says_launch_cost(const Figure& figure);
+// For a figure whose words suggest that it is meant this way. They may as well be a kernel's name,
+// so the finding stays. A note no longer calls the figure false.
+void doubt_for_label(Lead& lead, Severity at_most);
 
 }  // namespace bwprobe::rules

@@ -3,20 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
+
+#include "analyzers/timeline/samples.h"
 
 namespace bwprobe {
 namespace {
 
-struct Member {
-  Time duration;
-  std::uint64_t ordinal;
-  Time crowded;
-  bool faulted;  // It waited for managed memory, so its time is not its own.
-};
-
-LaunchKey key_of(const KernelShape& shape, std::uint64_t ordinal) {
-  return {shape.name, shape.grid, shape.block, ordinal, shape.in_graph};
-}
+using Member = GroupMember;
 
 // Selects instead of sorting, as does the next, to stay linear in the launches.
 Time at_rank(std::span<Time> durations, std::size_t rank) {
@@ -77,25 +71,6 @@ void summarize(KernelGroup& group, const std::vector<Member>& members) {
   if (next != members.end()) group.next_launch = key_of(*group.shape, next->ordinal);
 }
 
-// The samples of any of the group's launches: the recording may have picked them by other rules.
-template <class Sample>
-std::vector<const Sample*> samples_of(const KernelGroup& group, const std::vector<Member>& members,
-                                      const std::vector<Sample>& samples) {
-  const auto from = [&](std::uint64_t ordinal) {
-    return std::ranges::lower_bound(samples, key_of(*group.shape, ordinal), std::less(),
-                                    &Sample::launch);
-  };
-  std::vector<const Sample*> found;
-  for (const Sample& sample :
-       std::span(from(members.front().ordinal), from(members.back().ordinal + 1))) {
-    // Each process of a job may have sampled the same launch.
-    if (!found.empty() && found.back()->launch.ordinal == sample.launch.ordinal) continue;
-    if (std::ranges::binary_search(members, sample.launch.ordinal, {}, &Member::ordinal))
-      found.push_back(&sample);
-  }
-  return found;
-}
-
 // Shapes that the later runs cannot tell apart share a launch count.
 std::vector<std::size_t> tally_of_each_shape(const Process& process) {
   std::map<LaunchKey, std::size_t> tallies;
@@ -141,6 +116,7 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
           index_of.try_emplace(std::uint64_t{run.shape} << 32 | item.range, members.size());
       if (is_new) {
         result.groups.push_back({&process.shapes[run.shape], item.range, item.call});
+        result.groups.back().sm_count = process.streams[item.call->stream].sm_count;
         members.emplace_back();
       }
       KernelGroup& group = result.groups[result.of_run[i] = entry->second];
@@ -148,18 +124,18 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
       group.total += run.duration;
       members[entry->second].push_back({run.duration, counts[tally_of[run.shape]]++,
                                         crowded[run.shape]->overlap(run.start, run.end()),
+                                        static_cast<std::uint32_t>(item.call->amount),
                                         migrations.overlap(run.start, run.end()) > 0});
     }
   }
 
+  std::set<std::string_view> parents;
+  for (const ParentKernel& parent : process.parent_kernels) parents.insert(parent.name);
   for (std::size_t i = 0; i < members.size(); ++i) {
     KernelGroup& group = result.groups[i];
     summarize(group, members[i]);
-    if (const auto found = samples_of(group, members[i], capture.counter_samples); !found.empty())
-      group.counters = found[0];
-    const auto found = samples_of(group, members[i], capture.address_samples);
-    if (!found.empty()) group.addresses = found[0];
-    if (found.size() > 1) group.next_addresses = found[1];
+    group.is_parent = parents.contains(group.shape->name);
+    if (!group.is_parent) attach_samples(capture, members[i], group);
   }
   find_stand_ins(result.groups);
   return result;

@@ -24,6 +24,8 @@ struct KernelGroup {
   bool shares_gpu = false;     // For much of its time, other kernels ran too.
   double alone_share = 1;      // Of its time.
   bool always_faults = false;  // Every launch waited for managed memory.
+  bool is_parent = false;      // It launches others from the GPU, so its time is not its own.
+  std::uint32_t sm_count = 0;  // Of its green context; 0 if it has the whole GPU.
 
   // An early launch that takes `time`, and the launch after it.
   LaunchKey typical_launch;
@@ -36,6 +38,7 @@ struct KernelGroup {
   const CounterSample* counters = nullptr;
   const AddressSample* addresses = nullptr;
   const AddressSample* next_addresses = nullptr;
+  bool has_sample_of_other_work = false;  // It is left out of those three.
 };
 
 struct KernelGroups {

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kMostStreamsInFrontier = 256;
 // Waits that overlap on several threads go over work again. This bounds how often.
 constexpr std::size_t kRevisitsPerCall = 64;
+// A copy that ends this soon after its call returns is over before the program can act on that.
+constexpr Time kCopyTail = 10'000;
 
 struct StreamState {
   std::vector<Work*> work;
@@ -44,41 +46,63 @@ class Replay {
     now_ = call.start;
     if (call.kind == CallKind::kFailedLaunch) return;
     enter_stream(call.stream);
+    if (is_staged(work) && work.gpu_start <= call.end()) await_stream(call.stream, call.end());
     StreamState& stream = streams_[call.stream];
     stream.work.push_back(&work);
     work.position = static_cast<std::uint32_t>(stream.work.size());
     context_of(call.stream).unawaited.insert(call.stream);
+    if (call.kind == CallKind::kGraphLaunch && !events_in_graphs_.empty())
+      last_graph_ = {&call, std::make_shared<Frontier>(frontier_of(call.stream))};
     if (blocks_host(work)) await_stream(call.stream, call.end());
   }
 
   void apply(const Call& call) {
     now_ = call.start;
-    const auto event = events_.find(call.object);
-    const bool is_recorded = event != events_.end();
     switch (call.kind) {
       case CallKind::kEventRecord:
         enter_stream(call.stream);
         events_[call.object] = {&call, std::make_shared<Frontier>(frontier_of(call.stream))};
         return;
+      case CallKind::kContextEventRecord:
+        events_[call.object] = {&call, std::make_shared<Frontier>(frontier_of_all())};
+        return;
+      case CallKind::kEventInGraph:
+        events_in_graphs_.insert(call.object);
+        return;
       case CallKind::kStreamWait:
         enter_stream(call.stream);
-        if (is_recorded) merge(*event->second.frontier, call.stream);
+        if (const RecordedEvent* event = find(call.object)) merge(*event->frontier, call.stream);
+        return;
+      case CallKind::kContextWait:
+        if (const RecordedEvent* event = find(call.object)) {
+          for (std::uint32_t i = 0; i < streams_.size() && may_revisit(); ++i)
+            merge(*event->frontier, i);
+        }
         return;
       case CallKind::kEventSync:
-        if (is_recorded) await(*event->second.frontier, call.end());
-        return;
+        if (const RecordedEvent* event = find(call.object))
+          return await(*event->frontier, call.end());
+        return await_if_seen_to(call);
       case CallKind::kStreamSync:
         // Waiting for the legacy stream also waits for the blocking ones.
         if (process_.streams[call.stream].kind == StreamKind::kLegacy) enter_stream(call.stream);
         return await_stream(call.stream, call.end());
       case CallKind::kContextSync:
+        if (has_green_contexts_) await_if_seen_to(call);
+        return await_context(call.context, call.end());
+      case CallKind::kAllocHost:
+      case CallKind::kPoolAlloc:
+        freed_without_waiting_.insert(call.object);
+        return;
+      case CallKind::kAlloc:
+      case CallKind::kAllocManaged:
+        freed_without_waiting_.erase(call.object);
+        return;
       case CallKind::kFree:
+        if (freed_without_waiting_.erase(call.object) > 0) return await_if_seen_to(call);
         return await_context(call.context, call.end());
       case CallKind::kEventElapsed:
-        if (const auto stop = events_.find(call.other); is_recorded && stop != events_.end()) {
-          add_pair(event->second, stop->second, call);
-        }
-        return;
+        return add_pair(find(call.object), find(call.other), call);
       default:
         return;
     }
@@ -91,17 +115,67 @@ class Replay {
     return contexts_[process_.streams[stream].context];
   }
 
-  // A blocking copy within the device returns at once. An asynchronous one with pageable memory
-  // may block, and did if it had begun by the time the call returned.
+  // Which graph records an event, and where, is not known. Taking the end of the latest one can
+  // hide a fault but not invent one.
+  [[nodiscard]] const RecordedEvent* find(std::uint64_t event) const {
+    const auto entry = events_.find(event);
+    const RecordedEvent* recorded = entry == events_.end() ? nullptr : &entry->second;
+    const bool is_from_graph = last_graph_.call != nullptr && events_in_graphs_.contains(event) &&
+                               (recorded == nullptr || recorded->call < last_graph_.call);
+    return is_from_graph ? &last_graph_ : recorded;
+  }
+
+  // An upload from pageable memory returns once the driver has copied it aside.
+  [[nodiscard]] bool is_staged(const Work& work) const {
+    const std::span<const Transfer> transfers = work.transfers(process_);
+    return (work.call->kind == CallKind::kCopy || work.call->kind == CallKind::kCopyAsync) &&
+           !transfers.empty() && transfers[0].pageable &&
+           transfers[0].kind == TransferKind::kUpload;
+  }
+
+  // Where CUDA promises no wait, as for a copy between GPUs or within one, what happened decides.
   [[nodiscard]] bool blocks_host(const Work& work) const {
     if (process_.launches_block && work.is_launch()) return true;
+    const Call& call = *work.call;
     const std::span<const Transfer> transfers = work.transfers(process_);
-    if (work.call->kind == CallKind::kCopy) {
-      return transfers.empty() || transfers[0].kind != TransferKind::kOnDevice ||
-             work.gpu_end <= work.call->end();
+    if (is_staged(work)) return work.gpu_end <= call.end() + kCopyTail;
+    if (call.kind == CallKind::kCopy)
+      return transfers.empty() || involves_host(transfers[0].kind) || work.gpu_end <= call.end();
+    return call.kind == CallKind::kCopyAsync && !transfers.empty() && transfers[0].pageable &&
+           transfers[0].kind == TransferKind::kDownload;
+  }
+
+  template <class Visit>
+  void for_each_unawaited(Visit visit) {
+    for (const auto& entry : contexts_) {
+      for (const std::uint32_t index : entry.second.unawaited) {
+        if (!may_revisit()) return;
+        visit(index);
+      }
     }
-    return work.call->kind == CallKind::kCopyAsync && !transfers.empty() && transfers[0].pageable &&
-           (transfers[0].kind == TransferKind::kDownload || work.gpu_start <= work.call->end());
+  }
+
+  // For a call that may wait but need not: it did if a stream ran dry while it was under way.
+  void await_if_seen_to(const Call& call) {
+    std::vector<std::uint32_t> finished;
+    bool has_waited = false;
+    for_each_unawaited([&](std::uint32_t index) {
+      const Time end = streams_[index].work.back()->gpu_end;
+      if (end > call.end()) return;
+      finished.push_back(index);
+      has_waited = has_waited || end > call.start;
+    });
+    if (!has_waited) return;
+    for (const std::uint32_t index : finished) await_stream(index, call.end());
+  }
+
+  // A green context's streams are listed under whichever context was current.
+  Frontier frontier_of_all() {
+    Frontier frontier;
+    for_each_unawaited([&](std::uint32_t index) {
+      frontier.advance(index, static_cast<std::uint32_t>(streams_[index].work.size()));
+    });
+    return frontier;
   }
 
   // Applies the implicit ordering between the legacy stream and the blocking ones.
@@ -174,16 +248,20 @@ class Replay {
     });
   }
 
-  void add_pair(const RecordedEvent& start, const RecordedEvent& stop, const Call& query) {
+  void add_pair(const RecordedEvent* start, const RecordedEvent* stop, const Call& query) {
+    if (start == nullptr || stop == nullptr) return;
     // The query fails unless both events have happened.
-    await(*stop.frontier, query.end());
-    if (start.call->start >= stop.call->start) return;
-    pairs_.push_back({start.call, stop.call, &query, stop.frontier});
-    const std::uint32_t index = stop.call->stream;
-    if (start.call->stream != index) return;
+    await(*stop->frontier, query.end());
+    if (start->call->kind != CallKind::kEventRecord || stop->call->kind != CallKind::kEventRecord ||
+        start->call->start >= stop->call->start) {
+      return;
+    }
+    pairs_.push_back({start->call, stop->call, &query, stop->frontier});
+    const std::uint32_t index = stop->call->stream;
+    if (start->call->stream != index) return;
     StreamState& stream = streams_[index];
-    const std::uint32_t first = start.frontier->position_of(index);
-    for (std::uint32_t i = stop.frontier->position_of(index);
+    const std::uint32_t first = start->frontier->position_of(index);
+    for (std::uint32_t i = stop->frontier->position_of(index);
          i > first && !stream.work[i - 1]->timed_by_events; --i) {
       stream.work[i - 1]->timed_by_events = true;
     }
@@ -193,6 +271,10 @@ class Replay {
   std::vector<StreamState> streams_;
   std::map<std::uint32_t, ContextState> contexts_;
   std::map<std::uint64_t, RecordedEvent> events_;
+  std::set<std::uint64_t> events_in_graphs_;
+  RecordedEvent last_graph_{};
+  std::set<std::uint64_t> freed_without_waiting_;
+  bool has_green_contexts_ = std::ranges::any_of(process_.streams, &Stream::sm_count);
   std::vector<EventPair> pairs_;
   std::size_t revisits_left_;
   Time now_ = 0;

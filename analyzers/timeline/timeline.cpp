@@ -68,12 +68,19 @@ Timeline::Timeline(const Capture& capture, const Process& recorded, const Crowdi
   add_intervals(intervals, recorded.migrations, all);
   migrations = IntervalSet(std::exchange(intervals, {}));
   kernels = group_kernels(capture, recorded, work, migrations, crowding);
+  for (const KernelGroup& group : kernels.groups) {
+    const Device& whole = device(group.shape->device);
+    if (group.sm_count == 0 || group.sm_count >= whole.sm_count) continue;
+    partitions.try_emplace({whole.ordinal, group.sm_count}, whole).first->second.sm_count =
+        group.sm_count;
+  }
 
   intervals.reserve(recorded.kernels.size() + recorded.transfers.size());
   add_intervals(intervals, recorded.kernels, all);
   add_intervals(intervals, recorded.transfers, all);
   gpu_busy = IntervalSet(std::move(intervals));
   profiler_overhead = IntervalSet(intervals_of(recorded.overheads, OverheadKind::kProfiler));
+  tracing_delay = TracingDelay(capture, recorded, work, profiler_overhead);
 
   const auto delay = [&](std::vector<Interval> set_up) {
     return IntervalSet(std::move(set_up)).without(gpu_busy).without(profiler_overhead);
@@ -92,6 +99,11 @@ const Device& Timeline::device(std::uint32_t ordinal) const {
   static const Device unknown;
   const auto found = std::ranges::find(process->devices, ordinal, &Device::ordinal);
   return found == process->devices.end() ? unknown : *found;
+}
+
+const Device& Timeline::device_of(const KernelGroup& group) const {
+  const auto part = partitions.find({group.shape->device, group.sm_count});
+  return part == partitions.end() ? device(group.shape->device) : part->second;
 }
 
 CeilingModel Timeline::ceilings(const Device& of) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "analyzers/timeline/kernel_groups.h"
 #include "analyzers/timeline/ordering.h"
 #include "analyzers/timeline/ranges.h"
+#include "analyzers/timeline/tracing_delay.h"
 
 namespace bwprobe {
 
@@ -19,6 +21,8 @@ struct Timeline {
 
   // One without a name if it is unknown.
   [[nodiscard]] const Device& device(std::uint32_t ordinal) const;
+  // With only the SMs that these launches could use.
+  [[nodiscard]] const Device& device_of(const KernelGroup& group) const;
   [[nodiscard]] CeilingModel ceilings(const Device& of) const;
   // For what is not tied to a kernel.
   [[nodiscard]] const Device& first_device() const {
@@ -39,10 +43,12 @@ struct Timeline {
   bool may_lack_device_waits = false;
   bool may_lack_event_timers = false;
   KernelGroups kernels;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Device> partitions;  // By ordinal and SMs.
   std::set<std::string_view> debug_functions;
   IntervalSet gpu_busy;
   IntervalSet migrations;
   IntervalSet profiler_overhead;  // Time that the program would not have spent without us.
+  TracingDelay tracing_delay;     // With that, and with the cost of each call.
 
   // One-off set-up, where it kept the GPU waiting. The three do not overlap.
   IntervalSet context_creation;

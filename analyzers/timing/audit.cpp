@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analyzers/timing/chance.h"
+#include "analyzers/timing/proof.h"
 
 namespace bwprobe {
 namespace {
@@ -12,9 +13,9 @@ namespace {
 constexpr double kRoundingShare = 2e-6;
 constexpr double kEpochSlackNs = 250;
 
-// A match is proof if an unrelated figure of this size would match this rarely.
-constexpr double kChanceWithUnit = 0.25;
-constexpr double kChanceUnlabelled = 0.01;
+// How much less likely than a figure with a unit these are to be a measurement at all.
+constexpr double kOddsOfUnlabelled = 10;
+constexpr double kOddsOfResult = 1e6;
 constexpr std::size_t kMostTies = 8;
 constexpr std::size_t kMostTimers = 256;
 constexpr std::size_t kMostDigitRuns = 200'000;
@@ -54,6 +55,37 @@ const Claim* companion_of(const Figure& figure,
   return found;
 }
 
+double odds_against(const Figure& figure) {
+  if (figure.quantity != Quantity::kUnlabelled) return 1;
+  return figure.mentions({"check", "sum ", "hash", "loss", "err", "norm ", "acc ", "accuracy",
+                          "diff ", "residual", "result", "value"})
+             ? kOddsOfResult
+             : kOddsOfUnlabelled;
+}
+
+// As programs work it out from the device's properties.
+bool is_peak(const Figure& figure, const std::deque<SpanIndex>& indexes) {
+  if (figure.quantity != Quantity::kBandwidth || indexes.empty()) return false;
+  const double peak = indexes[0].timeline().first_device().peak_bandwidth() / figure.scale;
+  return std::ranges::any_of(std::array{1.0, kGigabytesAsGibibytes}, [&](double ratio) {
+    return std::abs(figure.value - ratio * peak) <= std::min(figure.telling_step(), 0.002 * peak);
+  });
+}
+
+// How easily a bandwidth would be this near a simple multiple of the bytes that were moved.
+double chance_of_ratio(const Claim& claim) {
+  const std::optional<double> found = claim.byte_ratio();
+  if (!found) return 1;
+  const auto near = [&](double ratio, double tries) {
+    return tries * chance_within(std::max(2 * std::abs(std::log(*found / ratio)),
+                                          claim.figure.telling_step() / claim.figure.value));
+  };
+  double chance = near(1, 1);
+  for (const Miscount& miscount : kMiscounts)
+    chance = std::min(chance, near(miscount.ratio, kMiscounts.size()));
+  return chance;
+}
+
 }  // namespace
 
 struct TimingAudit::Match {
@@ -61,7 +93,7 @@ struct TimingAudit::Match {
   const std::vector<Reading>* among;
   double low;
   double high;
-  double scale;
+  Attempt attempt;
   int oddness;
   std::tuple<Time, std::ptrdiff_t, Time, std::size_t> tie_break;
 };
@@ -76,7 +108,8 @@ TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
 
   const std::span<const OutputLine> lines = lines_to_check(output);
   is_complete_ = lines.size() == output.size() && !readings_.is_full();
-  const std::vector<Figure> figures = find_figures(lines);
+  std::vector<Figure> figures = find_figures(lines);
+  std::erase_if(figures, [&](const Figure& figure) { return is_peak(figure, indexes); });
   std::vector<std::optional<Claim>> found(figures.size());
   std::multimap<const OutputLine*, const Claim*> times;
   // From the end, where the results are, in case the budget runs out.
@@ -87,9 +120,13 @@ TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
     if (found[i] && found[i]->is_proven) times.emplace(figures[i].line, &*found[i]);
   }
   for (std::size_t i = figures.size(); i-- > 0;) {
-    if (figures[i].quantity == Quantity::kBandwidth)
-      found[i] = match_bandwidth(figures[i], companion_of(figures[i], times));
+    if (figures[i].quantity == Quantity::kBandwidth) {
+      found[i] = match_bits_or_bytes(figures[i], companion_of(figures[i], times));
+    } else if (figures[i].quantity == Quantity::kUnlabelled && !found[i]) {
+      found[i] = match_bare_bandwidth(figures[i]);
+    }
   }
+  weigh_together(figures, found);
   for (std::size_t i = figures.size(); i-- > 0;) {
     const std::size_t kinds =
         found[i] ? found[i]->facts->kinds.size() + found[i]->facts->kernels.size() : 0;
@@ -98,8 +135,8 @@ TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
   for (std::size_t i = 0; i < figures.size(); ++i) {
     if (found[i]) {
       claims_.push_back(*found[i]);
-    } else if (figures[i].quantity != Quantity::kUnlabelled) {
-      unmatched_.push_back(figures[i]);
+    } else if (figures[i].quantity != Quantity::kUnlabelled && !figures[i].is_round()) {
+      last_untraced_result_ = std::max(last_untraced_result_, figures[i].line->time);
     }
   }
   add_timers();
@@ -120,12 +157,12 @@ const SpanFacts* TimingAudit::facts_of(const Window& window) {
 }
 
 void TimingAudit::consider(std::vector<Match>& matches, const std::vector<Reading>& readings,
-                           const Figure& figure, double scale, double tolerance,
-                           int oddness) const {
-  const double low = (figure.value - figure.step / 2) * scale * (1 - tolerance);
+                           const Figure& figure, const Attempt& attempt) const {
+  const double printed = figure.value * attempt.scale;
+  const double step = figure.step * attempt.scale;
+  const double low = (printed - step / 2) * (1 - attempt.tolerance);
   // Whole numbers are often cut, not rounded.
-  const double high =
-      (figure.value + figure.step * (figure.is_whole ? 1 : 0.5)) * scale * (1 + tolerance);
+  const double high = (printed + step * (figure.is_whole ? 1 : 0.5)) * (1 + attempt.tolerance);
   const double widest_slack =
       &readings == &readings_.times() ? std::min(2 * kEpochSlackNs, 0.02 * high) : 0;
   for_some(between(readings, low - widest_slack, high + widest_slack), [&](const Reading& reading) {
@@ -137,13 +174,15 @@ void TimingAudit::consider(std::vector<Match>& matches, const std::vector<Readin
     const bool is_near =
         widest_slack > 0 && reading.value >= low - slack && reading.value <= high + slack;
     if (window.end > figure.line->time || (!is_exact && !is_near)) return;
+    const double miss = std::max({std::abs(reading.value - printed), kRoundingShare * printed,
+                                  figure.telling_step() * attempt.scale / 2});
     matches.push_back(
         {&reading,
          &readings,
-         std::min(low, reading.value),
-         std::max(high, reading.value),
-         scale,
-         reading.oddness + oddness + (is_exact ? 0 : 1),
+         printed - miss,
+         printed + miss,
+         attempt,
+         reading.oddness + attempt.oddness + (is_exact ? 0 : 1),
          {-window.end, -std::ssize(window.spans), -window.spans[0]->start, matches.size()}});
   });
 }
@@ -168,58 +207,80 @@ std::optional<Claim> TimingAudit::best_of(std::vector<Match> matches, const Figu
 
   const double chance = chance_of_match(*best->among, best->low, best->high, best->reading->oddness,
                                         figure.line->time);
-  const bool is_unlabelled = figure.quantity == Quantity::kUnlabelled;
-  const double units_tried = figure.scale == 0 ? 4 : 1;
   Claim claim{figure, facts, best->reading->divisor,
-              chance * units_tried <= (is_unlabelled ? kChanceUnlabelled : kChanceWithUnit)};
-  if (!claim.is_proven && (is_unlabelled || best->oddness > 1)) return std::nullopt;
+              chance * best->attempt.tries * odds_against(figure)};
   if (figure.quantity != Quantity::kBandwidth) {
-    claim.figure.quantity = Quantity::kTime;
-    claim.figure.scale = best->scale;
+    const bool is_time = best->among == &readings_.times();
+    claim.figure.quantity = is_time ? Quantity::kTime : Quantity::kBandwidth;
+    claim.figure.scale = best->attempt.scale;
   }
-  return claim;
+  return weigh(claim, best->oddness) ? std::optional(claim) : std::nullopt;
 }
 
 std::optional<Claim> TimingAudit::match_time(const Figure& figure) {
   std::vector<Match> matches;
   for (const double scale : {1e9, 1e6, 1e3, 1.0}) {
-    if (figure.scale == 0 || figure.scale == scale)
-      consider(matches, readings_.times(), figure, scale, kRoundingShare, 0);
+    if (figure.scale != 0 && figure.scale != scale) continue;
+    consider(matches, readings_.times(), figure,
+             {scale, kRoundingShare, 0, figure.scale == 0 ? 4.0 : 1.0});
   }
   return best_of(std::move(matches), figure);
+}
+
+std::optional<Claim> TimingAudit::match_bare_bandwidth(const Figure& figure) {
+  std::vector<Match> matches;
+  consider(matches, readings_.bandwidths(), figure, {1, kRoundingShare});
+  consider(matches, readings_.guessed_bandwidths(), figure, {1, kRoundingShare, 1});
+  return best_of(std::move(matches), figure);
+}
+
+std::optional<Claim> TimingAudit::match_bits_or_bytes(Figure figure, const Claim* companion) {
+  std::optional<Claim> as_spelt = match_bandwidth(figure, companion);
+  if (figure.other_scale == 0 || (as_spelt && as_spelt->has_byte_ratio(1))) return as_spelt;
+  figure.scale = figure.other_scale;
+  const std::optional<Claim> other = match_bandwidth(figure, companion);
+  return other && other->is_proven && (!as_spelt || other->has_byte_ratio(1)) ? other : as_spelt;
 }
 
 std::optional<Claim> TimingAudit::match_bandwidth(const Figure& figure, const Claim* companion) {
   if (figure.value <= 0) return std::nullopt;
   std::optional<Claim> beside;
+  const bool shares_line = companion != nullptr && companion->figure.line == figure.line;
   if (companion != nullptr) {
-    beside = Claim{figure, companion->facts, 1, true};
+    beside = Claim{figure, companion->facts};
+    beside->chance = chance_of_ratio(*beside);
     const auto fits = [&](const Miscount& miscount) {
       return beside->has_byte_ratio(miscount.ratio);
     };
-    if (beside->has_byte_ratio(1) || std::ranges::any_of(kMiscounts, fits)) return beside;
+    const bool is_right = beside->has_byte_ratio(1);
+    beside->is_proven = is_exact(*beside) || (is_right && !figure.is_round()) ||
+                        (shares_line && (is_right || std::ranges::any_of(kMiscounts, fits)));
+    if (beside->is_proven) return beside;
+    // No data sheet has such a figure.
+    const bool is_wild = beside->printed() > 3 * companion->facts->most_bandwidth() &&
+                         figure.value > 100 * figure.telling_step();
+    if (figure.is_round() && !is_wild) beside.reset();
   }
   std::vector<Match> matches;
-  consider(matches, readings_.bandwidths(), figure, figure.scale, kByteTolerance, 0);
+  consider(matches, readings_.bandwidths(), figure, {figure.scale, kByteTolerance});
   for (const Miscount& miscount : kMiscounts) {
-    consider(matches, readings_.bandwidths(), figure, figure.scale / miscount.ratio, kByteTolerance,
-             1);
+    consider(matches, readings_.bandwidths(), figure,
+             {figure.scale / miscount.ratio, kByteTolerance, 1, kMiscounts.size()});
   }
   for (const double ratio : {1.0, kGigabytesAsGibibytes}) {
-    consider(matches, readings_.guessed_bandwidths(), figure, figure.scale / ratio, kRoundingShare,
-             1);
+    consider(matches, readings_.guessed_bandwidths(), figure,
+             {figure.scale / ratio, kRoundingShare, 1, 2});
   }
-  if (companion != nullptr && companion->figure.line == figure.line) {
+  if (shares_line) {
     // The time on its own line is a better witness than a near miss elsewhere.
     std::erase_if(matches, [&](const Match& m) {
       return m.reading->window->series != companion->facts->window->series;
     });
-    if (matches.empty()) return beside;
   }
   std::optional<Claim> claim = best_of(std::move(matches), figure);
-  if (claim || !beside) return claim;
-  beside->is_proven = false;
-  return beside;
+  if (!claim) claim = beside;
+  if (claim && shares_line && beside) claim->is_proven = true;
+  return claim;
 }
 
 void TimingAudit::add_timers() {

@@ -16,13 +16,19 @@ struct Claim {
   Figure figure;  // With its quantity and scale settled.
   const SpanFacts* facts = nullptr;
   double divisor = 1;      // Of a time.
-  bool is_proven = false;  // The match is too exact to be chance.
+  double chance = 1;       // That an unrelated figure would have matched as well.
+  bool is_proven = false;  // By that, or by where and how it was printed.
 
   [[nodiscard]] bool is_bandwidth() const { return figure.quantity == Quantity::kBandwidth; }
   // In nanoseconds or GB/s.
   [[nodiscard]] double printed() const { return figure.value * figure.scale; }
   // What would have been printed had the spans measured this long.
   [[nodiscard]] double printed_for(double measured) const;
+  // The same, for a report. A bandwidth that the card cannot do from where the data was is counted
+  // again by the bytes that had to move, and is empty if those are unknown.
+  [[nodiscard]] std::optional<double> true_value(double time) const;
+  // For a bandwidth that counts other bytes than were asked for.
+  [[nodiscard]] std::optional<double> true_value_recounted() const;
   // The bytes that a bandwidth counts, over the bytes that were moved. Empty if those are unknown.
   [[nodiscard]] std::optional<double> byte_ratio() const;
   [[nodiscard]] bool has_byte_ratio(double ratio) const;

@@ -50,14 +50,28 @@ bool set_value(Figure& figure, const std::string& text) {
   return figure.step >= 1 / kBeyondAnyMeasure && figure.value + figure.step <= kBeyondAnyMeasure;
 }
 
+// The minutes of a duration such as "0:01:02.5", given its seconds. A later hour is a time of day.
+std::optional<double> minutes_before(const std::string& line, const Token& seconds) {
+  const std::string_view before = std::string_view(line).substr(0, seconds.begin);
+  const std::string_view clock = before.substr(before.find_last_not_of("0123456789:") + 1);
+  const std::string_view hours =
+      clock.substr(0, clock.size() - std::min<std::size_t>(clock.size(), 4));
+  if ((hours != "0" && hours != "00" && hours != ":0" && hours != ":00") ||
+      clock[hours.size()] != ':' || !clock.ends_with(':') || before.ends_with("::")) {
+    return std::nullopt;
+  }
+  return std::strtod(clock.data() + hours.size() + 1, nullptr);
+}
+
 // A log line's "[12.345678]" or "12:34:56.789" says when, not how long.
-bool is_timestamp(const std::string& line, const Token& number, const Token* previous) {
+bool is_timestamp(const std::string& line, const Token& number, const Token* previous,
+                  bool is_duration) {
   const std::size_t first = line.find_first_not_of(' ');
   const bool is_bracketed =
       line[first] == '[' && number.end <= line.find(']') && line.find(']') + 1 < line.size();
   const bool is_in_time_of_day = previous != nullptr && previous->is_number &&
                                  previous->end + 1 == number.begin && line[previous->end] == ':';
-  return is_bracketed || is_in_time_of_day;
+  return is_bracketed || (is_in_time_of_day && !is_duration);
 }
 
 // As in "the second kernel", "let's go" or "let us go".
@@ -127,8 +141,19 @@ class LineReader {
 
   bool describe(Figure& figure, const Token& number, const Token* unit) const {
     const Token* previous = &number == tokens_.data() ? nullptr : &number - 1;
-    if (is_timestamp(line_, number, previous) || !set_value(figure, number.text)) return false;
+    const std::optional<double> minutes = minutes_before(line_, number);
+    if (is_timestamp(line_, number, previous, minutes && !figure.label.empty()) ||
+        !set_value(figure, number.text)) {
+      return false;
+    }
     figure.text = number.spelling;
+    if (minutes) {
+      const std::size_t begin = (&number - 2)->begin;
+      figure.text = line_.substr(begin, number.end - begin);
+      figure.value += 60 * *minutes;
+      figure.scale = 1e9;
+      return true;
+    }
 
     if (unit == nullptr && (unit = header_.unit_over(number)) != nullptr) {
       for (const Token& word : header_.tokens)
@@ -138,6 +163,7 @@ class LineReader {
       figure.text += " " + unit->spelling;
       figure.quantity = unit->unit->quantity;
       figure.scale = unit->unit->scale;
+      figure.other_scale = unit->unit->other_scale;
     } else if (figure.is_whole && figure.value < 1000) {
       return false;
     } else if (figure.mentions({"bandwidth", "bw"})) {
@@ -158,6 +184,22 @@ class LineReader {
 };
 
 }  // namespace
+
+double Figure::telling_step() const {
+  constexpr double kExactIntegers = 0x1p53;
+  double digits = std::round(value / step);
+  double zeros = 1;
+  for (; digits > 0 && digits < kExactIntegers && std::fmod(digits, 10) == 0; digits /= 10)
+    zeros *= 10;
+  // One measurement in ten ends in a zero.
+  return zeros > 10 ? step * zeros : step;
+}
+
+bool Figure::is_round() const {
+  const double last =
+      std::fmod(std::round(value / step), 10) == 0 ? std::max(telling_step(), 10 * step) : step;
+  return value < 999.5 * last || (last > 0.5 && value < 10'000);
+}
 
 bool Figure::mentions(std::initializer_list<std::string_view> beginnings) const {
   const auto padded = [](std::string_view words) { return std::string(1, ' ').append(words); };

@@ -24,10 +24,15 @@ struct Figure {
   std::string label;  // The words around it, in lower case.
   Quantity quantity = Quantity::kTime;
   double value = 0;
-  double step = 1;   // What its last digit is worth.
-  double scale = 0;  // Nanoseconds or GB/s for each printed unit; 0 if no unit was printed.
+  double step = 1;         // What its last digit is worth.
+  double scale = 0;        // Nanoseconds or GB/s for each printed unit; 0 if no unit was printed.
+  double other_scale = 0;  // See Unit.
   bool is_whole = false;
 
+  // What the last digit before a run of zeros is worth: "0.7500" says no more than "0.75".
+  [[nodiscard]] double telling_step() const;
+  // A person could have typed it, as data sheets and settings are.
+  [[nodiscard]] bool is_round() const;
   // Whether a word of the label begins with one of these.
   [[nodiscard]] bool mentions(std::initializer_list<std::string_view> beginnings) const;
 };

@@ -20,6 +20,13 @@ constexpr auto kTimes = std::to_array<Spelling>({
 });
 
 constexpr auto kSizes = std::to_array<Spelling>({
+    {"b", 1e-9},
+    {"byte", 1e-9},
+    {"kb", 1e-6},
+    {"kib", 0x1p10 / 1e9},
+    {"mbit", 1e-3 / 8},
+    {"gbit", 1.0 / 8},
+    {"tbit", 1e3 / 8},
     {"mb", 1e-3},
     {"mbyte", 1e-3},
     {"mib", 0x1p20 / 1e9},
@@ -41,9 +48,23 @@ std::optional<double> scale_of(const std::array<Spelling, N>& spellings, std::st
   return std::nullopt;
 }
 
+// "Gb" is bits by the standard, and "gb" is mostly a variable's name. People mix them up.
+Unit bandwidth_unit(std::string_view size, std::string_view spelling, double scale) {
+  if (size.size() != 2 || spelling[1] != 'b') return {Quantity::kBandwidth, scale};
+  return spelling[0] == size[0] ? Unit{Quantity::kBandwidth, scale, scale / 8}
+                                : Unit{Quantity::kBandwidth, scale / 8, scale};
+}
+
+// Such as "gflops", "mlups" and "tops".
+bool is_named_rate(std::string_view word) {
+  if (word.ends_with("flops") || word.ends_with("lups") || word == "fps") return true;
+  return word.size() == 4 && std::string_view("mgt").find(word[0]) != std::string_view::npos &&
+         (word.ends_with("ops") || word.ends_with("ups"));
+}
+
 }  // namespace
 
-std::optional<Unit> unit_named(std::string_view word) {
+std::optional<Unit> unit_named(std::string_view word, std::string_view spelling) {
   const std::size_t slash = word.find('/');
   std::string_view above = word.substr(0, slash);
   if (const auto scale = scale_of(kTimes, above)) return Unit{Quantity::kTime, *scale};
@@ -58,10 +79,12 @@ std::optional<Unit> unit_named(std::string_view word) {
       break;
     }
   }
-  if (const auto scale = scale_of(kSizes, above); scale && (per_second || above.size() < spelt)) {
-    return Unit{Quantity::kBandwidth, *scale};
+  // "bs" and "kbs" are more often a batch's size than a rate.
+  if (const auto scale = scale_of(kSizes, above);
+      scale && (per_second || (above.size() < spelt && *scale > 1e-4))) {
+    return bandwidth_unit(above, spelling, *scale);
   }
-  if (per_second || word.ends_with("flops") || word == "fps") return Unit{Quantity::kOtherRate, 0};
+  if (per_second || is_named_rate(word)) return Unit{Quantity::kOtherRate, 0};
   return std::nullopt;
 }
 

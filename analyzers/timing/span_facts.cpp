@@ -5,6 +5,10 @@ namespace {
 
 constexpr double kClearlyLonger = 1.1;
 constexpr double kClockSlackNs = 2000;
+// The costs are estimates, so they never take all of a span.
+constexpr double kMostTracing = 0.8;
+// A ceiling is the best of a few kernels, and another may do a little better.
+constexpr double kBeyondMeasured = 1.15;
 
 // When the work that was queued before the span, and that its own work stood behind, ended.
 Time backlog_end(const Span& span, const std::set<std::uint32_t>& streams, Time first_start) {
@@ -18,11 +22,28 @@ Time backlog_end(const Span& span, const std::set<std::uint32_t>& streams, Time 
   return end;
 }
 
+// `last` is the work that the span missed and that ended last; null if it missed none.
+void take_out_tracing(SpanFacts& facts, const Span& span, const Work* last, double true_time) {
+  const TracingDelay& delay = facts.timeline().tracing_delay;
+  const std::uint32_t thread = span.work().back()->call->thread;
+  const EventPair* events = span.events;
+  const double before =
+      events != nullptr ? delay.on_gpu(*events->start) : delay.on_host(span.start, thread);
+  const double after =
+      events != nullptr ? delay.on_gpu(*events->stop) : delay.on_host(span.end, thread);
+  const auto measured = static_cast<double>(span.measured);
+  const double cost = std::clamp(after - before, 0.0, kMostTracing * measured);
+  facts.tracing_cost += cost;
+  const double until_last = last == nullptr ? cost : delay.on_gpu(*last->call) - before;
+  facts.time_alone +=
+      std::max(true_time - std::clamp(until_last, 0.0, kMostTracing * true_time), measured - cost);
+}
+
 void add_span(SpanFacts& facts, const Span& span) {
   const Timeline& timeline = facts.timeline();
   const Process& process = *timeline.process;
   Time first_start = kNever;
-  Time last_end = 0;
+  const Work* last = nullptr;
   bool is_open = false;
   std::set<std::uint32_t> streams;
   for (const Work* work : span.work()) {
@@ -43,7 +64,7 @@ void add_span(SpanFacts& facts, const Span& span) {
     if (!work->ran()) continue;
     streams.insert(work->call->stream);
     first_start = std::min(first_start, work->gpu_start);
-    last_end = std::max(last_end, work->gpu_end);
+    if (last == nullptr || work->gpu_end > last->gpu_end) last = work;
     if (is_missed(span, *work)) {
       is_open = true;
       if (facts.missed == nullptr || (!facts.missed->is_launch() && work->is_launch()))
@@ -58,16 +79,17 @@ void add_span(SpanFacts& facts, const Span& span) {
   const Time begin = backlog_end(span, streams, first_start);
   const auto measured = static_cast<double>(span.measured);
   facts.elapsed += static_cast<double>(span.end - span.start);
-  facts.true_time += is_open ? std::max(measured, static_cast<double>(last_end - begin)) : measured;
-  if (!is_open && span.events == nullptr && last_end > 0)
+  const double true_time =
+      is_open ? std::max(measured, static_cast<double>(last->gpu_end - begin)) : measured;
+  facts.true_time += true_time;
+  take_out_tracing(facts, span, is_open ? last : nullptr, true_time);
+  if (!is_open && span.events == nullptr && last != nullptr)
     facts.backlog += static_cast<double>(begin - span.start);
 
   // An event marks its time only when the GPU gets to it.
   const Time from = span.events != nullptr ? begin : span.start;
   facts.context_creation += static_cast<double>(timeline.context_creation.overlap(from, span.end));
   facts.compilation += static_cast<double>(timeline.compilation.overlap(from, span.end));
-  facts.profiler_overhead +=
-      static_cast<double>(timeline.profiler_overhead.overlap(from, span.end));
   facts.loading += static_cast<double>(timeline.loading.overlap(from, span.end));
 }
 
@@ -105,6 +127,34 @@ std::optional<Location> SpanFacts::location() const {
     if (frames.size() > 1 && !frames[0].has_line()) return frames[1];
   }
   return timeline().location_of(series.stop_site);
+}
+
+double SpanFacts::most_bandwidth() const {
+  const KernelProfile* kernel = main_kernel();
+  const Device& device = kernel != nullptr ? *kernel->device : timeline().first_device();
+  const CeilingModel ceilings = timeline().ceilings(device);
+  const double peak = device.peak_bandwidth();
+  double most = peak;
+  const bool is_known = kernel != nullptr && kernel->traffic;
+  const double working_set = is_known ? kernel->traffic->working_set : 0;
+  if (working_set <= device.l2_bytes) {
+    most = kBeyondMeasured * ceilings.best();
+  } else if (working_set < 4.0 * device.l2_bytes) {
+    most = kBeyondMeasured * ceilings.warm(kernel->traffic->useful.write_share(), working_set);
+  }
+  if (peak <= 0) return std::numeric_limits<double>::infinity();
+  return std::max(most, peak) * static_cast<double>(timeline().process->devices.size());
+}
+
+std::optional<double> SpanFacts::useful_bytes() const {
+  if (window->bytes <= 0) return std::nullopt;
+  double reread = 0;
+  for (const auto& [group, time] : kernels) {
+    const KernelProfile& kernel = window->index->profiles()[group];
+    reread += std::max(kernel.traffic->requested.total() - kernel.traffic->useful.total(), 0.0) *
+              time / static_cast<double>(kernel.group->time);
+  }
+  return reread < window->bytes ? std::optional(window->bytes - reread) : std::nullopt;
 }
 
 const KernelProfile* SpanFacts::main_kernel() const {

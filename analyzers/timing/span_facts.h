@@ -33,8 +33,15 @@ struct SpanFacts {
   [[nodiscard]] bool is_cold() const {
     return set_up_time() >= kNoticeableShareOfSpan * window->measured;
   }
+  [[nodiscard]] double time_without_backlog() const {
+    return std::max(time_alone - backlog, std::min(kernel_time + transfer_time, time_alone));
+  }
   // Where the span ends: the line in the function that also began it.
   [[nodiscard]] std::optional<Location> location() const;
+  // The most GB/s that the card can do, from where the data was.
+  [[nodiscard]] double most_bandwidth() const;
+  // Those that had to come from or go to memory. Empty if unknown.
+  [[nodiscard]] std::optional<double> useful_bytes() const;
   // The kernel with most of the time; null if there is none.
   [[nodiscard]] const KernelProfile* main_kernel() const;
 
@@ -58,7 +65,8 @@ struct SpanFacts {
   double context_creation = 0;
   double compilation = 0;
   double loading = 0;
-  double profiler_overhead = 0;
+  double tracing_cost = 0;  // What bwprobe added to what they measured.
+  double time_alone = 0;    // `true_time` without bwprobe.
 };
 
 }  // namespace bwprobe

@@ -57,6 +57,12 @@ std::size_t scan_word(const std::string& line, std::size_t at, std::string& text
       break;
     text.push_back(static_cast<char>(std::tolower(static_cast<unsigned char>(line[at]))));
   }
+  for (const std::string_view spaced : {" / s", " / sec", " / second", " per second"}) {
+    if (line.compare(at, spaced.size(), spaced) != 0 || is_letter(line[at + spaced.size()]))
+      continue;
+    text += "/s";
+    return at + spaced.size();
+  }
   return at;
 }
 
@@ -87,7 +93,7 @@ std::vector<Token> tokenize(const std::string& line, bool commas_group) {
     at = token.end = token.is_number ? scan_number(line, at, commas_group, token.text)
                                      : scan_word(line, at, token.text);
     token.spelling = line.substr(token.begin, token.end - token.begin);
-    if (!token.is_number) token.unit = unit_named(token.text);
+    if (!token.is_number) token.unit = unit_named(token.text, token.spelling);
     tokens.push_back(std::move(token));
   }
   return tokens;

@@ -113,7 +113,8 @@ __global__ void dependent(long long cycles) {
 }
 
 bool dependent_launch() {
-  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{1, 32, 0, cudaStreamPerThread, &early, 1};
   launch(cudaStreamPerThread, kCount, kCount / 256);
@@ -150,8 +151,9 @@ bool other_copies() {
   check(cuMemcpyDtoA(array, 0, device, 4096));
   check(cuMemcpyAtoD(device, array, 0, 4096));
 #if CUDA_VERSION >= 13000
-  CUDA_MEMCPY3D_BATCH_OP batch{.extent = {kBytes, 1, 1},
-                               .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  CUDA_MEMCPY3D_BATCH_OP batch{};
+  batch.extent = {kBytes, 1, 1};
+  batch.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
   batch.src.type = batch.dst.type = CU_MEMCPY_OPERAND_TYPE_POINTER;
   batch.src.op.ptr.ptr = device;
   batch.dst.op.ptr.ptr = reinterpret_cast<CUdeviceptr>(g_out);
@@ -193,7 +195,8 @@ void time_graph(cudaGraph_t graph) {
 bool conditional_node() {
   CUgraph graph;
   CUgraphNode node;
-  CUgraphNodeParams loop{CU_GRAPH_NODE_TYPE_CONDITIONAL};
+  CUgraphNodeParams loop{};
+  loop.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
   check(cuGraphCreate(&graph, 0));
   check(cuCtxGetCurrent(&loop.conditional.ctx));
   check(cuGraphConditionalHandleCreate(&loop.conditional.handle, graph, loop.conditional.ctx, 1,

@@ -123,6 +123,7 @@ Program::Program() {
   capture_.recording = {
       "made up", {"./made-up"}, "/made-up", {View::kTimeline, View::kCounters, View::kAddresses}};
   capture_.ceilings = {made_up_ceilings()};
+  capture_.tracing_costs = {{}};
   capture_.processes.emplace_back().devices = {capture_.ceilings[0].device};
   add_stream(StreamKind::kLegacy);
 }

@@ -1,0 +1,82 @@
+#include "analyzers/timeline/samples.h"
+
+#include <algorithm>
+
+namespace bwprobe {
+namespace {
+
+struct Tolerance {
+  double factor;
+  double nanoseconds;
+};
+// Counting a launch changes what it finds in the caches, and so its time.
+constexpr Tolerance kWithSameArguments{1.6, 30'000};
+// Other arguments may be only another seed.
+constexpr Tolerance kWithOtherArguments{1.15, 3000};
+
+template <class Sample>
+using Matches = std::vector<std::pair<const Sample*, const GroupMember*>>;
+
+// The samples of any of the group's launches: the recording may have picked them by other rules.
+template <class Sample>
+Matches<Sample> samples_of(const KernelGroup& group, std::span<const GroupMember> members,
+                           const std::vector<Sample>& samples) {
+  const auto from = [&](std::uint64_t ordinal) {
+    return std::ranges::lower_bound(samples, key_of(*group.shape, ordinal), std::less(),
+                                    &Sample::launch);
+  };
+  Matches<Sample> found;
+  for (const Sample& sample :
+       std::span(from(members.front().ordinal), from(members.back().ordinal + 1))) {
+    const GroupMember& member =
+        *std::ranges::lower_bound(members, sample.launch.ordinal, {}, &GroupMember::ordinal);
+    if (member.ordinal != sample.launch.ordinal) continue;
+    // Each process of a job may have sampled the same launch.
+    if (found.empty() || found.back().second != &member) {
+      found.emplace_back(&sample, &member);
+    } else if (sample.arguments == member.arguments &&
+               found.back().first->arguments != member.arguments) {
+      found.back().first = &sample;
+    }
+  }
+  return found;
+}
+
+template <class Sample>
+bool has_other_arguments(const Sample& sample, const GroupMember& member) {
+  return sample.arguments != 0 && member.arguments != 0 && sample.arguments != member.arguments;
+}
+
+bool is_same_work(const CounterSample& sample, const GroupMember& member) {
+  const bool differs = has_other_arguments(sample, member);
+  const std::optional<double> counted = sample.get(Metric::kDurationNs);
+  if (!counted || member.faulted || member.crowded > member.duration / 10) return !differs;
+  const auto [shorter, longer] = std::minmax({*counted, static_cast<double>(member.duration)});
+  const Tolerance tolerance = differs ? kWithOtherArguments : kWithSameArguments;
+  return longer <= tolerance.factor * shorter + tolerance.nanoseconds;
+}
+
+}  // namespace
+
+void attach_samples(const Capture& capture, std::span<const GroupMember> members,
+                    KernelGroup& group) {
+  // Sampling addresses distorts the time, so only the counters can show that other arguments do no
+  // harm, or that the same ones met other data.
+  bool may_differ = false;
+  if (const auto found = samples_of(group, members, capture.counter_samples); !found.empty()) {
+    const auto& [sample, member] = found[0];
+    group.has_sample_of_other_work = !is_same_work(*sample, *member);
+    if (group.has_sample_of_other_work) return;
+    group.counters = sample;
+    may_differ = has_other_arguments(*sample, *member);
+  }
+  auto found = samples_of(group, members, capture.address_samples);
+  const auto differs = [&](const auto& match) {
+    return !may_differ && has_other_arguments(*match.first, *match.second);
+  };
+  group.has_sample_of_other_work = std::erase_if(found, differs) > 0 && found.empty();
+  if (!found.empty()) group.addresses = found[0].first;
+  if (found.size() > 1) group.next_addresses = found[1].first;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "analyzers/timeline/kernel_groups.h"
+
+// Which of the later runs' samples stand for a group's launches.
+
+namespace bwprobe {
+
+// One launch of a group, in the timeline run.
+struct GroupMember {
+  Time duration;
+  std::uint64_t ordinal;
+  Time crowded;
+  std::uint32_t arguments;  // Their digest; 0 if unknown.
+  bool faulted;             // It waited for managed memory, so its time is not its own.
+};
+
+inline LaunchKey key_of(const KernelShape& shape, std::uint64_t ordinal) {
+  return {shape.name, shape.grid, shape.block, ordinal, shape.in_graph};
+}
+
+void attach_samples(const Capture& capture, std::span<const GroupMember> members,
+                    KernelGroup& group);
+
+}  // namespace bwprobe

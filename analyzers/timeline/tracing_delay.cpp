@@ -1,0 +1,192 @@
+#include "analyzers/timeline/tracing_delay.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace bwprobe {
+namespace {
+
+// For a capture that holds no measurement. These are an H100's.
+constexpr Pace kTypicalCost{.launch_call = 1500,
+                            .copy_call = 1300,
+                            .event_call = 500,
+                            .graph_call = 5000,
+                            .graph_call_per_node = 1000,
+                            .kernel = 100,
+                            .serial_kernel = 3000,
+                            .copy = 1250,
+                            .graph = 2000,
+                            .graph_per_node = 200};
+
+// Work that begins within this of its call's return, or of the work before it, was waiting for
+// that.
+constexpr double kPromptly = 3000;
+// What a busy GPU leaves between two pieces of work.
+constexpr double kBackToBack = 1000;
+// A call that takes longer, while the GPU is far behind, is waiting for room in the queue.
+constexpr double kLongestQueueing = 5000;
+constexpr double kFarBehind = 1'000'000;
+// Of the time from one call's return to the next one's.
+constexpr double kMostOfCall = 0.75;
+
+// An instant, with and without tracing.
+struct Moment {
+  double traced = 0;
+  double alone = 0;
+
+  [[nodiscard]] double delay() const { return traced - alone; }
+  void wait_for(const Moment& other) {
+    traced = std::max(traced, other.traced);
+    alone = std::max(alone, other.alone);
+  }
+};
+
+// For a capture that does not say.
+bool seems_timed_serially(const Process& process) {
+  return process.streams.size() <= 1 &&
+         std::ranges::none_of(process.shapes, &KernelShape::in_graph);
+}
+
+}  // namespace
+
+class TracingDelay::Replay {
+ public:
+  Replay(const Pace& cost, const Process& process, const IntervalSet& overhead)
+      : cost_(cost),
+        process_(process),
+        overhead_(overhead),
+        streams_(process.streams.size()),
+        next_mode_(process.timing_modes.begin()),
+        is_serial_(seems_timed_serially(process)) {}
+
+  // `work` is null if the call queued none.
+  Delays step(const Call& call, const Work* work) {
+    for (; next_mode_ != process_.timing_modes.end() && next_mode_->time <= call.start;
+         ++next_mode_)
+      is_serial_ = next_mode_->is_serial;
+    Thread& thread = threads_.try_emplace(call.thread, Thread{call.start, latest_}).first->second;
+    const auto since_last = static_cast<double>(std::max<Time>(call.end() - thread.returned, 0));
+    const auto ours = static_cast<double>(overhead_.overlap(thread.returned, call.end()));
+    thread.delay += ours + std::min(host_cost(call, work), kMostOfCall * (since_last - ours));
+    thread.returned = call.end();
+
+    Delays delays{.gpu = thread.delay};
+    if (work != nullptr && work->ran()) {
+      delays.gpu = run(*work, thread);
+    } else if (call.kind == CallKind::kEventRecord) {
+      Moment event = at(call.end(), thread.delay);
+      event.wait_for(streams_[call.stream]);
+      delays.gpu = (events_[call.object] = event).delay();
+    } else if (call.kind == CallKind::kStreamWait) {
+      streams_[call.stream].wait_for(events_[call.object]);
+    }
+    if (const auto awaited = awaited_by_return_.extract(call.end())) {
+      Moment resumed = at(call.start, thread.delay);
+      resumed.wait_for(awaited.mapped());
+      thread.delay = resumed.delay();
+    }
+    latest_ = delays.host = thread.delay;
+    return delays;
+  }
+
+ private:
+  struct Thread {
+    Time returned;
+    double delay;
+  };
+
+  static Moment at(Time time, double delay) {
+    return {static_cast<double>(time), static_cast<double>(time) - delay};
+  }
+
+  [[nodiscard]] double host_cost(const Call& call, const Work* work) const {
+    if (work == nullptr) return call.kind == CallKind::kEventRecord ? cost_.event_call : 0;
+    if (call.kind == CallKind::kGraphLaunch)
+      return cost_.graph_call + cost_.graph_call_per_node * nodes_of(*work);
+    return call.kind == CallKind::kCopy || call.kind == CallKind::kCopyAsync ? cost_.copy_call
+                                                                             : cost_.launch_call;
+  }
+
+  static double nodes_of(const Work& work) { return work.kernel_count + work.transfer_count; }
+
+  [[nodiscard]] double gpu_cost(const Work& work) const {
+    if (work.call->kind == CallKind::kGraphLaunch) return cost_.graph;
+    if (work.transfer_count > 0 && involves_host(work.transfers(process_)[0].kind))
+      return cost_.copy;
+    return is_serial_ ? cost_.serial_kernel : cost_.kernel;
+  }
+
+  // Gives the delay of the work's end.
+  double run(const Work& work, Thread& thread) {
+    const Call& call = *work.call;
+    Moment& before = streams_[call.stream];
+    const auto start = static_cast<double>(work.gpu_start);
+    const auto returned = static_cast<double>(call.end());
+    const auto length = static_cast<double>(work.gpu_end - work.gpu_start);
+    if (start - returned > kFarBehind) {
+      const double queueing = std::max(static_cast<double>(call.duration) - kLongestQueueing, 0.0);
+      thread.delay += std::clamp(before.delay() - thread.delay, 0.0, queueing);
+    }
+
+    const double cost = gpu_cost(work);
+    const double gap = start - before.traced;
+    const bool follows_closely = gap <= cost + kPromptly;
+    const double own_gap =
+        follows_closely ? std::max(gap - cost, std::min(gap, -length / 2)) : kBackToBack;
+    const double issued = std::min(start, returned + kPromptly);
+    // It waited for something that this replay does not follow, and would have alone too.
+    const double unexplained =
+        follows_closely ? 0 : start - std::max(issued, before.traced + cost + kPromptly);
+    const double alone = std::max(issued - thread.delay, before.alone + own_gap) + unexplained;
+    const double inside = call.kind == CallKind::kGraphLaunch
+                              ? std::min(cost_.graph_per_node * nodes_of(work), length / 2)
+                              : 0;
+    const Moment end{start + length, alone + length - inside};
+    before.wait_for(end);
+    if (work.awaited_at != kNever) awaited_by_return_[work.awaited_at].wait_for(end);
+    return end.delay();
+  }
+
+  const Pace& cost_;
+  const Process& process_;
+  const IntervalSet& overhead_;
+  std::vector<Moment> streams_;  // The end of each one's latest work.
+  std::vector<TimingMode>::const_iterator next_mode_;
+  bool is_serial_;
+  std::unordered_map<std::uint32_t, Thread> threads_;
+  std::unordered_map<std::uint64_t, Moment> events_;
+  std::map<Time, Moment> awaited_by_return_;
+  double latest_ = 0;
+};
+
+TracingDelay::TracingDelay(const Capture& capture, const Process& process,
+                           const std::vector<Work>& work, const IntervalSet& overhead)
+    : calls_(process.calls) {
+  Replay replay(capture.tracing_costs.empty() ? kTypicalCost : capture.tracing_costs[0].added,
+                process, overhead);
+  delays_.reserve(calls_.size());
+  auto next = work.begin();
+  for (const Call& call : calls_) {
+    const bool has_work = next != work.end() && next->call == &call;
+    delays_.push_back(replay.step(call, has_work ? &*next++ : nullptr));
+  }
+}
+
+double TracingDelay::on_host(Time time, std::uint32_t thread) const {
+  constexpr std::size_t kLookBack = 256;
+  const std::size_t begun =
+      std::ranges::lower_bound(calls_, time, {}, &Call::start) - calls_.begin();
+  for (std::size_t i = begun; thread != kNoIndex && i > 0 && begun - i < kLookBack; --i) {
+    if (calls_[i - 1].thread == thread) return delays_[i - 1].host;
+  }
+  return begun == 0 ? 0 : delays_[begun - 1].host;
+}
+
+double TracingDelay::added_during(const IntervalSet& intervals) const {
+  double sum = 0;
+  for (const auto& [start, end] : intervals.intervals())
+    sum += std::clamp(on_host(end) - on_host(start), 0.0, static_cast<double>(end - start));
+  return sum;
+}
+
+}  // namespace bwprobe

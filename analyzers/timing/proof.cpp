@@ -1,0 +1,73 @@
+#include "analyzers/timing/proof.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr double kExactChance = 1e-3;
+// Enough for a span that already looks like a timer.
+constexpr double kLikelyChance = 0.25;
+
+bool is_natural_timer(const Claim& claim) { return claim.facts->window->series->strangeness == 0; }
+
+// Figures from one format string.
+auto style_of(const Figure& figure) {
+  return std::tuple(figure.quantity, figure.scale, figure.step);
+}
+
+// A program that dumps a thousand numbers gets a thousand tries.
+void charge_for_tries(const std::vector<Figure>& figures,
+                      std::vector<std::optional<Claim>>& claims) {
+  std::map<std::string_view, double> misses;
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    if (!claims[i] && figures[i].quantity == Quantity::kUnlabelled) ++misses[figures[i].label];
+  }
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    if (!claims[i] || figures[i].quantity != Quantity::kUnlabelled) continue;
+    claims[i]->chance *= 1 + misses[figures[i].label];
+    if (claims[i]->chance > kLikelyChance) claims[i].reset();
+  }
+}
+
+}  // namespace
+
+bool is_exact(const Claim& claim) { return claim.chance <= kExactChance; }
+
+bool weigh(Claim& claim, int oddness) {
+  claim.is_proven = is_exact(claim);
+  if (claim.is_proven) return true;
+  if (oddness > 1 || (claim.is_bandwidth() && claim.figure.is_round())) return false;
+  claim.is_proven = claim.chance <= kLikelyChance && is_natural_timer(claim) &&
+                    (!claim.is_bandwidth() || claim.has_byte_ratio(1));
+  return true;
+}
+
+void weigh_together(const std::vector<Figure>& figures, std::vector<std::optional<Claim>>& claims) {
+  charge_for_tries(figures, claims);
+  std::set<const Series*> timers;
+  std::set<const OutputLine*> lines;
+  std::set<decltype(style_of({}))> styles;
+  for (const std::optional<Claim>& claim : claims) {
+    if (!claim || !is_exact(*claim)) continue;
+    timers.insert(claim->facts->window->series);
+    lines.insert(claim->figure.line);
+    styles.insert(style_of(claim->figure));
+  }
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    std::optional<Claim>& claim = claims[i];
+    if (!claim || is_exact(*claim)) continue;
+    const bool is_of_known_timer = timers.contains(claim->facts->window->series);
+    const bool is_beside_exact = lines.contains(claim->figure.line);
+    if (is_of_known_timer && is_beside_exact && !claim->is_bandwidth()) claim->is_proven = true;
+    const bool fits_in = timers.empty() || is_beside_exact ||
+                         styles.contains(style_of(claim->figure)) ||
+                         (is_of_known_timer && !claim->figure.is_round());
+    if (figures[i].quantity == Quantity::kUnlabelled && !(fits_in && claim->is_proven)) {
+      claim.reset();
+    } else if (!fits_in) {
+      claim->is_proven = false;
+      if (!is_natural_timer(*claim)) claim.reset();
+    }
+  }
+}
+
+}  // namespace bwprobe

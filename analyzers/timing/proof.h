@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analyzers/timing/claim.h"
+
+// When a match between a figure and a span is more than chance. Output is full of constants and
+// checksums, and a Python program has thousands of spans for them to match.
+
+namespace bwprobe {
+
+// Its digits alone rule chance out.
+bool is_exact(const Claim& claim);
+
+// Sets `is_proven` by the claim alone. False if it is not even likely.
+bool weigh(Claim& claim, int oddness);
+
+// Doubts or drops the inexact claims that do not look like the program's other figures.
+void weigh_together(const std::vector<Figure>& figures, std::vector<std::optional<Claim>>& claims);
+
+}  // namespace bwprobe

@@ -16,7 +16,11 @@ void judge(const Claim& claim, CheckedNumber& number) {
   number.true_value = claim.is_bandwidth() ? claim.true_value(as_printed)
                                            : claim.printed() * as_printed / std::max(measured, 1.0);
   number.verdict = "correct";
-  if (facts.is_short()) {
+  if (facts.left_unseen_work) {
+    number.is_correct = false;
+    number.true_value.reset();
+    number.verdict = "nothing waited for its graph";
+  } else if (facts.is_short()) {
     number.verdict = "correct as the host's time to queue the work";
   } else if (!facts.uses_events() &&
              std::abs(measured - elapsed) > kNoticeableShareOfSpan * elapsed + kTickNs) {

@@ -66,7 +66,7 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
       "neither they nor the kernels that they launch were checked",
       "launch those from the host to have them checked");
   add(partitioned, "ran in a green context",
-      "they are held only to their SMs' share of the ceiling", "");
+      "their ceiling is an estimate of what its SMs can move", "");
   if (passed_over >= 4 * kShareThatMatters && !sampling_failed)
     add(passed_over, "were not sampled", kUnchecked, "pick them with --kernel or --range");
   if (lacks_lines)

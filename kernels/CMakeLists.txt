@@ -7,6 +7,7 @@ add_executable(bwprobe-ceilings
 target_link_libraries(bwprobe-ceilings PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
 add_executable(bwprobe-pace pace/pace.cu)
+target_link_libraries(bwprobe-pace PRIVATE CUDA::cuda_driver)
 set_target_properties(bwprobe-pace PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 
 add_executable(bwprobe-trial trial/copy.cu)

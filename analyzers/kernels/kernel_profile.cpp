@@ -9,6 +9,9 @@ namespace {
 // Beyond this, a working set no longer stays in L2 from one launch to the next.
 constexpr double kUsableShareOfL2 = 0.75;
 
+// What one SM can load and store, as measured on an H100. It bounds a green context's few.
+constexpr double kSmBytesPerCycle = 48;
+
 bool is_users(const Location& location) {
   return location.has_line() && !is_library_source(location.file);
 }
@@ -64,8 +67,8 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
   ceiling = ceilings.dram(write_share);
   if (runs_from_cache())
     ceiling = std::max(ceiling, ceilings.warm(write_share, traffic->working_set));
-  // A few SMs cannot keep the memory busy. They reach at least their share of it.
-  ceiling *= 1.0 * device->sm_count / of.device(shape().device).sm_count;
+  if (group->sm_count > 0)
+    ceiling = std::min(ceiling, kSmBytesPerCycle * device->sm_count * device->cycles_per_ns());
   memory_floor = traffic->useful.total() / ceiling + kRampNs;
 
   // The percentages are of the launch that the counters saw, whose time may differ from this run's.

@@ -10,7 +10,7 @@ struct Tolerance {
   double nanoseconds;
 };
 // Counting a launch changes what it finds in the caches, and so its time.
-constexpr Tolerance kWithSameArguments{1.6, 30'000};
+constexpr Tolerance kWithSameArguments{1.4, 15'000};
 // Other arguments may be only another seed.
 constexpr Tolerance kWithOtherArguments{1.15, 3000};
 

@@ -131,8 +131,10 @@ class TracingDelay::Replay {
     const double cost = gpu_cost(work);
     const double gap = start - before.traced;
     const bool follows_closely = gap <= cost + kPromptly;
-    const double own_gap =
+    double own_gap =
         follows_closely ? std::max(gap - cost, std::min(gap, -length / 2)) : kBackToBack;
+    // Only work that stood in the queue shows the GPU's own gap.
+    if (start <= returned + kPromptly) own_gap = std::min(own_gap, kBackToBack);
     const double issued = std::min(start, returned + kPromptly);
     // It waited for something that this replay does not follow, and would have alone too.
     const double unexplained =

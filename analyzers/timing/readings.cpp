@@ -10,6 +10,7 @@ namespace {
 // In a longer series, only this many spans at each end are tried one by one.
 constexpr std::size_t kSinglesAtEachEnd = 5000;
 constexpr std::size_t kShortSeries = 16;
+constexpr std::uint64_t kMostSteps = 100;
 constexpr std::size_t kMostLoops = 256;
 constexpr std::size_t kMostReadings = 2'000'000;
 constexpr std::array<std::size_t, 6> kWarmUps = {0, 1, 2, 3, 5, 10};
@@ -172,6 +173,11 @@ void Readings::add_times(const Window& window, bool try_all_divisors) {
       if (window.launches <= n || window.launches % n != 0) continue;
       divisors.emplace(n, 1);
       if (n <= 10) divisors.emplace(window.launches / n, 1);
+    }
+    // Each step may launch one kernel for each of many layers.
+    const std::uint64_t most = counts->second.empty() ? 0 : std::ranges::max(counts->second);
+    for (std::uint64_t n = 2; n <= kMostSteps && n < most && window.oddness == 0; ++n) {
+      if (most % n == 0) divisors.emplace(n, 1);
     }
   }
 

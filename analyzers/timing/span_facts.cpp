@@ -61,7 +61,11 @@ void add_span(SpanFacts& facts, const Span& span) {
       busy += static_cast<double>(transfer.duration);
     }
     if (work->is_launch()) facts.launch_call_time += static_cast<double>(work->call->duration);
-    if (!work->ran()) continue;
+    if (!work->ran()) {
+      facts.left_unseen_work |= work->call->kind == CallKind::kGraphLaunch &&
+                                span.events == nullptr && work->awaited_at > span.end;
+      continue;
+    }
     streams.insert(work->call->stream);
     first_start = std::min(first_start, work->gpu_start);
     if (last == nullptr || work->gpu_end > last->gpu_end) last = work;

@@ -58,6 +58,7 @@ struct SpanFacts {
   std::uint64_t missed_copies = 0;
   double missed_time = 0;
   bool awaited_a_kernel = false;
+  bool left_unseen_work = false;  // A graph that has no records, and that nothing waited for.
 
   double elapsed = 0;    // By our clock.
   double true_time = 0;  // What the spans would have measured had they waited.

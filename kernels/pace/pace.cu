@@ -1,11 +1,12 @@
-// bwprobe-pace: how long small calls take the host and the GPU. It writes one record of that to its
-// standard output. Run with and without the timeline view, it shows what that adds.
+// bwprobe-pace GPU: how long small calls take the host and the GPU. It writes one record of that to
+// its standard output. Run with and without the timeline view, it shows what that adds.
 
 #include <chrono>
 #include <iostream>
 
 #include "capture/device.h"
 #include "capture/encoding.h"
+#include "kernels/ceilings/select_device.h"
 #include "kernels/ceilings/timing.cuh"
 
 namespace bwprobe::ceilings {
@@ -123,7 +124,8 @@ Pace measure_pace() {
 }  // namespace
 }  // namespace bwprobe::ceilings
 
-int main() try {
+int main(int argc, char** argv) try {
+  bwprobe::ceilings::select_device(argc > 1 ? argv[1] : "0");
   std::string record;
   bwprobe::encoding::put_record(record, bwprobe::TracingCost{bwprobe::ceilings::measure_pace()});
   std::cout << record;

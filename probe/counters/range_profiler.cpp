@@ -70,43 +70,47 @@ RangeProfiler::RangeProfiler(CUcontext context) : context_(context), profiler_(n
   chip_ = chip_of(context);
   // Asking the GPU takes up to half a second, and only a chip that is newer than CUPTI needs it.
   if (!MetricSet::knows_chip(chip_.c_str())) availability_ = availability_in(context);
-
-  CUpti_RangeProfiler_Enable_Params enable{
-      .structSize = CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, .ctx = context};
-  BWPROBE_CUPTI(cuptiRangeProfilerEnable, &enable);
-  profiler_.reset(enable.pRangeProfilerObject);
+  enable();
 }
 
-RangeProfiler::Setting& RangeProfiler::setting_for(std::optional<std::size_t> part) {
-  if (const auto known = settings_.find(part); known != settings_.end()) return known->second;
-  Setting setting{{chip_.c_str(), availability_, part}};
-  CUpti_RangeProfiler_GetCounterDataSize_Params size{
-      .structSize = CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
-      .pRangeProfilerObject = profiler_.get(),
-      .pMetricNames = setting.metrics.names().data(),
-      .numMetrics = setting.metrics.names().size(),
-      .maxNumOfRanges = 1,
-      .maxNumRangeTreeNodes = 1};
-  BWPROBE_CUPTI(cuptiRangeProfilerGetCounterDataSize, &size);
-  setting.counter_data.resize(size.counterDataSize);
-  return settings_.emplace(part, std::move(setting)).first->second;
+void RangeProfiler::enable() {
+  profiler_.reset();
+  CUpti_RangeProfiler_Enable_Params parameters{
+      .structSize = CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, .ctx = context_};
+  BWPROBE_CUPTI(cuptiRangeProfilerEnable, &parameters);
+  profiler_.reset(parameters.pRangeProfilerObject);
+}
+
+MetricSet& RangeProfiler::metrics_of(std::optional<std::size_t> part) {
+  return metrics_.try_emplace(part, chip_.c_str(), availability_, part).first->second;
 }
 
 bool RangeProfiler::counts_parts_at_once() {
   for (std::size_t part = 0; part < MetricSet::kParts; ++part) {
-    if (setting_for(part).metrics.passes() > 1) return false;
+    if (metrics_of(part).passes() > 1) return false;
   }
   return true;
 }
 
 void RangeProfiler::start(std::optional<std::size_t> part) {
-  current_ = &setting_for(part);
-  auto& [metrics, counter_data] = *current_;
+  MetricSet& metrics = metrics_of(part);
+  // A profiler counts only the metrics that it was first set up for.
+  if (current_ != nullptr && current_ != &metrics) enable();
+  current_ = &metrics;
+  CUpti_RangeProfiler_GetCounterDataSize_Params size{
+      .structSize = CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
+      .pRangeProfilerObject = profiler_.get(),
+      .pMetricNames = metrics.names().data(),
+      .numMetrics = metrics.names().size(),
+      .maxNumOfRanges = 1,
+      .maxNumRangeTreeNodes = 1};
+  BWPROBE_CUPTI(cuptiRangeProfilerGetCounterDataSize, &size);
+  counter_data_.resize(size.counterDataSize);
   CUpti_RangeProfiler_CounterDataImage_Initialize_Params clear{
       .structSize = CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE,
       .pRangeProfilerObject = profiler_.get(),
-      .counterDataSize = counter_data.size(),
-      .pCounterData = counter_data.data()};
+      .counterDataSize = counter_data_.size(),
+      .pCounterData = counter_data_.data()};
   BWPROBE_CUPTI(cuptiRangeProfilerCounterDataImageInitialize, &clear);
 
   CUpti_RangeProfiler_SetConfig_Params configure{
@@ -114,8 +118,8 @@ void RangeProfiler::start(std::optional<std::size_t> part) {
       .pRangeProfilerObject = profiler_.get(),
       .configSize = metrics.configuration().size(),
       .pConfig = metrics.configuration().data(),
-      .counterDataImageSize = counter_data.size(),
-      .pCounterDataImage = counter_data.data(),
+      .counterDataImageSize = counter_data_.size(),
+      .pCounterDataImage = counter_data_.data(),
       .range = CUPTI_AutoRange,
       .replayMode = CUPTI_KernelReplay,
       .maxRangesPerPass = 1,
@@ -150,7 +154,7 @@ std::vector<MetricValue> RangeProfiler::stop() {
       .structSize = CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE,
       .pRangeProfilerObject = profiler_.get()};
   BWPROBE_CUPTI(cuptiRangeProfilerDecodeData, &decode);
-  return current_->metrics.evaluate(current_->counter_data);
+  return current_->evaluate(counter_data_);
 }
 
 }  // namespace bwprobe::probe

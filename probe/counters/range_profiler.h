@@ -26,18 +26,15 @@ class RangeProfiler {
   std::vector<MetricValue> stop();
 
  private:
-  struct Setting {
-    MetricSet metrics;
-    std::vector<std::uint8_t> counter_data;
-  };
-
-  Setting& setting_for(std::optional<std::size_t> part);
+  void enable();
+  MetricSet& metrics_of(std::optional<std::size_t> part);
 
   CUcontext context_;
   std::string chip_;
   std::vector<std::uint8_t> availability_;
-  std::map<std::optional<std::size_t>, Setting> settings_;
-  Setting* current_ = nullptr;
+  std::map<std::optional<std::size_t>, MetricSet> metrics_;
+  MetricSet* current_ = nullptr;
+  std::vector<std::uint8_t> counter_data_;
   std::unique_ptr<CUpti_RangeProfiler_Object, void (*)(CUpti_RangeProfiler_Object*)> profiler_;
 };
 

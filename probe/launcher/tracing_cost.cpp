@@ -14,14 +14,13 @@ std::optional<TracingCost> find_tracing_cost(const Installation& installation, c
   if (auto cached = encoding::get_record<TracingCost>(read_cached(kName, device))) return cached;
 
   std::string output;
-  const ChildOptions child{
-      .command = {installation.pace_program()},
-      .environment = {{"CUDA_VISIBLE_DEVICES", device.uuid}, {"CUDA_LAUNCH_BLOCKING", "0"}},
-      .on_output =
-          [&](int stream, std::string_view text) {
-            if (stream == STDOUT_FILENO) output += text;
-          },
-      .timeout = 20 * kSecond};
+  const ChildOptions child{.command = {installation.pace_program(), device.uuid},
+                           .environment = {{"CUDA_LAUNCH_BLOCKING", "0"}},
+                           .on_output =
+                               [&](int stream, std::string_view text) {
+                                 if (stream == STDOUT_FILENO) output += text;
+                               },
+                           .timeout = 20 * kSecond};
   const auto pace_of = [&](const ChildResult& run) {
     if (run.ending == Ending::kInterrupted) throw Interrupted();
     return encoding::get_record<TracingCost>(std::exchange(output, {}));

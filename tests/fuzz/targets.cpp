@@ -107,6 +107,9 @@ std::string run_cubin(std::string_view input) {
       if (instruction.offset >= input.size()) return "an instruction lies outside the cubin";
     }
   }
+  for (const std::string_view name : probe::parent_functions(input)) {
+    if (input.find(name) == std::string_view::npos) return "a name lies outside the cubin";
+  }
   return "";
 }
 

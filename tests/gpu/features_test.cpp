@@ -37,6 +37,13 @@ TEST_F(Feature, CountingUndoesNoOtherThreadsWrites) {
   }
 }
 
+TEST_F(Feature, WhatTracingAddsIsMeasured) {
+  diagnose("pool-memory");
+  ASSERT_EQ(capture_.tracing_costs.size(), 1);
+  EXPECT_GT(capture_.tracing_costs[0].added.launch_call, 0);
+  EXPECT_GT(capture_.tracing_costs[0].added.serial_kernel, capture_.tracing_costs[0].added.kernel);
+}
+
 TEST_F(Feature, ASampleOfOtherWorkIsSetAside) {
   EXPECT_THAT(diagnose("less-work-later"), HasSubstr("did other work on a later run"));
 }
@@ -66,11 +73,7 @@ TEST_F(Feature, CopiesOfEveryKindHaveTheirCalls) {
 }
 
 TEST_F(Feature, APoolsCallsAreRecorded) {
-  static_cast<void>(shell(fmt::format(
-      "bwprobe record -o ${{KEEP_CAPTURES:-.}}/pool-memory.bwprobe -- '{}' pool-memory; "
-      "cp -n \"$KEEP_CAPTURES/pool-memory.bwprobe\" .",
-      helper_path("features"))));
-  capture_ = load_capture(path("pool-memory.bwprobe"));
+  diagnose("pool-memory");
   EXPECT_EQ(calls(CallKind::kPoolAlloc), 9);
   EXPECT_EQ(calls(CallKind::kOtherMemory), 9);
 }

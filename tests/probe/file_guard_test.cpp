@@ -102,13 +102,16 @@ with tempfile.NamedTemporaryFile("w", dir=".", delete=False) as draft:
     draft.write(open("data/a.txt").read() + "2")
 os.replace(draft.name, "data/a.txt")
 db = sqlite3.connect("results.db")
-db.execute("create table t (x)") db.commit() pathlib.Path("made.py")
-      .write_text("VALUE = 3") import made with
-          multiprocessing.Manager() as manager
-      : print(manager.list([made.VALUE])[0]) subprocess
-      .run("echo child >>child.log; cat child.log data/a.txt", shell = True, check = True)
-            shutil.rmtree("runs/data") shutil.rmtree("__pycache__", ignore_errors = True)
-                print(sorted(glob.glob("**", recursive = True)), pathlib.Path("runs/1").resolve())')");
+db.execute("create table t (x int) ")
+db.commit()
+pathlib.Path("made.py").write_text("VALUE = 3")
+import made
+with multiprocessing.Manager() as manager:
+    print(manager.list([made.VALUE])[0])
+subprocess.run("echo child >>child.log; cat child.log data/a.txt", shell=True, check=True)
+shutil.rmtree("runs/data")
+shutil.rmtree("__pycache__", ignore_errors=True)
+print(sorted(glob.glob("**", recursive=True)), pathlib.Path("runs/1").resolve())')");
 }
 
 TEST_F(LaterRuns, WriteNothingToADescriptorThatTheShellOpened) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analyzers/timing/proof.h"
+
 namespace bwprobe {
 namespace {
 
@@ -58,7 +60,8 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
   std::vector<CheckedNumber> numbers;
   for (const Claim* claim : scope.claims) {
     const auto correction = corrected.find(claim);
-    if (correction == corrected.end() && !claim->is_proven) continue;
+    const bool is_traced = claim->facts->is_short() ? !is_doubtful(*claim) : claim->is_proven;
+    if (correction == corrected.end() && !is_traced) continue;
     CheckedNumber& number = numbers.emplace_back(
         CheckedNumber{claim->figure.text, claim->figure.line->text, claim->facts->location(),
                       claim->is_bandwidth(), claim->printed()});

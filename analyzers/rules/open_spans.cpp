@@ -1,6 +1,7 @@
 #include "analyzers/rules/open_spans.h"
 
 #include "analyzers/rules/wording.h"
+#include "analyzers/timing/proof.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -23,6 +24,14 @@ bool is_right_by_luck(const SpanFacts& facts) {
   return !facts.uses_events() && !facts.awaited_a_kernel && facts.missed_launches > 0 &&
          facts.launch_call_time >= 0.3 * measured && facts.missed_time >= 0.1 * measured &&
          !facts.may_have_waited();
+}
+
+// Unlike "dispatch" or "issue", these are no kernel's name.
+bool names_launch_cost(const Figure& figure) {
+  return figure.mentions({"enqueue time", "enqueue cost", "enqueue overhead", "to enqueue",
+                          "to launch", "to submit", "submit time", "submission time",
+                          "launch overhead", "launch latency", "launch cost", "cpu overhead",
+                          "host overhead"});
 }
 
 // Launching kernels that do next to nothing is how launches are measured.
@@ -90,8 +99,8 @@ std::vector<OpenSpan> faulty_open_spans(const Scope& scope, bool with_events) {
       return claim->is_proven && claim->facts->is_short();
     });
     const Claim& first = *claims[0];
-    if (!first.is_proven && (!first.facts->is_short() || is_timed_properly(scope, *first.facts)))
-      continue;
+    if (is_doubtful(first) && is_timed_properly(scope, *first.facts)) continue;
+    if (!first.is_proven && !first.facts->is_short()) continue;
     found.push_back(
         {first.facts, claims,
          first.is_proven && first.facts->is_short() ? Severity::kError : Severity::kWarning,
@@ -146,8 +155,11 @@ Lead describe_open_span(const OpenSpan& span, std::string title, std::string_vie
       claim.printed() / unit;
   if (truth)
     finding.measurements[claim.is_bandwidth() ? "true_gb_per_s" : "true_seconds"] = *truth / unit;
-  if (std::ranges::all_of(span.claims, says_launch_cost, &Claim::figure))
+  if (std::ranges::all_of(span.claims, names_launch_cost, &Claim::figure)) {
+    doubt_for_label(lead, Severity::kNote);
+  } else if (std::ranges::all_of(span.claims, says_launch_cost, &Claim::figure)) {
     doubt_for_label(lead, Severity::kWarning);
+  }
   return lead;
 }
 

@@ -1,6 +1,18 @@
 #include "analyzers/rules/wording.h"
 
+#include "analyzers/timing/proof.h"
+
 namespace bwprobe::rules {
+namespace {
+
+void doubt(Lead& lead, Severity at_most, const char* reason) {
+  lead.finding.severity = std::min(lead.finding.severity, at_most);
+  lead.finding.is_certain = false;
+  lead.finding.evidence.emplace_back(reason);
+  if (at_most == Severity::kNote) lead.corrections.clear();
+}
+
+}  // namespace
 
 const char* noun_of(Operation operation) {
   return operation == Operation::kLoad    ? "load"
@@ -70,10 +82,13 @@ bool says_launch_cost(const Figure& figure) {
 }
 
 void doubt_for_label(Lead& lead, Severity at_most) {
-  lead.finding.severity = std::min(lead.finding.severity, at_most);
-  lead.finding.is_certain = false;
-  lead.finding.evidence.emplace_back("The words beside the figure suggest that this may be meant.");
-  if (at_most == Severity::kNote) lead.corrections.clear();
+  doubt(lead, at_most, "The words beside the figure suggest that this may be meant.");
+}
+
+void doubt_if_digits_are_few(Lead& lead, const std::vector<const Claim*>& claims) {
+  if (std::ranges::all_of(claims, [](const Claim* claim) { return is_doubtful(*claim); }))
+    doubt(lead, Severity::kNote,
+          "The figure has too few digits to be sure that it is this span's.");
 }
 
 }  // namespace bwprobe::rules

@@ -45,6 +45,7 @@ std::vector<Work> list_work(const Process& process) {
   for (const Call& call : process.calls) {
     if (!queues_work(call.kind)) continue;
     Work& work = all.emplace_back(Work{&call});
+    if (call.kind == CallKind::kFailedLaunch) continue;
     kernels.claim(work, work.first_kernel, work.kernel_count);
     transfers.claim(work, work.first_transfer, work.transfer_count);
   }

@@ -141,8 +141,9 @@ class LineReader {
 
   bool describe(Figure& figure, const Token& number, const Token* unit) const {
     const Token* previous = &number == tokens_.data() ? nullptr : &number - 1;
-    const std::optional<double> minutes = minutes_before(line_, number);
-    if (is_timestamp(line_, number, previous, minutes && !figure.label.empty()) ||
+    const std::optional<double> minutes =
+        &number >= tokens_.data() + 2 ? minutes_before(line_, number) : std::nullopt;
+    if (is_timestamp(line_, number, previous, minutes && &number > tokens_.data() + 2) ||
         !set_value(figure, number.text)) {
       return false;
     }

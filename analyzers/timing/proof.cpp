@@ -4,6 +4,7 @@ namespace bwprobe {
 namespace {
 
 constexpr double kExactChance = 1e-3;
+constexpr double kDoubtfulChance = 0.01;
 // Enough for a span that already looks like a timer.
 constexpr double kLikelyChance = 0.25;
 
@@ -32,10 +33,17 @@ void charge_for_tries(const std::vector<Figure>& figures,
 
 bool is_exact(const Claim& claim) { return claim.chance <= kExactChance; }
 
+bool is_doubtful(const Claim& claim) {
+  return !claim.is_proven || (claim.figure.is_round() && claim.chance > kDoubtfulChance);
+}
+
 bool weigh(Claim& claim, int oddness) {
   claim.is_proven = is_exact(claim);
   if (claim.is_proven) return true;
-  if (oddness > 1 || (claim.is_bandwidth() && claim.figure.is_round())) return false;
+  const bool is_round = claim.figure.is_round();
+  const bool is_likely = claim.is_bandwidth() ? is_natural_timer(claim) && !is_round
+                                              : is_natural_timer(claim) || !is_round;
+  if (oddness > 1 || !is_likely) return false;
   claim.is_proven = claim.chance <= kLikelyChance && is_natural_timer(claim) &&
                     (!claim.is_bandwidth() || claim.has_byte_ratio(1));
   return true;
@@ -58,14 +66,16 @@ void weigh_together(const std::vector<Figure>& figures, std::vector<std::optiona
     const bool is_of_known_timer = timers.contains(claim->facts->window->series);
     const bool is_beside_exact = lines.contains(claim->figure.line);
     if (is_of_known_timer && is_beside_exact && !claim->is_bandwidth()) claim->is_proven = true;
-    const bool fits_in = timers.empty() || is_beside_exact ||
-                         styles.contains(style_of(claim->figure)) ||
-                         (is_of_known_timer && !claim->figure.is_round());
-    if (figures[i].quantity == Quantity::kUnlabelled && !(fits_in && claim->is_proven)) {
-      claim.reset();
-    } else if (!fits_in) {
+    const bool has_known_style = styles.contains(style_of(claim->figure));
+    const bool fits_in = timers.empty() || is_beside_exact || has_known_style;
+    if (figures[i].quantity == Quantity::kUnlabelled) {
+      if (!claim->is_proven || !(fits_in || is_of_known_timer)) claim.reset();
+    } else if (has_known_style) {
+      // Then its last zeros were measured too.
+      claim->chance *= claim->figure.step / claim->figure.telling_step();
+      claim->is_proven = claim->is_proven || is_exact(*claim);
+    } else if (!fits_in && claim->figure.is_round()) {
       claim->is_proven = false;
-      if (!is_natural_timer(*claim)) claim.reset();
     }
   }
 }

@@ -13,6 +13,9 @@ namespace bwprobe {
 // Its digits alone rule chance out.
 bool is_exact(const Claim& claim);
 
+// So few digits could as well be another span's, or nobody's.
+bool is_doubtful(const Claim& claim);
+
 // Sets `is_proven` by the claim alone. False if it is not even likely.
 bool weigh(Claim& claim, int oddness);
 

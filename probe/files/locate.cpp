@@ -101,6 +101,20 @@ bool path_of_folder(int folder, Path& into) {
   return kernel::read_link(link.data(), into);
 }
 
+std::optional<timespec> change_of_folder(const Request& request) {
+  const Store* store = Store::get();
+  if (store == nullptr || !store->diverts() || request.path == nullptr || *request.path == 0)
+    return std::nullopt;
+  const int saved_errno = errno;
+  Path folder;
+  struct stat status {};
+  const bool has_changed = resolve(*store, request, folder) == 0 &&
+                           store->has(Mark::kHasTaken, folder.view()) &&
+                           kernel::status(Path(store->tree(), folder.view()).c_str(), status);
+  errno = saved_errno;
+  return has_changed ? std::optional(status.st_mtim) : std::nullopt;
+}
+
 Located::Located(const Request& request) : path_(request.path) {
   Store* store = Store::get();
   if (store == nullptr || path_ == nullptr || *path_ == 0) return;

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <optional>
+
 #include "probe/files/take.h"
 
 namespace bwprobe::files {
@@ -34,6 +36,9 @@ class Located {
   bool has_failed_ = false;
   Path room_;
 };
+
+// When a diverted run last added a name to this folder or took one away, if it has.
+std::optional<timespec> change_of_folder(const Request& request);
 
 // The real path of an open folder, or of the working one.
 bool path_of_folder(int folder, Path& into);

@@ -95,22 +95,42 @@ Word forward(Next& next, Word failure, Words w, const Argument& from, const Argu
   return forward(next, failure, w, to);
 }
 
+// Python lists a folder again, to import from it, only if its time has changed.
+Word with_folder_time(Word result, const Request& request, Word into) {
+  auto* status = pointer<struct stat>(into);
+  if (result == 0 && S_ISDIR(status->st_mode))
+    status->st_mtim = change_of_folder(request).value_or(status->st_mtim);
+  return result;
+}
+
+Word forward_stat(Next& next, Word /*failure*/, const Words& w, const Argument& argument) {
+  return with_folder_time(static_cast<int>(forward(next, -1, w, argument)), argument.request,
+                          w[argument.index + 1]);
+}
+
 // Programs built for a libc before 2.33 call these forms of stat, which dlsym no longer finds.
 Word old_stat(Word folder, Word name, Word into, Word flags) {
-  const Located located(
-      {pointer<const char>(name), Use::kRead, follows(flags), static_cast<int>(folder)});
-  return located ? syscall(SYS_newfstatat, folder, located.path(), into, flags) : -1;
+  const Request request{pointer<const char>(name), Use::kRead, follows(flags),
+                        static_cast<int>(folder)};
+  const Located located(request);
+  if (!located) return -1;
+  return with_folder_time(syscall(SYS_newfstatat, folder, located.path(), into, flags), request,
+                          into);
 }
 
 }  // namespace
 
 using enum Use;
 
-#define FORWARD(name, failure, ...)                                                \
+#define FORWARD_BY(how, name, failure, ...)                                        \
   BWPROBE_HOOK(Word, name, Word w0, Word w1, Word w2, Word w3, Word w4, Word w5) { \
     const Words w = {w0, w1, w2, w3, w4, w5};                                      \
-    return forward(next_##name, failure, w, __VA_ARGS__);                          \
+    return how(next_##name, failure, w, __VA_ARGS__);                              \
   }
+#define FORWARD(...) FORWARD_BY(forward, __VA_ARGS__)
+#define STAT_AND_64(name, ...)                    \
+  FORWARD_BY(forward_stat, name, -1, __VA_ARGS__) \
+  FORWARD_BY(forward_stat, name##64, -1, __VA_ARGS__)
 #define HOOK(name, ...) FORWARD(name, -1, __VA_ARGS__)
 #define HOOK_AND_64(name, ...) HOOK(name, __VA_ARGS__) HOOK(name##64, __VA_ARGS__)
 
@@ -130,9 +150,9 @@ FORWARD(freopen64, 0, streamed(w))
 FORWARD(posix_spawn_file_actions_addopen, ENOENT, opened(path(w, 2, kRead), w[3]))
 FORWARD(posix_spawn_file_actions_addchdir_np, ENOENT, path(w, 1, kRead))
 
-HOOK_AND_64(stat, path(w, 0, kRead))
-HOOK_AND_64(lstat, path(w, 0, kRead, false))
-HOOK_AND_64(fstatat, path_at(w, 1, kRead, follows(w[3])))
+STAT_AND_64(stat, path(w, 0, kRead))
+STAT_AND_64(lstat, path(w, 0, kRead, false))
+STAT_AND_64(fstatat, path_at(w, 1, kRead, follows(w[3])))
 HOOK_AND_64(statfs, path(w, 0, kRead))
 HOOK_AND_64(statvfs, path(w, 0, kRead))
 HOOK(statx, path_at(w, 1, kRead, follows(w[2])))

@@ -126,7 +126,8 @@ bool is_python_interpreter(const Module& module) {
 }
 
 bool is_read_for_script(std::int32_t clock, std::uintptr_t caller) {
-  if (!kUsesMimalloc || clock != CLOCK_MONOTONIC) return true;
+  // Without the GIL, waiting for any object's lock reads the other clock too.
+  if (!kUsesMimalloc || (clock != CLOCK_MONOTONIC && !kIsFreeThreaded)) return true;
   if (!kPython.is_running()) return false;
   struct Search {
     const Method* functions = time_functions();

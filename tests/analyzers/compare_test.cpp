@@ -209,6 +209,8 @@ TEST(Compare, WarnsOfDifferentGpusViewsAndPrograms) {
   const Diagnosis energy = recorded("cases/signal_energy.bad");
   EXPECT_THAT(compared(energy, recorded("pairs/plate_heat.good")).warnings,
               ElementsAre(HasSubstr("unrelated programs")));
+  EXPECT_THAT(compared(energy, recorded("pairs/plate_heat.good")).headline,
+              ::testing::StartsWith("These may be unrelated programs"));
   EXPECT_THAT(compared(energy, recorded("cases/signal_energy.bad", View::kCounters)).warnings,
               ElementsAre(HasSubstr("different views")));
   EXPECT_THAT(compared(running({{}}), recorded("cases/signal_energy.good")).warnings,

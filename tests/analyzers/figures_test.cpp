@@ -34,6 +34,27 @@ TEST(Figures, TellDecimalFromBinaryBandwidths) {
   EXPECT_EQ(figures_in({"ms=2 gbps=3"}), "2e+06ns 3GB/s");
 }
 
+TEST(Figures, TellBitsFromBytes) {
+  EXPECT_EQ(figures_in({"16 Gb/s", "16 Gbps", "16 Gbit/s", "2 gb/s", "2e9 B/s", "2 GB / s"}),
+            "2GB/s 2GB/s 2GB/s 2GB/s 2GB/s 2GB/s");
+}
+
+TEST(Figures, MayBeHoursMinutesAndSeconds) {
+  EXPECT_EQ(figures_in({"took 0:00:00.0015", "Elapsed: 00:01:02.5"}), "1.5e+06ns 6.25e+10ns");
+  EXPECT_EQ(figures_in({"at 14:01:02.5", "[00:00:01.5] go", "00:00:01.5 go"}), "");
+}
+
+TEST(Figures, AreRoundIfAPersonCouldHaveTypedThem) {
+  const auto is_round = [](const char* text) {
+    const std::vector<OutputLine> output = {{0, text}};
+    return find_figures(output).at(0).is_round();
+  };
+  for (const char* text : {"0.25 s", "0.7500 ms", "3.35 TB/s", "2039 GB/s", "2039.0 GB/s"})
+    EXPECT_TRUE(is_round(text)) << text;
+  for (const char* text : {"0.1841 ms", "2915.9 GB/s", "171234 GB/s"})
+    EXPECT_FALSE(is_round(text)) << text;
+}
+
 TEST(Figures, TakeTheirUnitFromATablesHeader) {
   EXPECT_EQ(figures_in({"size    time [us]   GB/s", "  16         2.50    3.0"}), "2500ns 3GB/s");
   EXPECT_EQ(figures_in({"n,time_us,gbps", "100,250,3"}), "250000ns 3GB/s");

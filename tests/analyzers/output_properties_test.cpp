@@ -105,8 +105,8 @@ TEST(OutputProperties, NoLabelHidesAFinding) {
     ++faulty;
     for (const char* label :
          {"MoE dispatch", "KV cache update", "L2 norm", "shared expert", "max pool", "peak finder",
-          "init weights", "first layer", "warmup", "launch overhead", "enqueue", "read back",
-          "baseline", "effective", "checksum kernel", "loss", "L2 cache"}) {
+          "init weights", "first layer", "warmup", "overhead", "enqueue", "read back", "baseline",
+          "effective", "checksum kernel", "loss", "L2 cache"}) {
       Capture capture = original;
       for (OutputLine& line : capture.output) line.text = fmt::format("{} {}", label, line.text);
       const Diagnosis after = Analysis(capture).diagnose();

@@ -104,6 +104,27 @@ bool fails_later() {
   return true;
 }
 
+bool short_kernels() {
+  time_steps(
+      [] {
+        for (int i = 0; i < 50; ++i) launch(nullptr, 1 << 19, 2048);
+      },
+      wait_for_device);
+  return true;
+}
+
+bool small_copies() {
+  char* pinned = nullptr;
+  check(cudaMallocHost(&pinned, 1 << 12));
+  time_steps(
+      [&] {
+        for (int i = 0; i < 200; ++i)
+          check(cudaMemcpyAsync(g_in, pinned, 1 << 12, cudaMemcpyHostToDevice));
+      },
+      wait_for_device);
+  return true;
+}
+
 __global__ void dependent(long long cycles) {
 #if __CUDA_ARCH__ >= 900
   cudaTriggerProgrammaticLaunchCompletion();
@@ -242,6 +263,8 @@ int main(int argc, char** argv) {
       {"thread-copies", thread_copies},
       {"less-work-later", less_work_later},
       {"fails-later", fails_later},
+      {"short-kernels", short_kernels},
+      {"small-copies", small_copies},
       {"dependent-launch", dependent_launch},
       {"green-context", green_context},
       {"other-copies", other_copies},

@@ -32,7 +32,13 @@ TEST(BandwidthMiscounted, GivesTheTrueFigure) {
 TEST(BandwidthMiscounted, ConfirmsRightCounts) {
   EXPECT_EQ(reporting(kMoved, "GB/s").numbers.at(1).verdict, "correct");
   EXPECT_EQ(reporting(kInGibibytes, "GiB/s").numbers.at(1).verdict, "correct");
-  EXPECT_EQ(said(reporting(kMoved / 2, "GB/s read")), "");
+  EXPECT_EQ(reporting(kMoved * 8, "Gb/s").numbers.at(1).verdict, "correct");
+  EXPECT_EQ(reporting(kMoved * 8, "Gbit/s").numbers.at(1).verdict, "correct");
+  EXPECT_EQ(reporting(kMoved, "Gbps").numbers.at(1).verdict, "correct");
+}
+
+TEST(BandwidthMiscounted, IsANoteIfTheLabelSaysOneDirection) {
+  EXPECT_EQ(said(reporting(kMoved / 2, "GB/s read")), "note[bandwidth-miscounted]");
 }
 
 }  // namespace

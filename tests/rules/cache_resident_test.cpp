@@ -25,11 +25,16 @@ TEST(CacheResident, FiresOnRecordedRelaunchingAndRereading) {
   EXPECT_EQ(said(recorded("programs/size_sweep")), "");
 }
 
-TEST(CacheResident, IsSilentIfBuffersRotateOrTheCacheIsFlushedOrMeant) {
+TEST(CacheResident, IsSilentIfBuffersRotateOrTheCacheIsFlushed) {
   EXPECT_EQ(said(small_copy(0, false, "copy")), "error[cache-resident]");
   EXPECT_EQ(said(small_copy(8 * kMiB, false, "copy")), "");
   EXPECT_EQ(said(small_copy(0, true, "copy")), "");
-  EXPECT_EQ(said(small_copy(0, false, "L2 copy")), "");
+}
+
+TEST(CacheResident, IsANoteOnlyIfTheLabelSaysWhereTheDataIs) {
+  EXPECT_EQ(said(small_copy(0, false, "L2 copy")), "note[cache-resident]");
+  for (const char* label : {"KV cache update", "L2 norm", "shared expert"})
+    EXPECT_EQ(said(small_copy(0, false, label)), "error[cache-resident]") << label;
 }
 
 }  // namespace

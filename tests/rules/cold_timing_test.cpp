@@ -26,9 +26,16 @@ TEST(ColdTiming, GivesItsShareAndTheWarmTime) {
   EXPECT_NEAR(diagnosis.numbers.at(0).true_value.value(), 365e3, 5e3);
 }
 
-TEST(ColdTiming, IsSilentIfItIsSmallOrMeant) {
+TEST(ColdTiming, IsSilentIfItIsSmall) {
   EXPECT_EQ(said(first_launch_timed(20 * kMicrosecond, "kernel")), "");
-  EXPECT_EQ(said(first_launch_timed(1100 * kMicrosecond, "cold start")), "");
+}
+
+TEST(ColdTiming, DoesNotCallATotalOrAColdStartFalse) {
+  for (const char* label : {"cold start", "total time"}) {
+    const Diagnosis diagnosis = first_launch_timed(1100 * kMicrosecond, label);
+    EXPECT_EQ(said(diagnosis), "note[cold-timing]") << label;
+    EXPECT_EQ(diagnosis.numbers.at(0).verdict, "correct, with first-use costs") << label;
+  }
 }
 
 }  // namespace

@@ -64,9 +64,71 @@ TEST(TimerBeforeSync, IsNotClosedByAWaitThatOrdersNothing) {
             "error[timer-before-sync]");
 }
 
-TEST(TimerBeforeSync, BelievesAFigureThatSaysItIsTheCostOfLaunching) {
-  EXPECT_EQ(said(timed_with(no_wait, "enqueue time: {:.4f} ms").diagnose()), "");
+TEST(TimerBeforeSync, IsLoweredByALabelButNeverHidden) {
+  EXPECT_EQ(said(timed_with(no_wait, "enqueue time: {:.4f} ms").diagnose()),
+            "note[timer-before-sync]");
+  EXPECT_EQ(said(timed_with(no_wait, "MoE dispatch: {:.4f} ms").diagnose()),
+            "warning[timer-before-sync]");
   EXPECT_EQ(said(recorded("cases/gain_stage.good")), "");
+}
+
+TEST(TimerBeforeSync, IsFoundInAnyStyleAndSparesTheSetUpKernel) {
+  constexpr double kGigabytes = 20 * 1.073741824;
+  using Style = std::function<std::string(double)>;
+  for (const Style& style : std::initializer_list<Style>{
+           [](double ms) {
+             return fmt::format("1024,{:.4f},{:.1f}", ms / 20, 1e3 * kGigabytes / ms);
+           },
+           [](double ms) { return fmt::format("Elapsed: 0:00:{:09.6f}", ms / 1e3); },
+           [](double ms) { return fmt::format("{:.1f} GB / s", 1e3 * kGigabytes / ms); },
+           [](double ms) { return fmt::format("{:.2f} MLUPS", 12345 / ms); },
+           [](double ms) { return fmt::format("{:.2f} GFLOP/s", 12345 / ms); }}) {
+    for (const bool waits : {true, false}) {
+      Program program;
+      program.launch({.name = "fill", .duration = 3 * kMillisecond, .accesses = {store(4, 128)}});
+      program.launch({});
+      program.sync();
+      const double start = program.clock(10);
+      program.launch({}, 20);
+      program.compute(437);
+      if (waits) program.sync();
+      const std::string line = style(program.clock(20) - start);
+      program.sync();
+      program.print(line);
+      EXPECT_THAT(alarms(program.diagnose()),
+                  ::testing::MatchesRegex(waits ? "" : "[a-z]+.timer-before-sync."))
+          << line;
+    }
+  }
+}
+
+// The call neither promises to wait nor did.
+TEST(TimerBeforeSync, TakesNoFreeOfHostOrPoolMemoryForAWait) {
+  for (const CallKind kind : {CallKind::kAllocHost, CallKind::kPoolAlloc}) {
+    const auto release = [&](bool blocks) {
+      return timed_with([&](Program& program) {
+        program.call(kind, kMicrosecond, 0, 7);
+        program.call(blocks ? CallKind::kFree : CallKind::kOtherMemory, kMicrosecond, 0, 7);
+        program.process().calls.back().kind = CallKind::kFree;
+      });
+    };
+    EXPECT_EQ(said(release(false).diagnose()), "error[timer-before-sync]");
+    EXPECT_EQ(said(release(true).diagnose()), "");
+  }
+}
+
+TEST(TimerBeforeSync, TakesNoPeerCopyOrPageableUploadForAWaitUnlessItWaited) {
+  for (const TransferKind kind : {TransferKind::kOther, TransferKind::kUpload}) {
+    const auto copy = [&](bool blocks) {
+      return timed_with([&](Program& program) {
+        program.copy(blocks ? TransferKind::kUpload : TransferKind::kOnDevice, 4096,
+                     kind == TransferKind::kUpload, 30);
+        program.process().transfers.back().kind = kind;
+      });
+    };
+    EXPECT_EQ(said(copy(false).diagnose()), "error[timer-before-sync]");
+    EXPECT_EQ(said(copy(true).diagnose()), "");
+  }
 }
 
 TEST(TimerBeforeSync, IsOnlyLikelyWithoutAMatchingFigure) {

@@ -1,0 +1,84 @@
+#include "analyzers/analysis.h"
+#include "reports/report.h"
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+// A made-up call takes the host 4.1 us.
+CheckedNumber launching(Time duration, const Pace& added) {
+  Program program;
+  const Kernel kernel{.duration = duration, .grid = {100}};
+  program.launch(kernel);
+  program.sync();
+  const double start = program.clock(10);
+  program.launch(kernel, 1000);
+  program.sync();
+  program.print(fmt::format("{:.6f} us", program.clock(20) - start));
+  Capture capture = program.capture();
+  capture.tracing_costs = {{added}};
+  return Analysis(capture).diagnose().numbers.at(0);
+}
+
+TEST(OwnCost, OfTheHostCountsOnlyWhileTheHostSetsThePace) {
+  EXPECT_NEAR(*launching(1000, {.launch_call = 1500}).true_value, 2600, 20);
+  EXPECT_NEAR(*launching(2500, {.launch_call = 1500}).true_value, 3500, 20);
+  EXPECT_NEAR(*launching(50'000, {.launch_call = 1500}).true_value, 50'000, 20);
+}
+
+TEST(OwnCost, OfTheGpuCountsOnlyWhileTheGpuSetsThePace) {
+  EXPECT_NEAR(*launching(1000, {.serial_kernel = 3000}).true_value, 4100, 20);
+  EXPECT_NEAR(*launching(50'000, {.serial_kernel = 3000}).true_value, 47'000, 20);
+}
+
+TEST(OwnCost, IsSaidBesideTheFigureOnlyWhereItMatters) {
+  const auto report = [](Time duration) {
+    return reports::terminal_report({.numbers = {launching(duration, {.serial_kernel = 3000})}},
+                                    false);
+  };
+  EXPECT_THAT(report(33'000), HasSubstr("correct; tracing added 10% to its time"));
+  EXPECT_THAT(report(300'000), Not(HasSubstr("tracing")));
+}
+
+TEST(TrueBandwidth, IsNeverAboveWhatTheCardCanDo) {
+  // Each thread loads its own element and its neighbours', and the program counts them all.
+  const Kernel stencil{.accesses = {load(16, 16), load(16, 16), load(16, 16), store(16, 16)}};
+  for (const double bytes_per_thread : {64.0, 80.0}) {
+    Program program;
+    const double ms = program.benchmark(stencil);
+    program.print(fmt::format("{:.5f} ms, {:.1f} GB/s", ms, bytes_per_thread * 0x1p25 / ms / 1e6));
+    EXPECT_NEAR(program.diagnose().numbers.at(1).true_value.value(), 2975, 30) << bytes_per_thread;
+  }
+}
+
+Diagnosis sampled_with(std::uint32_t arguments, std::optional<Time> counted_time) {
+  Program program;
+  Kernel kernel;
+  if (counted_time) kernel.counters = {{Metric::kDurationNs, *counted_time}};
+  program.launch(kernel, 3);
+  program.sync();
+  for (Call& call : program.process().calls) call.amount = 1;
+  Capture capture = program.capture();
+  for (AddressSample& sample : capture.address_samples) sample.arguments = arguments;
+  for (CounterSample& sample : capture.counter_samples) sample.arguments = arguments;
+  return Analysis(capture).diagnose();
+}
+
+TEST(Samples, OfOtherWorkAreSetAside) {
+  for (const Diagnosis& diagnosis :
+       {sampled_with(2, std::nullopt), sampled_with(2, 280'000), sampled_with(1, 90'000)}) {
+    EXPECT_EQ(diagnosis.kernels.at(0).verdict, Verdict::kNotSampled);
+    EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("did other work on a later run"));
+  }
+}
+
+TEST(Samples, WithAnotherSeedButTheSameTimeAreKept) {
+  for (const Diagnosis& diagnosis :
+       {sampled_with(2, 365'000), sampled_with(1, std::nullopt), sampled_with(0, std::nullopt)}) {
+    EXPECT_EQ(diagnosis.kernels.at(0).verdict, Verdict::kAtCeiling);
+    EXPECT_THAT(diagnosis.gaps, ::testing::IsEmpty());
+  }
+}
+
+}  // namespace
+}  // namespace bwprobe::test

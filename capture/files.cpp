@@ -1,5 +1,6 @@
 #include "capture/files.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,12 +18,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Such as /dev/stdout. The shell has opened the file behind it, perhaps to append.
-bool is_a_descriptor(const fs::path& path) {
+// One that the shell opened on this file, as for /dev/stdout; or -1.
+int inherited_descriptor(const fs::path& path) {
   std::error_code ignored;
-  return fs::equivalent(path, "/dev/stdout", ignored) ||
-         fs::equivalent(path, "/dev/stderr", ignored) ||
-         fs::equivalent(path.parent_path(), "/dev/fd", ignored);
+  for (const fs::path& open : fs::directory_iterator("/proc/self/fd", ignored)) {
+    const int number = std::stoi(open.filename());
+    if (fcntl(number, F_GETFD) == 0 && (fcntl(number, F_GETFL) & O_ACCMODE) != O_RDONLY &&
+        fs::equivalent(path, open, ignored)) {
+      return number;
+    }
+  }
+  return -1;
 }
 
 }  // namespace
@@ -50,8 +56,11 @@ std::string read_file(const fs::path& path) {
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   struct stat old {};
   const bool exists = stat(path_.c_str(), &old) == 0;
-  if (exists && (!S_ISREG(old.st_mode) || is_a_descriptor(path_))) {
-    file_.reset(std::fopen(path_.c_str(), "abe"));
+  const bool is_missing = !exists && errno == ENOENT;
+  const int descriptor = exists && S_ISREG(old.st_mode) ? inherited_descriptor(path_) : -1;
+  if (exists && (!S_ISREG(old.st_mode) || descriptor >= 0)) {
+    file_.reset(descriptor >= 0 ? fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "wb")
+                                : std::fopen(path_.c_str(), "wbe"));
     if (!file_) fail();
     return;
   }
@@ -60,8 +69,9 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     errno = EACCES;
     if ((old.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 || access(path_.c_str(), W_OK) != 0)
       fail();
-    if (fs::is_symlink(path_)) path_ = fs::canonical(path_);
   }
+  for (std::error_code ignored; (exists || is_missing) && fs::is_symlink(path_, ignored);)
+    path_ = path_.parent_path() / fs::read_symlink(path_);
   draft_ = fmt::format("{}.{}.part", path_.string(), getpid());
   file_.reset(std::fopen(draft_.c_str(), "wbxe"));
   if (!file_) fail();

@@ -33,7 +33,8 @@ class OutputFile {
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  std::filesystem::path draft_;  // Empty for a device, pipe or descriptor, which is appended to.
+  std::filesystem::path
+      draft_;  // Empty for a device, pipe or descriptor, which is written directly.
   File file_{nullptr, std::fclose};
 };
 

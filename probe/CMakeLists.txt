@@ -47,6 +47,7 @@ function(bwprobe_injected_library name)
 endfunction()
 
 add_library(bwprobe_files SHARED
+  files/descriptor_hooks.cpp
   files/listing_hooks.cpp
   files/locate.cpp
   files/name_hooks.cpp

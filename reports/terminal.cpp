@@ -43,7 +43,7 @@ class Terminal {
       if (change.status == Status::kNew && !change.finding.is_ignored) add_details(change.finding);
     }
     add_gaps(gaps_of(comparison));
-    return text_ + '\n' + bold(summarize(comparison)) + '\n';
+    return text_ + '\n' + bold(wrap("", summarize(comparison)));
   }
 
  private:

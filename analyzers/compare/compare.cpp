@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "analyzers/compare/finding_changes.h"
 #include "analyzers/compare/headline.h"
@@ -89,6 +90,13 @@ bool may_be_unrelated(const Comparison& comparison) {
          std::ranges::none_of(comparison.kernels, is_known_pair);
 }
 
+void unpair(std::vector<KernelChange>& changes) {
+  for (const KernelChange& change : std::exchange(changes, {})) {
+    if (change.before) changes.push_back({.before = change.before});
+    if (change.after) changes.push_back({.after = change.after});
+  }
+}
+
 std::vector<std::string> warnings_on(const Comparison& comparison) {
   const Side& before = comparison.before;
   const Side& after = comparison.after;
@@ -136,19 +144,23 @@ Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs,
     change.trend =
         trend_of(change.before->time, change.after->time, noise_of(*change.before, *change.after));
   }
+  const bool is_unrelated = may_be_unrelated(comparison);
+  if (is_unrelated) unpair(comparison.kernels);
   std::ranges::stable_sort(comparison.kernels, std::greater(),
                            [](const KernelChange& c) { return std::abs(c.time_added()); });
   comparison.time = time_changes(comparison);
   comparison.warnings = warnings_on(comparison);
 
   comparison.findings = compare_findings(comparison, accepted);
+  for (FindingChange& change : comparison.findings) {
+    if (is_unrelated && change.status == Status::kFixed) change.status = Status::kNotRechecked;
+  }
   std::ranges::stable_sort(comparison.findings, {}, [](const FindingChange& c) {
     return std::tuple(c.status, c.finding.is_ignored, -static_cast<int>(c.finding.severity));
   });
-  comparison.headline = may_be_unrelated(comparison)
+  comparison.headline = is_unrelated
                             ? "These may be unrelated programs, so nothing can be called fixed or "
-                              "slower; if they are "
-                              "versions of one, name their kernels with --pair."
+                              "slower; if they are versions of one, name their kernels with --pair."
                             : headline_of(comparison);
   return comparison;
 }

@@ -127,6 +127,7 @@ std::vector<Lead> bandwidth_miscounted(const Scope& scope) {
     for (const Claim* claim : claims)
       lead.corrections.push_back({claim, mistake_in(*claim)->true_value});
     if (mistake.may_be_meant) doubt_for_label(lead, Severity::kNote);
+    doubt_if_may_be_constant(lead, claims);
     leads.push_back(lead);
   }
   return leads;

@@ -94,6 +94,7 @@ std::vector<Lead> cache_resident(const Scope& scope) {
     for (const Claim* claim : claims) lead.corrections.push_back({claim, std::nullopt});
     if (std::ranges::all_of(claims, says_it_is_cached, &Claim::figure))
       doubt_for_label(lead, Severity::kNote);
+    if (!claims[0]->has_byte_ratio(1)) doubt_if_may_be_constant(lead, claims);
     leads.push_back(lead);
   }
   return leads;

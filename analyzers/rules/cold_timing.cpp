@@ -58,7 +58,7 @@ std::vector<Lead> cold_timing(const Scope& scope) {
       lead.corrections.push_back({claim, claim->true_value(warm_time(*claim->facts))});
     if (std::ranges::all_of(claims, says_it_is_cold, &Claim::figure))
       doubt_for_label(lead, Severity::kNote);
-    doubt_if_digits_are_few(lead, claims);
+    doubt_if_may_be_constant(lead, claims);
     leads.push_back(lead);
   }
   return leads;

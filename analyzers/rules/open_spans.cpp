@@ -31,7 +31,8 @@ bool names_launch_cost(const Figure& figure) {
   return figure.mentions({"enqueue time", "enqueue cost", "enqueue overhead", "to enqueue",
                           "to launch", "to submit", "submit time", "submission time",
                           "launch overhead", "launch latency", "launch cost", "cpu overhead",
-                          "host overhead"});
+                          "host overhead"}) &&
+         !figure.mentions({"exclud", "includ", "with", "no ", "and ", "plus", "run ", "exec"});
 }
 
 // Launching kernels that do next to nothing is how launches are measured.

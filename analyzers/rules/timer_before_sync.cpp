@@ -59,7 +59,7 @@ void add_early_starts(const Scope& scope, std::vector<Lead>& leads) {
     for (const Claim* claim : claims) {
       lead.corrections.push_back({claim, claim->true_value(claim->facts->time_without_backlog())});
     }
-    doubt_if_digits_are_few(lead, claims);
+    doubt_if_may_be_constant(lead, claims);
   }
 }
 

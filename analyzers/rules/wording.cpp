@@ -85,10 +85,9 @@ void doubt_for_label(Lead& lead, Severity at_most) {
   doubt(lead, at_most, "The words beside the figure suggest that this may be meant.");
 }
 
-void doubt_if_digits_are_few(Lead& lead, const std::vector<const Claim*>& claims) {
+void doubt_if_may_be_constant(Lead& lead, const std::vector<const Claim*>& claims) {
   if (std::ranges::all_of(claims, [](const Claim* claim) { return is_doubtful(*claim); }))
-    doubt(lead, Severity::kNote,
-          "The figure has too few digits to be sure that it is this span's.");
+    doubt(lead, Severity::kNote, "The figure may be a constant, and not made from this span.");
 }
 
 }  // namespace bwprobe::rules

@@ -30,6 +30,6 @@ bool says_launch_cost(const Figure& figure);
 // so the finding stays. A note no longer calls the figure false.
 void doubt_for_label(Lead& lead, Severity at_most);
 // Makes it a note if none of the figures need have come from these spans.
-void doubt_if_digits_are_few(Lead& lead, const std::vector<const Claim*>& claims);
+void doubt_if_may_be_constant(Lead& lead, const std::vector<const Claim*>& claims);
 
 }  // namespace bwprobe::rules

@@ -16,6 +16,8 @@ constexpr double kEpochSlackNs = 250;
 // How much less likely than a figure with a unit these are to be a measurement at all.
 constexpr double kOddsOfUnlabelled = 10;
 constexpr double kOddsOfResult = 1e6;
+constexpr double kDigitsToBeRight = 50;
+constexpr double kDigitsToBeWrong = 400;
 constexpr std::size_t kMostTies = 8;
 constexpr std::size_t kMostTimers = 256;
 constexpr std::size_t kMostDigitRuns = 200'000;
@@ -63,6 +65,11 @@ double odds_against(const Figure& figure) {
              : kOddsOfUnlabelled;
 }
 
+bool looks_measured(const Figure& figure) {
+  if (figure.quantity == Quantity::kOtherRate) return figure.value >= 1000 * figure.telling_step();
+  return figure.quantity != Quantity::kUnlabelled && !figure.is_round();
+}
+
 // As programs work it out from the device's properties.
 bool is_peak(const Figure& figure, const std::deque<SpanIndex>& indexes) {
   if (figure.quantity != Quantity::kBandwidth || indexes.empty()) return false;
@@ -83,7 +90,9 @@ double chance_of_ratio(const Claim& claim) {
   double chance = near(1, 1);
   for (const Miscount& miscount : kMiscounts)
     chance = std::min(chance, near(miscount.ratio, kMiscounts.size()));
-  return chance;
+  // A wrong element size, or a wrong count of buffers or launches.
+  constexpr double kWholeRatios = 16;
+  return std::min(chance, near(std::clamp(std::round(*found), 2.0, kWholeRatios), kWholeRatios));
 }
 
 }  // namespace
@@ -135,7 +144,7 @@ TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
   for (std::size_t i = 0; i < figures.size(); ++i) {
     if (found[i]) {
       claims_.push_back(*found[i]);
-    } else if (figures[i].quantity != Quantity::kUnlabelled && !figures[i].is_round()) {
+    } else if (looks_measured(figures[i])) {
       last_untraced_result_ = std::max(last_untraced_result_, figures[i].line->time);
     }
   }
@@ -252,9 +261,12 @@ std::optional<Claim> TimingAudit::match_bandwidth(const Figure& figure, const Cl
     const auto fits = [&](const Miscount& miscount) {
       return beside->has_byte_ratio(miscount.ratio);
     };
-    const bool is_right = beside->has_byte_ratio(1);
+    // With two digits, a figure is near one ratio or another.
+    const double digits = figure.value / figure.step;
+    const bool is_right = digits >= kDigitsToBeRight && beside->has_byte_ratio(1);
+    const bool is_miscounted = digits >= kDigitsToBeWrong && std::ranges::any_of(kMiscounts, fits);
     beside->is_proven = is_exact(*beside) || (is_right && !figure.is_round()) ||
-                        (shares_line && (is_right || std::ranges::any_of(kMiscounts, fits)));
+                        (shares_line && (is_right || is_miscounted));
     if (beside->is_proven) return beside;
     // No data sheet has such a figure.
     const bool is_wild = beside->printed() > 3 * companion->facts->most_bandwidth() &&

@@ -67,8 +67,9 @@ std::optional<double> minutes_before(const std::string& line, const Token& secon
 bool is_timestamp(const std::string& line, const Token& number, const Token* previous,
                   bool is_duration) {
   const std::size_t first = line.find_first_not_of(' ');
-  const bool is_bracketed =
-      line[first] == '[' && number.end <= line.find(']') && line.find(']') + 1 < line.size();
+  const bool is_bracketed = line[first] == '[' && number.end <= line.find(']') &&
+                            line.find(']') + 1 < line.size() &&
+                            line.rfind(": ", number.begin) == std::string::npos;
   const bool is_in_time_of_day = previous != nullptr && previous->is_number &&
                                  previous->end + 1 == number.begin && line[previous->end] == ':';
   return is_bracketed || (is_in_time_of_day && !is_duration);
@@ -143,7 +144,8 @@ class LineReader {
     const Token* previous = &number == tokens_.data() ? nullptr : &number - 1;
     const std::optional<double> minutes =
         &number >= tokens_.data() + 2 ? minutes_before(line_, number) : std::nullopt;
-    if (is_timestamp(line_, number, previous, minutes && &number > tokens_.data() + 2) ||
+    const bool opens_a_message = &number == tokens_.data() + 2 && &number != &tokens_.back();
+    if (is_timestamp(line_, number, previous, minutes && !opens_a_message) ||
         !set_value(figure, number.text)) {
       return false;
     }

@@ -5,6 +5,7 @@ namespace {
 
 constexpr double kExactChance = 1e-3;
 constexpr double kDoubtfulChance = 0.01;
+constexpr double kBeyondDataSheets = 10'000;
 // Enough for a span that already looks like a timer.
 constexpr double kLikelyChance = 0.25;
 
@@ -34,6 +35,8 @@ void charge_for_tries(const std::vector<Figure>& figures,
 bool is_exact(const Claim& claim) { return claim.chance <= kExactChance; }
 
 bool is_doubtful(const Claim& claim) {
+  if (claim.is_bandwidth() && claim.printed() < kBeyondDataSheets && !claim.has_byte_ratio(1))
+    return claim.chance > 3 * kExactChance;
   return !claim.is_proven || (claim.figure.is_round() && claim.chance > kDoubtfulChance);
 }
 
@@ -53,11 +56,13 @@ void weigh_together(const std::vector<Figure>& figures, std::vector<std::optiona
   charge_for_tries(figures, claims);
   std::set<const Series*> timers;
   std::set<const OutputLine*> lines;
+  std::set<const OutputLine*> lines_with_bandwidth;
   std::set<decltype(style_of({}))> styles;
   for (const std::optional<Claim>& claim : claims) {
     if (!claim || !is_exact(*claim)) continue;
     timers.insert(claim->facts->window->series);
     lines.insert(claim->figure.line);
+    if (claim->is_bandwidth()) lines_with_bandwidth.insert(claim->figure.line);
     styles.insert(style_of(claim->figure));
   }
   for (std::size_t i = 0; i < figures.size(); ++i) {
@@ -65,6 +70,11 @@ void weigh_together(const std::vector<Figure>& figures, std::vector<std::optiona
     if (!claim || is_exact(*claim)) continue;
     const bool is_of_known_timer = timers.contains(claim->facts->window->series);
     const bool is_beside_exact = lines.contains(claim->figure.line);
+    if (claim->is_bandwidth() && !claim->has_byte_ratio(1) &&
+        lines_with_bandwidth.contains(claim->figure.line)) {
+      claim.reset();  // What the measured one is compared with.
+      continue;
+    }
     if (is_of_known_timer && is_beside_exact && !claim->is_bandwidth()) claim->is_proven = true;
     const bool has_known_style = styles.contains(style_of(claim->figure));
     const bool fits_in = timers.empty() || is_beside_exact || has_known_style;

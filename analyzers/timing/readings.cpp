@@ -176,7 +176,7 @@ void Readings::add_times(const Window& window, bool try_all_divisors) {
     }
     // Each step may launch one kernel for each of many layers.
     const std::uint64_t most = counts->second.empty() ? 0 : std::ranges::max(counts->second);
-    for (std::uint64_t n = 2; n <= kMostSteps && n < most && window.oddness == 0; ++n) {
+    for (std::uint64_t n = 2; n <= kMostSteps && n < most && window.oddness <= 1; ++n) {
       if (most % n == 0) divisors.emplace(n, 1);
     }
   }

@@ -139,12 +139,20 @@ double SpanFacts::most_bandwidth() const {
   const CeilingModel ceilings = timeline().ceilings(device);
   const double peak = device.peak_bandwidth();
   double most = peak;
-  const bool is_known = kernel != nullptr && kernel->traffic;
-  const double working_set = is_known ? kernel->traffic->working_set : 0;
+  // Data is in DRAM unless it is known to be small.
+  double working_set = std::numeric_limits<double>::infinity();
+  double write_share = 0.5;
+  if (kernel == nullptr) {
+    working_set =
+        2 * window->bytes / static_cast<double>(std::max<std::uint64_t>(window->steps, 1));
+  } else if (kernel->traffic) {
+    working_set = kernel->traffic->working_set;
+    write_share = kernel->traffic->useful.write_share();
+  }
   if (working_set <= device.l2_bytes) {
     most = kBeyondMeasured * ceilings.best();
   } else if (working_set < 4.0 * device.l2_bytes) {
-    most = kBeyondMeasured * ceilings.warm(kernel->traffic->useful.write_share(), working_set);
+    most = kBeyondMeasured * ceilings.warm(write_share, working_set);
   }
   if (peak <= 0) return std::numeric_limits<double>::infinity();
   return std::max(most, peak) * static_cast<double>(timeline().process->devices.size());

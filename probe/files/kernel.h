@@ -6,6 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstdint>
+#include <ctime>
+
 #include "probe/files/path.h"
 
 // File operations that go past our own hooks.
@@ -28,6 +31,12 @@ class File {
  private:
   int number_;
 };
+
+inline std::int64_t now() {
+  timespec time{};
+  syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 // Of a link itself.
 inline bool status(const char* path, struct stat& into) {

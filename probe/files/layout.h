@@ -26,6 +26,7 @@ enum class Note : char {
   kChanged = 'c',    // A real path, by a run that is not diverted.
   kNotKept = 'k',    // The same, and the store has no copy of what it was.
   kConnected = 'n',  // An address on the network, by a diverted run.
+  kDelayed = 'd',    // A process, and the start and length of a copy that it had to wait for.
 };
 
 // What compilers and downloaders keep. Later runs are better off with what the first one added.

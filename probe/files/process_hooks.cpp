@@ -134,4 +134,11 @@ BWPROBE_HOOK(void*, dlopen, const char* name, int flags) {
   return BWPROBE_NEXT(dlopen)(library_path(name), flags);
 }
 
+// Our hooks keep several paths on the stack, which a thread with a small one has no room for.
+BWPROBE_HOOK(int, pthread_attr_setstacksize, void* attributes, std::size_t size) {
+  constexpr std::size_t kForHooks = 64 << 10;
+  const bool is_small = size >= (16 << 10) && size < 4 * kForHooks;
+  return BWPROBE_NEXT(pthread_attr_setstacksize)(attributes, is_small ? size + kForHooks : size);
+}
+
 }  // namespace bwprobe::files

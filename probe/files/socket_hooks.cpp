@@ -6,8 +6,10 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdio>
 
 #include "probe/files/hook.h"
+#include "probe/files/kernel.h"
 #include "probe/files/locate.h"
 
 namespace bwprobe::files {
@@ -27,10 +29,19 @@ int with_located_path(SocketCall* call, int socket, const sockaddr* address, soc
               size - kHeader);
   const Located located({given.data(), use});
   if (!located) return -1;
+  if (!located.is_rewritten()) return call(socket, address, size);
+  // An address holds 107 bytes, which a path in the store may exceed. Its folder's number will not.
+  Path folder(located.path());
+  folder.drop_name();
+  const kernel::File opened(folder.size() == 0 ? "/" : folder.c_str(), O_PATH);
+  if (!opened) return -1;
   sockaddr_un moved{.sun_family = AF_UNIX};
-  if (!located.is_rewritten() || std::strlen(located.path()) >= sizeof moved.sun_path)
-    return call(socket, address, size);
-  std::memcpy(moved.sun_path, located.path(), std::strlen(located.path()));
+  const std::string_view name = last_name(located.path());
+  if (std::snprintf(moved.sun_path, sizeof moved.sun_path, "%s", located.path()) >=
+      std::ssize(moved.sun_path)) {
+    std::snprintf(moved.sun_path, sizeof moved.sun_path, "/proc/self/fd/%d/%.*s", opened.get(),
+                  static_cast<int>(name.size()), name.data());
+  }
   return call(socket, reinterpret_cast<const sockaddr*>(&moved), sizeof moved);
 }
 

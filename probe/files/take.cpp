@@ -5,6 +5,7 @@
 #include <sys/sendfile.h>
 
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 
 #include "probe/files/kernel.h"
@@ -53,6 +54,18 @@ class Copier {
     return true;
   }
 
+  // Half a folder's copy would pass for the whole one.
+  void discard() {
+    kernel::all_names_in(copy_.c_str(), [&](std::string_view name) {
+      copy_.add("/").add(name);
+      if (!store_.has(Mark::kTaken, original())) discard();
+      copy_.drop_name();
+      return true;
+    });
+    if (syscall(SYS_unlinkat, AT_FDCWD, copy_.c_str(), 0) != 0)
+      syscall(SYS_unlinkat, AT_FDCWD, copy_.c_str(), AT_REMOVEDIR);
+  }
+
  private:
   [[nodiscard]] const char* original() const { return copy_.c_str() + store_.tree().size(); }
 
@@ -87,7 +100,7 @@ class Copier {
     getrlimit(RLIMIT_FSIZE, &limit);
     if (!is_dropped && static_cast<rlim_t>(status.st_size) > limit.rlim_cur) return false;
     const kernel::File to(copy_.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    if (!to || fchmod(to.get(), status.st_mode & ACCESSPERMS) != 0) return false;
+    if (!to || syscall(SYS_fchmod, to.get(), status.st_mode & ACCESSPERMS) != 0) return false;
     if (is_dropped) return true;
     if (is_large && use_ == Use::kAppend) return ftruncate(to.get(), status.st_size) == 0;
     const kernel::File from(original(), O_RDONLY);
@@ -136,6 +149,16 @@ bool can_change(const Store& store, const Path& path, const struct stat* status,
   return false;
 }
 
+void note_delay(const Store& store, std::int64_t began) {
+  std::array<char, 64> text{};
+  char* end = text.data();
+  for (const std::int64_t number : {std::int64_t{getpid()}, began, kernel::now() - began}) {
+    end = std::to_chars(end, &text.back(), number).ptr;
+    *end++ = ' ';
+  }
+  store.note(Note::kDelayed, {text.data(), end});
+}
+
 void mark_taken(Store& store, std::string_view path) {
   store.add(Mark::kTakenName, last_name(path));
   store.add(Mark::kHasTaken, {path.data(), path.rfind('/')});
@@ -167,10 +190,13 @@ Taking take(Store& store, const Path& path, Use use) {
     return Taking::kInStore;
   }
   errno = ENOSPC;
+  const std::int64_t began = kernel::now();
   const bool is_kept = !store.is_full() && (!exists || Copier(store, path.view(), use).copy());
   const int error = errno;
   if (is_kept) mark_taken(store, path.view());
+  if (!is_kept && exists) Copier(store, path.view(), use).discard();
   if (!store.diverts()) {
+    if (exists) note_delay(store, began);
     if (!is_kept) store.add(Mark::kNotKept, path.view());
     store.note(is_kept ? Note::kChanged : Note::kNotKept, path.view());
   }

@@ -134,6 +134,17 @@ std::vector<Loss> FileGuard::end_run(View view) {
   return losses;
 }
 
+void FileGuard::add_overheads(std::vector<Process>& processes) const {
+  std::map<std::uint32_t, Process*> by_pid;
+  for (Process& process : processes) by_pid[process.pid] = &process;
+  for (const std::string& note : notes_of(directory_ / kFirstStore, files::Note::kDelayed)) {
+    std::uint32_t pid = 0;
+    Overhead overhead;
+    std::istringstream(note) >> pid >> overhead.start >> overhead.duration;
+    if (by_pid.contains(pid)) by_pid[pid]->overheads.push_back(overhead);
+  }
+}
+
 // Of the files that the command names, and those nearest to the working directory.
 FileGuard::Stamps FileGuard::stamps() const {
   std::error_code error;

@@ -23,6 +23,8 @@ class FileGuard {
   void begin_later_run(ChildOptions& child);
   // What a later run may have left behind. Nothing after the first.
   std::vector<Loss> end_run(View view);
+  // Gives each process of the first run the time that it spent on our copies.
+  void add_overheads(std::vector<Process>& processes) const;
 
  private:
   using Stamps = std::map<std::string, std::pair<std::int64_t, Time>>;  // Size and time, by path.

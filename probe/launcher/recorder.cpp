@@ -128,6 +128,7 @@ class Recorder {
                               directory_.path() / name_of(plan.view), child, into);
     if (is_repeated)
       std::ranges::copy(files_.end_run(plan.view), std::back_inserter(side_effects_));
+    if (is_repeated && plan.view == View::kTimeline) files_.add_overheads(into.processes);
     interrupted_ = result.child.ending == Ending::kInterrupted;
     capture_.recording.runs.push_back({plan.view, result.child.duration});
     return result;

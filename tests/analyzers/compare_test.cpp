@@ -211,6 +211,8 @@ TEST(Compare, WarnsOfDifferentGpusViewsAndPrograms) {
               ElementsAre(HasSubstr("unrelated programs")));
   EXPECT_THAT(compared(energy, recorded("pairs/plate_heat.good")).headline,
               ::testing::StartsWith("These may be unrelated programs"));
+  for (const FindingChange& change : compared(energy, recorded("cases/relu_op.bad")).findings)
+    EXPECT_NE(change.status, Status::kFixed);
   EXPECT_THAT(compared(energy, recorded("cases/signal_energy.bad", View::kCounters)).warnings,
               ElementsAre(HasSubstr("different views")));
   EXPECT_THAT(compared(running({{}}), recorded("cases/signal_energy.good")).warnings,

@@ -41,6 +41,7 @@ TEST(Figures, TellBitsFromBytes) {
 
 TEST(Figures, MayBeHoursMinutesAndSeconds) {
   EXPECT_EQ(figures_in({"took 0:00:00.0015", "Elapsed: 00:01:02.5"}), "1.5e+06ns 6.25e+10ns");
+  EXPECT_EQ(figures_in({"0:00:00.0015", "[scale: 1.5 ms] done"}), "1.5e+06ns 1.5e+06ns");
   EXPECT_EQ(figures_in({"at 14:01:02.5", "[00:00:01.5] go", "00:00:01.5 go"}), "");
 }
 

@@ -13,7 +13,7 @@ constexpr int kLinesInTrial = 10;
 
 std::vector<std::string> recorded_programs() {
   std::vector<std::string> names;
-  for (const std::string folder : {"cases", "frameworks", "pairs", "programs"}) {
+  for (const std::string folder : {"cases", "features", "frameworks", "pairs", "programs"}) {
     for (const auto& entry :
          std::filesystem::directory_iterator(source_path("tests/captures/" + folder)))
       names.push_back(folder + "/" + entry.path().stem().string());
@@ -38,8 +38,9 @@ class Chatter {
                     "64 GB/s",     "128 GB/s",    "300 GB/s",  "450 GB/s",   "600 GB/s",
                     "900 GB/s",    "936 GB/s",    "1008 GB/s", "1555 GB/s",  "1935 GB/s",
                     "2039 GB/s",   "3350 GB/s",   "4800 GB/s", "900.0 GB/s", "2039.0 GB/s",
-                    "3352.3 GB/s", "4814.3 GB/s", "2 TB/s",    "3.35 TB/s",  "4.8 TB/s",
-                    "8 TB/s",      "400 Gb/s",    "100 Gbps",  "67 TFLOPS"}));
+                    "3352.3 GB/s", "4814.3 GB/s", "1.5 TB/s",  "6 TB/s",     "2 TB/s",
+                    "3.35 TB/s",   "4.8 TB/s",    "8 TB/s",    "400 Gb/s",   "100 Gbps",
+                    "67 TFLOPS"}));
       case 1:
         return fmt::format("{}: {} {}",
                            one_of({"simulated time", "dt", "timeout", "frame budget", "interval"}),
@@ -57,9 +58,13 @@ class Chatter {
     }
   }
 
-  // Before one of the program's lines, or after its last.
+  // Before one of the program's lines, after its last, or at the end of one.
   void add_line(Capture& capture, const std::string& text) {
     const std::size_t at = random_() % (capture.output.size() + 1);
+    if (at < capture.output.size() && random_() % 3 == 0) {
+      capture.output[at].text += fmt::format(" ({})", text);
+      return;
+    }
     const Time end = capture.recording.start + capture.recording.duration;
     capture.output.insert(capture.output.begin() + static_cast<std::ptrdiff_t>(at),
                           {at < capture.output.size() ? capture.output[at].time : end, text});
@@ -80,7 +85,7 @@ TEST(OutputProperties, ConstantsAndChecksumsRaiseNoAlarmAndNoChecksumIsConfirmed
     if (!alarms(Analysis(original).diagnose()).empty()) continue;
     ++correct;
     Chatter chatter(name);
-    for (int trial = 0; trial < (getenv("TRIALS") ? atoi(getenv("TRIALS")) : kTrials); ++trial) {
+    for (int trial = 0; trial < kTrials; ++trial) {
       Capture capture = original;
       std::set<std::string> added;
       for (int i = 0; i < (trial % 2 == 0 ? kLinesInTrial : 1); ++i)

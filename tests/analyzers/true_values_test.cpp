@@ -40,6 +40,23 @@ TEST(OwnCost, IsSaidBesideTheFigureOnlyWhereItMatters) {
   EXPECT_THAT(report(300'000), Not(HasSubstr("tracing")));
 }
 
+// On the H100 that recorded them, the medians of five runs without bwprobe.
+TEST(OwnCost, IsTakenOutOfRecordedPrograms) {
+  for (const auto& [name, alone] :
+       {std::pair("short-kernels", 224'870.0), {"small-copies", 599'010.0}}) {
+    const CheckedNumber number = recorded(std::string("features/") + name).numbers.at(0);
+    EXPECT_GT(number.printed_value, 1.4 * alone) << name;
+    EXPECT_NEAR(number.true_value.value(), alone, 0.15 * alone) << name;
+  }
+}
+
+TEST(TrueBandwidth, IsLeftOutIfOnlyACacheCouldGiveItAndNothingWasSampled) {
+  Program program;
+  const double ms = program.benchmark({.has_addresses = false});
+  program.print(fmt::format("{:.5f} ms, {:.1f} GB/s", ms, 0x1p31 / ms / 1e6));
+  EXPECT_EQ(program.diagnose().numbers.at(1).true_value, std::nullopt);
+}
+
 TEST(TrueBandwidth, IsNeverAboveWhatTheCardCanDo) {
   // Each thread loads its own element and its neighbours', and the program counts them all.
   const Kernel stencil{.accesses = {load(16, 16), load(16, 16), load(16, 16), store(16, 16)}};
@@ -69,6 +86,18 @@ TEST(Samples, OfOtherWorkAreSetAside) {
        {sampled_with(2, std::nullopt), sampled_with(2, 280'000), sampled_with(1, 90'000)}) {
     EXPECT_EQ(diagnosis.kernels.at(0).verdict, Verdict::kNotSampled);
     EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("did other work on a later run"));
+  }
+}
+
+TEST(RecordedFeatures, AreDisclosedAndRaiseNothing) {
+  for (const auto& [name, gap] : {std::pair("less-work-later", "did other work on a later run"),
+                                  {"green-context", "ran in a green context"},
+                                  {"conditional-node", "has a conditional node"},
+                                  {"events-in-graph", "events that a graph records"},
+                                  {"child-grids", "launch others from the GPU"}}) {
+    const Diagnosis diagnosis = recorded(std::string("features/") + name);
+    EXPECT_EQ(said(diagnosis), "") << name;
+    EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr(gap));
   }
 }
 

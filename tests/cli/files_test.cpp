@@ -36,6 +36,16 @@ TEST_F(CliWithCapture, AppendsWhereTheShellDoes) {
   }
 }
 
+TEST_F(CliWithCapture, SharesTheShellsPlaceInAFile) {
+  EXPECT_EQ(shell("(bwprobe diagnose run -o /dev/stdout; echo end) >log; cat log").out,
+            shell("bwprobe diagnose run").out + "end\n");
+}
+
+TEST_F(CliWithCapture, WritesThroughALinkToNothing) {
+  EXPECT_EQ(shell("ln -s new link; bwprobe diagnose run -o link; test -L link -a -s new").status,
+            0);
+}
+
 TEST_F(CliWithCapture, KeepsAFilesModeAndRefusesAReadOnlyOne) {
   EXPECT_EQ(shell("touch a; chmod 600 a; bwprobe diagnose run -o a; stat -c %a a").out, "600\n");
   expect_refusal("echo old >b; chmod 444 b; bwprobe diagnose run -o b", 2, "Permission denied");

@@ -1,5 +1,6 @@
 #include "probe/launcher/file_guard.h"
 
+#include "capture/files.h"
 #include "probe/launcher/installation.h"
 #include "tests/support/command.h"
 
@@ -112,6 +113,38 @@ subprocess.run("echo child >>child.log; cat child.log data/a.txt", shell=True, c
 shutil.rmtree("runs/data")
 shutil.rmtree("__pycache__", ignore_errors=True)
 print(sorted(glob.glob("**", recursive=True)), pathlib.Path("runs/1").resolve())')");
+}
+
+TEST_F(LaterRuns, AreHeldBackOnSmallStacksByDescriptorsAndAtLongSocketPaths) {
+  if (shell("command -v python3").status != 0) GTEST_SKIP() << "there is no python3";
+  expect_as_if_run_once("touch old", R"(python3 -c '
+import os, socket, threading
+threading.stack_size(32768)
+threading.Thread(target=lambda: open("new", "w").close()).start()
+os.utime(os.open("old", os.O_RDONLY))
+server = socket.socket(socket.AF_UNIX)
+server.bind("s" * 70)
+server.listen()
+print(socket.socket(socket.AF_UNIX).connect("s" * 70), os.remove("s" * 70))')");
+}
+
+TEST_F(LaterRuns, NeverFindHalfOfAFolderThatWasTooLargeToKeep) {
+  static_cast<void>(shell("mkdir out; cd out; touch a b c d e f g h; truncate -s 100M large"));
+  EXPECT_THAT(run_thrice("rm -rf old; mv out old; mkdir out; touch old/x; ls old | wc -l")[1],
+              ::testing::AnyOf("1\n", "10\n"));
+}
+
+TEST_F(LaterRuns, CostTheFirstOneTimeThatIsRecordedAsOurs) {
+  std::filesystem::current_path(path(""));
+  write_file("log", "old");
+  const TempDirectory directory;
+  FileGuard guard(Installation(build_path("lib/bwprobe")).files_library(), directory.path(), true);
+  ChildOptions child{.command = {"sh", "-c", "echo $$ >log"}};
+  guard.begin_first_run(child);
+  ASSERT_TRUE(run_child(child).succeeded());
+  std::vector<Process> processes = {{static_cast<std::uint32_t>(std::stoi(read_file("log")))}};
+  guard.add_overheads(processes);
+  EXPECT_THAT(processes[0].overheads, ElementsAre(Field(&Overhead::duration, ::testing::Gt(0))));
 }
 
 TEST_F(LaterRuns, WriteNothingToADescriptorThatTheShellOpened) {

@@ -21,13 +21,19 @@ add_executable(bwprobe-gallery
   lessons/atomic_sum.cu
   lessons/bank_conflict.cu
   lessons/cache_resident.cu
+  lessons/constant_table.cu
+  lessons/double_literals.cu
   lessons/gather.cu
+  lessons/host_memory.cu
+  lessons/idle_blocks.cu
+  lessons/index_division.cu
   lessons/indexed_array.cu
   lessons/managed_memory.cu
   lessons/many_launches.cu
   lessons/misaligned.cu
   lessons/pageable_upload.cu
   lessons/register_spill.cu
+  lessons/repeated_read.cu
   lessons/round_trip.cu
   lessons/shared_memory_hog.cu
   lessons/small_grid.cu
@@ -35,6 +41,7 @@ add_executable(bwprobe-gallery
   lessons/swapped_indices.cu
   lessons/tail_wave.cu
   lessons/tiny_blocks.cu
+  lessons/uneven_work.cu
   lessons/warp_divergence.cu
   lessons/wrong_stream.cu)
 

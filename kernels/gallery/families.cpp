@@ -16,7 +16,10 @@ std::vector<Family> all_families() {
       tail_wave_family(),       warp_divergence_family(),
       pageable_upload_family(), round_trip_family(),
       many_launches_family(),   alloc_in_loop_family(),
-      managed_memory_family(),
+      managed_memory_family(),  repeated_read_family(),
+      host_memory_family(),     constant_table_family(),
+      index_division_family(),  double_literals_family(),
+      uneven_work_family(),     idle_blocks_family(),
   };
 }
 

@@ -37,5 +37,12 @@ Family round_trip_family();
 Family many_launches_family();
 Family alloc_in_loop_family();
 Family managed_memory_family();
+Family repeated_read_family();
+Family host_memory_family();
+Family constant_table_family();
+Family index_division_family();
+Family double_literals_family();
+Family uneven_work_family();
+Family idle_blocks_family();
 
 }  // namespace bwprobe::gallery

@@ -6,6 +6,7 @@
 #include "analyzers/host/time_breakdown.h"
 #include "analyzers/kernel_findings.h"
 #include "analyzers/kernel_rows.h"
+#include "analyzers/launch_shapes.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/waiting_kernels.h"
 #include "analyzers/work_counts.h"
@@ -38,9 +39,10 @@ std::vector<Finding> ranked(std::vector<Finding> findings) {
   };
   std::ranges::stable_sort(findings, std::greater(), rank);
   std::vector<Finding> distinct;
-  std::map<std::string, std::size_t> index_of;
+  std::map<std::pair<std::string, bool>, std::size_t> index_of;
   for (Finding& finding : findings) {
-    const auto [entry, is_new] = index_of.try_emplace(key_of(finding), distinct.size());
+    const auto [entry, is_new] =
+        index_of.try_emplace({key_of(finding), finding.is_ignored}, distinct.size());
     if (is_new) {
       distinct.push_back(std::move(finding));
     } else if (distinct[entry->second].severity == finding.severity) {
@@ -57,6 +59,36 @@ void add_times_in_all_processes(Scope& scope) {
     totals[kernel->identity()] += static_cast<double>(kernel->group->total);
   for (const KernelProfile* kernel : scope.kernels)
     scope.time_in_all_processes[kernel] = totals[kernel->identity()];
+}
+
+// Their rows, and the findings of those that no finding about the program has explained.
+void add_kernels(const Scope& scope,
+                 const std::map<const KernelProfile*, const Finding*>& explained,
+                 Diagnosis& diagnosis) {
+  std::vector<const KernelProfile*> others = scope.kernels;
+  std::erase_if(others, [&](const KernelProfile* kernel) { return explained.contains(kernel); });
+  const KernelCauses causes = find_causes(scope, others);
+  std::ranges::copy(causes.ignored, std::back_inserter(diagnosis.findings));
+  std::set<std::string_view> with_evidence;
+  for (const KernelProfile* kernel : scope.kernels) {
+    const auto lead = explained.find(kernel);
+    const auto own = causes.main.find(kernel);
+    const KernelCause* cause = own == causes.main.end() ? nullptr : &own->second;
+    KernelRow& row =
+        diagnosis.kernels.emplace_back(kernel_row(scope, *kernel,
+                                                  lead != explained.end() ? lead->second
+                                                  : cause != nullptr      ? &cause->finding
+                                                                          : nullptr));
+    if (!row.evidence.empty() && !with_evidence.insert(kernel->shape().name).second)
+      row.evidence.clear();
+    if (cause == nullptr) continue;
+    if (cause->is_worth_reporting) {
+      diagnosis.findings.push_back(cause->finding);
+    } else if (row.verdict == Verdict::kSlow && !scope.selection->accepts(cause->finding)) {
+      // Or the table would name a fault that the findings lack, and not say why.
+      row.verdict_text += " (minor)";
+    }
+  }
 }
 
 std::vector<GpuSummary> summarize_gpus(const Scope& scope) {
@@ -104,6 +136,7 @@ Scope Analysis::scope_of(const Selection& selection) const {
                            [](const KernelProfile* k) { return k->group->total; });
 
   if (spans_.size() > 1) add_times_in_all_processes(scope);
+  match_unsampled_shapes(scope);
   scope.need_company = need_company_;
 
   const auto is_in_scope = [&](const SpanFacts& facts) {
@@ -145,20 +178,8 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
     diagnosis.findings.push_back(lead.finding);
     for (const KernelProfile* kernel : lead.explains) explained.emplace(kernel, &lead.finding);
   }
-  for (const KernelProfile* kernel : scope.kernels) {
-    const auto lead = explained.find(kernel);
-    const std::optional<KernelCause> cause =
-        lead == explained.end() ? find_cause(scope, *kernel) : std::nullopt;
-    if (cause && cause->is_worth_reporting) diagnosis.findings.push_back(cause->finding);
-    diagnosis.kernels.push_back(kernel_row(scope, *kernel,
-                                           lead != explained.end() ? lead->second
-                                           : cause                 ? &cause->finding
-                                                                   : nullptr));
-    // Or the table would name a fault that the findings lack, and not say why.
-    if (KernelRow& row = diagnosis.kernels.back();
-        cause && !cause->is_worth_reporting && row.verdict == Verdict::kSlow)
-      row.verdict_text += " (minor)";
-  }
+  add_kernels(scope, explained, diagnosis);
+  for (Finding& finding : diagnosis.findings) finding.is_ignored = selection.accepts(finding);
   if (spans_.size() > 1) diagnosis.kernels = combined(std::move(diagnosis.kernels));
   diagnosis.findings = ranked(std::move(diagnosis.findings));
   diagnosis.numbers = check_numbers(scope, leads);

@@ -112,7 +112,8 @@ struct KernelRow {
 
   Verdict verdict = Verdict::kNotSampled;
   std::string verdict_text;  // A few words, or a finding's id.
-  std::string evidence;      // A sentence, for a kernel that is slow with no known cause.
+  std::string limit;         // The id of the resource that bounds it; empty if unknown.
+  std::string evidence;      // Sentences, for a kernel that is slow with no known fix.
 
   [[nodiscard]] std::optional<double> share_of_ceiling() const {
     return bandwidth && ceiling ? std::optional(*bandwidth / *ceiling) : std::nullopt;

@@ -13,11 +13,11 @@ std::string cost_of(View view, const Capture& capture) {
   if (view == View::kTimeline) return "";
   if (!has_counters && !has_addresses) return "no kernel's accesses or launch shape were checked";
   return view == View::kCounters
-             ? "no DRAM throughput or achieved occupancy, and no check for warp-divergence or for "
-               "being bound by arithmetic"
+             ? "no DRAM throughput or achieved occupancy, and no check of arithmetic, of constant "
+               "memory, of divergence or of the balance between SMs"
              : "no source lines or access patterns, and no check for misaligned-access, "
-               "narrow-access, redundant-staging, atomic-contention, out-of-bounds or "
-               "cache-resident";
+               "narrow-access, redundant-staging, repeated-read, atomic-contention, out-of-bounds, "
+               "cache-resident, idle-blocks, host or constant memory, division or doubles";
 }
 
 void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_failed) {
@@ -26,6 +26,7 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
   double passed_over = 0;
   double other_work = 0;
   double parents = 0;
+  double unseen = 0;
   double partitioned = 0;
   bool lacks_lines = false;
   for (const KernelProfile* kernel : scope.kernels) {
@@ -34,7 +35,9 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
       parents += share;
     } else if (kernel->group->has_sample_of_other_work) {
       other_work += share;
-    } else if (!kernel->traffic) {
+    } else if (!kernel->traffic && has_unseen_accesses(*kernel->group)) {
+      unseen += share;
+    } else if (!kernel->traffic && !scope.stood_for.contains(kernel)) {
       (scope.need_company.contains(kernel) ? waiting : passed_over) += share;
     }
     if (kernel->traffic && kernel->group->sm_count > 0) partitioned += share;
@@ -65,6 +68,8 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
   add(parents, "launch others from the GPU",
       "neither they nor the kernels that they launch were checked",
       "launch those from the host to have them checked");
+  add(unseen, "use textures or tensor maps, whose bytes only counters can see",
+      "their bytes are unknown, and their accesses were not checked", "");
   add(partitioned, "ran in a green context",
       "their ceiling is an estimate of what its SMs can move", "");
   if (passed_over >= 4 * kShareThatMatters && !sampling_failed)

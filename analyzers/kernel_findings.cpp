@@ -17,6 +17,7 @@ constexpr double kLeastSavedNs = 3000;
 // How much of the best gain, as a logarithm, an earlier rule must explain to be preferred.
 constexpr double kExplainsMost = 0.6;
 constexpr double kNoGain = 1.01;
+constexpr double kShareBeyondSetUp = 0.95;
 
 std::vector<Cause> all_causes(const KernelProfile& kernel) {
   std::vector<Cause> causes;
@@ -24,7 +25,8 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
     std::optional<Cause> cause = rule.check(kernel);
     if (!cause) continue;
     cause->finding.id = rule.id;
-    cause->finding.gain = {kernel.time, std::clamp(cause->time_after_fix, 1.0, kernel.time)};
+    const double after = std::max(cause->time_after_fix, kernel.costs.without(rule.lowers));
+    cause->finding.gain = {kernel.time, std::clamp(after, 1.0, kernel.time)};
     if (adapt_to_library(kernel, *cause)) causes.push_back(std::move(*cause));
   }
   return causes;
@@ -48,43 +50,87 @@ const Cause& main_cause(const std::vector<Cause>& causes) {
 
 // A kernel that runs once, beside those that the program times, fills buffers or checks results.
 bool is_set_up(const Scope& scope, const KernelProfile& kernel) {
-  return !scope.timed_kernels.empty() && !scope.is_timed(kernel) && kernel.group->launches <= 3;
+  return !scope.timed_kernels.empty() && !scope.is_timed(kernel) && kernel.group->launches <= 3 &&
+         scope.share_of(kernel) < kShareBeyondSetUp;
+}
+
+// With the symptoms of the other causes as evidence.
+std::optional<Cause> choose(const KernelProfile& kernel, const std::vector<Cause>& causes) {
+  if (causes.empty()) return std::nullopt;
+  const Cause& chosen = main_cause(causes);
+  // A small kernel that is over as soon as it has begun has nothing to teach.
+  const bool is_trivial = kernel.time < kTooShortNs && kernel.occupancy.waves < 1;
+  if ((is_trivial || !kernel.has_own_time) && !is_worth_fixing(chosen)) return std::nullopt;
+  Cause cause = chosen;
+  std::vector<std::string_view> symptoms;
+  for (const Cause& other : causes) {
+    if (&other != &chosen && !other.symptom.empty()) symptoms.push_back(other.symptom);
+  }
+  if (!symptoms.empty())
+    cause.finding.evidence.push_back(fmt::format("Also, {}.", fmt::join(symptoms, "; ")));
+  if (!kernel.has_own_time)
+    cause.finding.evidence.emplace_back(
+        "Other kernels ran beside it; the gain counts only the time that it ran alone.");
+  return cause;
+}
+
+double share_with(const Scope& scope, const KernelProfile& kernel, const Cause& cause) {
+  return scope.own_share_of(kernel) + (rules::kernel_rule(cause.finding.id)->is_about_the_grid
+                                           ? 0
+                                           : scope.share_that_it_stands_for(kernel));
+}
+
+// `share` is that of all the kernels in which this cause is worth fixing.
+KernelCause weigh(const Scope& scope, const KernelProfile& kernel, const Cause& cause,
+                  double share) {
+  share = std::max(is_worth_fixing(cause) ? share : 0, scope.share_of(kernel));
+  const bool matters = share >= kShareThatMatters;
+  Finding finding = cause.finding;
+  finding.severity = matters && is_worth_fixing(cause) ? Severity::kWarning : Severity::kNote;
+  finding.time_saved =
+      share_with(scope, kernel, cause) * scope.kernel_time * (1 - 1 / finding.gain->factor());
+  if (finding.gain->factor() < kWorthwhile || kernel.time - finding.gain->after < kLeastSavedNs) {
+    finding.evidence.emplace_back("On this GPU it costs little.");
+  } else if (!matters) {
+    finding.evidence.push_back(
+        fmt::format("The kernel has only {} of the kernel time.", format_percent(share)));
+  }
+  const bool has_nothing_to_gain = finding.gain->factor() < kNoGain && kernel.time >= kTooShortNs;
+  return {finding,
+          !is_set_up(scope, kernel) && !has_nothing_to_gain && (matters || is_worth_fixing(cause))};
 }
 
 }  // namespace
 
-std::optional<KernelCause> find_cause(const Scope& scope, const KernelProfile& kernel) {
-  if (!kernel.traffic || (!kernel.has_own_time && kernel.group->always_faults)) return std::nullopt;
-  const std::vector<Cause> causes = all_causes(kernel);
-  if (causes.empty()) return std::nullopt;
-  const Cause& cause = main_cause(causes);
-  const bool matters = scope.share_of(kernel) >= kShareThatMatters;
-  // A small kernel that is over as soon as it has begun has nothing to teach.
-  const bool is_trivial = kernel.time < kTooShortNs && kernel.occupancy.waves < 1;
-  if ((is_trivial || !kernel.has_own_time) && !is_worth_fixing(cause)) return std::nullopt;
-
-  Finding finding = cause.finding;
-  finding.severity = matters && is_worth_fixing(cause) ? Severity::kWarning : Severity::kNote;
-  finding.time_saved = static_cast<double>(kernel.group->total) * (1 - 1 / finding.gain->factor());
-  std::vector<std::string_view> symptoms;
-  for (const Cause& other : causes) {
-    if (&other != &cause && !other.symptom.empty()) symptoms.push_back(other.symptom);
+KernelCauses find_causes(const Scope& scope, std::span<const KernelProfile* const> kernels) {
+  KernelCauses found;
+  std::vector<std::pair<const KernelProfile*, Cause>> chosen;
+  std::map<std::string, double> shares;  // By key_of().
+  for (const KernelProfile* kernel : kernels) {
+    if (!kernel->traffic || (!kernel->has_own_time && kernel->group->always_faults)) continue;
+    std::vector<Cause> causes = all_causes(*kernel);
+    std::optional<Cause> cause = choose(*kernel, causes);
+    while (cause && scope.selection->accepts(cause->finding)) {
+      const KernelCause accepted =
+          weigh(scope, *kernel, *cause, share_with(scope, *kernel, *cause));
+      if (accepted.is_worth_reporting) found.ignored.push_back(accepted.finding);
+      found.main.try_emplace(kernel, KernelCause{accepted.finding});
+      // What only shows as a symptom of the accepted cause is accepted with it.
+      std::erase_if(causes, [&](const Cause& other) {
+        return other.finding.id == accepted.finding.id || !is_worth_fixing(other) ||
+               other.finding.location == kernel->launch_location();
+      });
+      cause = choose(*kernel, causes);
+    }
+    if (!cause) continue;
+    if (is_worth_fixing(*cause))
+      shares[key_of(cause->finding)] += share_with(scope, *kernel, *cause);
+    chosen.emplace_back(kernel, std::move(*cause));
   }
-  if (!symptoms.empty())
-    finding.evidence.push_back(fmt::format("With it: {}.", fmt::join(symptoms, "; ")));
-  if (!kernel.has_own_time)
-    finding.evidence.emplace_back(
-        "Other kernels ran beside it; the gain counts only the time that it ran alone.");
-  if (finding.gain->factor() < kWorthwhile || kernel.time - finding.gain->after < kLeastSavedNs) {
-    finding.evidence.emplace_back("On this GPU it costs little.");
-  } else if (!matters) {
-    finding.evidence.push_back(fmt::format("The kernel has only {} of the kernel time.",
-                                           format_percent(scope.share_of(kernel))));
-  }
-  const bool has_nothing_to_gain =
-      finding.gain->factor() < kNoGain && kernel.time >= kTooShortNs && kernel.is_at_ceiling();
-  return KernelCause{finding, !is_set_up(scope, kernel) && !has_nothing_to_gain &&
-                                  (matters || is_worth_fixing(cause))};
+  for (const auto& [kernel, cause] : chosen)
+    found.main.insert_or_assign(kernel,
+                                weigh(scope, *kernel, cause, shares[key_of(cause.finding)]));
+  return found;
 }
 
 }  // namespace bwprobe

@@ -8,30 +8,90 @@
 namespace bwprobe {
 namespace {
 
-std::string evidence_for(const KernelProfile& kernel, const KernelRow& row) {
-  std::vector<std::string> facts;
-  const auto add = [&](const char* what, std::optional<double> share) {
-    if (share) facts.push_back(fmt::format("{} {}", what, format_percent(*share)));
-  };
-  add("load efficiency", row.load_efficiency);
-  add("store efficiency", row.store_efficiency);
-  add("occupancy", row.occupancy.value_or(row.theoretical_occupancy));
-  if (kernel.arithmetic_floor > 0)
-    add("busiest arithmetic pipeline", kernel.arithmetic_floor / kernel.time);
-  add("L1", kernel.share(Metric::kL1Percent));
+// Busy with these, a kernel is doing the work that it is there for.
+constexpr Resources kOwnWork = {Resource::kFloat,  Resource::kDouble,  Resource::kSpecialFunction,
+                                Resource::kTensor, Resource::kTexture, Resource::kPcie};
+// Below this share of its ceiling, a kernel that is busy with anything else is worth a look.
+constexpr double kFarFromCeiling = 0.5;
+
+std::string why_latency(const KernelProfile& kernel) {
+  if (kernel.group->counters == nullptr)
+    return "Without counters, its limit is unknown: a kernel that is bound by arithmetic looks "
+           "like this.";
+  const Resource busiest = kernel.costs.busiest();
+  std::string text =
+      fmt::format("No unit is saturated (the busiest, {}, is at {})", names_of(busiest).words,
+                  format_percent(kernel.costs[busiest] / kernel.time));
+  if (const auto stalled = kernel.share(Metric::kMemoryStallPercent)) {
+    text +=
+        fmt::format(", and its warps stall on memory for {} of their time and at barriers for {}",
+                    format_percent(*stalled),
+                    format_percent(kernel.share(Metric::kBarrierStallPercent).value_or(0)));
+  }
+  return text +
+         fmt::format(
+             ", at an occupancy of {}.",
+             format_percent(
+                 kernel.share(Metric::kOccupancyPercent).value_or(kernel.occupancy.theoretical)));
+}
+
+std::string why_limit(const KernelProfile& kernel) {
+  const Resource limit = kernel.costs.limit();
+  const double useful = std::max(kernel.traffic->useful.total(), 1.0);
+  if (limit == Resource::kLatency) return why_latency(kernel);
+  if (limit == Resource::kSlowestSm) {
+    return fmt::format("The average SM has work for only {} of the launch.",
+                       format_percent(*kernel.share(Metric::kSmActivePercent)));
+  }
+  std::string text = fmt::format("It is bound by {}, for {} of the launch", names_of(limit).words,
+                                 format_percent(kernel.costs[limit] / kernel.time));
+  if (const auto instructions = kernel.metric(Metric::kThreadInstructions);
+      instructions && kBookkeeping.has(limit)) {
+    text += fmt::format(": it runs {} instructions for each 4 useful bytes",
+                        format_number(4 * *instructions / useful));
+  } else if (limit == Resource::kDram) {
+    text += fmt::format(": that moves {} the useful bytes",
+                        format_factor(kernel.costs[limit] * kernel.ceiling / useful));
+  } else if (limit == Resource::kBlockStarts) {
+    text += fmt::format(": each moves only {}",
+                        format_bytes(useful / static_cast<double>(kernel.shape().grid.count())));
+  }
+  return text + '.';
+}
+
+// The line whose accesses keep L1 busiest.
+std::string costliest_line(const KernelProfile& kernel) {
+  std::map<std::uint32_t, double> by_line;
+  for (const InstructionStats& stats : kernel.instructions) {
+    if (const auto at = kernel.location_of(*stats.instruction); at && at->has_line())
+      by_line[at->line] += stats.global.sectors / 4 + stats.shared.wavefronts;
+  }
+  if (by_line.size() < 2 || kArithmetic.has(kernel.costs.limit())) return "";
   return fmt::format(
-      "It reaches {} of its ceiling and no rule knows why ({}). {}",
-      format_percent(row.share_of_ceiling().value_or(0)), fmt::join(facts, ", "),
-      kernel.arithmetic_floor > 0
-          ? "Dependent loads, barriers and long chains of arithmetic look like this."
-          : "Without counters, a kernel that is bound by arithmetic looks like this.");
+      " Line {} makes most of its memory traffic.",
+      std::ranges::max_element(by_line, {}, [](const auto& line) { return line.second; })->first);
+}
+
+bool needs_evidence(const KernelProfile& kernel, const KernelRow& row) {
+  const bool is_bound =
+      row.verdict == Verdict::kArithmeticBound || row.verdict == Verdict::kCacheBound;
+  // Much floating-point work also keeps instruction issue and L1 busy.
+  const bool computes =
+      kOwnWork.has(kernel.costs.limit()) ||
+      kernel.costs.without(kMemoryPath | kBookkeeping |
+                           Resources{Resource::kBlockStarts, Resource::kConstant}) >
+          kSaturated / 2 * kernel.time;
+  return row.verdict == Verdict::kSlowUnexplained ||
+         (is_bound && !computes && row.share_of_ceiling().value_or(1) < kFarFromCeiling);
 }
 
 std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Finding* cause) {
   const bool explains = cause != nullptr && (cause->severity != Severity::kNote || !cause->gain ||
                                              cause->gain->factor() >= kWorthwhile);
   if (explains) return {Verdict::kSlow, cause->id};
-  if (!kernel.traffic) return {Verdict::kNotSampled, "not sampled"};
+  if (!kernel.traffic)
+    return {Verdict::kNotSampled,
+            has_unseen_accesses(*kernel.group) ? "bytes unknown" : "not sampled"};
   if (!kernel.has_own_time)
     return {Verdict::kNotSampled,
             kernel.group->always_faults ? "always waited for pages" : "never ran alone"};
@@ -40,19 +100,18 @@ std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Fi
     return {Verdict::kAtCeiling,
             kernel.runs_from_cache() ? "at its ceiling, in L2" : "at its ceiling"};
   }
-  if (kernel.arithmetic_floor >= kSaturated * kernel.time)
-    return {Verdict::kArithmeticBound, "bound by arithmetic"};
-  const double through_l2 = kSectorBytes * (kernel.metric(Metric::kL2ReadSectors).value_or(0) +
-                                            kernel.metric(Metric::kL2WriteSectors).value_or(0));
-  if (kernel.share(Metric::kL1Percent).value_or(0) >= kSaturated ||
-      through_l2 / kernel.time >= kernel.ceilings.dram(0.5)) {
-    return {Verdict::kCacheBound, "bound by the caches"};
-  }
+  const Resource limit = kernel.costs.limit();
+  const std::string bound = fmt::format("bound by {}", names_of(limit).words);
+  if (kArithmetic.has(limit)) return {Verdict::kArithmeticBound, bound};
   if (kernel.time <= kNear * kernel.memory_floor)
     return {Verdict::kNearCeiling, "near its ceiling"};
-  if (cause != nullptr) return {Verdict::kSlow, cause->id};
-  if (!kernel.library.empty()) return {Verdict::kSlowUnexplained, "slow, inside " + kernel.library};
-  return {Verdict::kSlowUnexplained, "slow, cause unknown"};
+  constexpr Resources kCachesAndLink = {Resource::kL1,       Resource::kL2,      Resource::kTexture,
+                                        Resource::kConstant, Resource::kAtomics, Resource::kPcie};
+  if (kCachesAndLink.has(limit)) return {Verdict::kCacheBound, bound};
+  if (limit != Resource::kLatency || kernel.group->counters != nullptr)
+    return {Verdict::kSlowUnexplained, bound};
+  return {Verdict::kSlowUnexplained,
+          kernel.library.empty() ? "slow, limit unknown" : "slow, inside " + kernel.library};
 }
 
 std::optional<double> sectors_per_request(const KernelProfile& kernel) {
@@ -119,9 +178,15 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
     row.dram_bandwidth = *row.dram_bytes / time;
   }
   std::tie(row.verdict, row.verdict_text) = verdict_on(kernel, cause);
-  if (row.verdict == Verdict::kSlowUnexplained && kernel.library.empty() &&
-      row.share_of_kernel_time >= kShareThatMatters)
-    row.evidence = evidence_for(kernel, row);
+  if (kernel.traffic &&
+      (kernel.costs.limit() != Resource::kLatency || kernel.group->counters != nullptr))
+    row.limit = names_of(kernel.costs.limit()).id;
+  if (kernel.library.empty() && needs_evidence(kernel, row) &&
+      row.share_of_kernel_time + scope.share_that_it_stands_for(kernel) >= kShareThatMatters) {
+    row.evidence = fmt::format("It reaches {} of its ceiling, and no rule has a fix. {}{}",
+                               format_percent(row.share_of_ceiling().value_or(0)),
+                               why_limit(kernel), costliest_line(kernel));
+  }
   return row;
 }
 

@@ -1,9 +1,11 @@
 #include "analyzers/analysis.h"
+#include "analyzers/launch_shapes.h"
 
 namespace bwprobe {
 namespace {
 
 constexpr double kShareWorthSampling = 0.02;
+constexpr double kShareToCover = 0.85;
 constexpr std::size_t kMostKernels = 32;
 // With so few, the small ones are sampled too, for what they may do out of bounds.
 constexpr std::size_t kFewKernels = 8;
@@ -17,8 +19,35 @@ bool may_run_from_cache(const KernelProfile& kernel) {
 
 // Counters could only confirm that a minor kernel is as fast as it can be.
 bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
-  return kernel.traffic && kernel.has_own_time && scope.share_of(kernel) < kShareThatMatters &&
+  return kernel.traffic && kernel.has_own_time &&
+         scope.share_of(kernel) + scope.share_that_it_stands_for(kernel) < kShareThatMatters &&
          kernel.is_at_ceiling();
+}
+
+// Those with much of the time; a typical one of each kernel whose time is spread over many shapes;
+// and then the largest, until they stand for most of the time.
+std::vector<const KernelProfile*> shapes_that_matter(const Scope& scope) {
+  std::vector<std::pair<double, const KernelProfile*>> candidates;
+  for (std::vector<const KernelProfile*>& shapes : shapes_by_kernel(scope)) {
+    double rest = 0;
+    std::erase_if(shapes, [&](const KernelProfile* shape) {
+      const bool is_large = scope.share_of(*shape) >= kShareWorthSampling;
+      if (is_large) candidates.emplace_back(scope.own_share_of(*shape), shape);
+      rest += is_large ? 0 : scope.own_share_of(*shape);
+      return is_large;
+    });
+    if (!shapes.empty()) candidates.emplace_back(rest, typical_shape(shapes));
+  }
+  std::ranges::stable_sort(candidates, std::greater(),
+                           [](const auto& entry) { return entry.first; });
+  std::vector<const KernelProfile*> picked;
+  double covered = 0;
+  for (const auto& [share, shape] : candidates) {
+    if (std::max(share, scope.share_of(*shape)) >= kShareWorthSampling || covered < kShareToCover)
+      picked.push_back(shape);
+    covered += share;
+  }
+  return picked;
 }
 
 }  // namespace
@@ -27,15 +56,22 @@ std::vector<LaunchKey> Analysis::sampling_plan(View view, const Selection& selec
   const Scope scope = scope_of(selection);
   std::set<LaunchKey> keys;
   std::set<KernelIdentity> picked;
-  for (const KernelProfile* kernel : scope.kernels) {
+  std::vector<const KernelProfile*> in_order = shapes_that_matter(scope);
+  const std::size_t that_matter = in_order.size();
+  in_order.insert(in_order.end(), scope.kernels.begin(), scope.kernels.end());
+  std::map<std::string_view, std::size_t> shapes_picked;
+  for (std::size_t i = 0; i < in_order.size(); ++i) {
+    const KernelProfile* kernel = in_order[i];
     const KernelGroup& group = *kernel->group;
-    const bool is_wanted = scope.share_of(*kernel) >= kShareWorthSampling ||
-                           (scope.is_timed(*kernel) && picked.size() < kMostKernels / 2) ||
+    const bool is_wanted = i < that_matter ||
+                           (scope.is_timed(*kernel) && picked.size() < kMostKernels / 2 &&
+                            shapes_picked[group.shape->name] < kFewKernels) ||
                            (view == View::kAddresses && scope.kernels.size() <= kFewKernels);
     if (!is_wanted || (view == View::kCounters && needs_no_counters(scope, *kernel)) ||
         scope.need_company.contains(kernel) || group.is_parent ||
         !picked.insert(kernel->identity()).second)
       continue;
+    ++shapes_picked[group.shape->name];
     if (view == View::kAddresses || !group.shape->in_graph) {
       keys.insert(group.typical_launch);
     } else if (group.stand_in != kNoIndex) {

@@ -34,6 +34,11 @@ struct Scope {
     return in_all == time_in_all_processes.end() ? own_share_of(kernel)
                                                  : in_all->second / std::max(kernel_time, 1.0);
   }
+  // Of the same kernel's other launch shapes that were not sampled, and are most like this one.
+  [[nodiscard]] double share_that_it_stands_for(const KernelProfile& kernel) const {
+    const auto time = time_of_like_shapes.find(&kernel);
+    return time == time_of_like_shapes.end() ? 0 : time->second / std::max(kernel_time, 1.0);
+  }
   [[nodiscard]] bool is_timed(const KernelProfile& kernel) const {
     return timed_kernels.contains(&kernel);
   }
@@ -44,6 +49,8 @@ struct Scope {
   std::vector<const KernelProfile*> kernels;  // The most time first.
   double kernel_time = 0;
   std::map<const KernelProfile*, double> time_in_all_processes;  // Empty with one process.
+  std::map<const KernelProfile*, double> time_of_like_shapes;
+  std::set<const KernelProfile*> stood_for;  // The launch shapes that make up those times.
   std::set<const KernelProfile*> timed_kernels;
   std::set<const KernelProfile*> need_company;  // See kernels_that_need_company().
   std::vector<const Claim*> claims;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
+
+#include "analyzers/gate.h"
 
 namespace bwprobe {
 
@@ -9,6 +12,11 @@ namespace bwprobe {
 struct Selection {
   std::string range;  // NVTX names, as in path_contains(). Empty for all.
   std::function<bool(const std::string&)> is_kernel;  // Given the demangled name. Empty for all.
+  std::vector<Accepted> accepted;
+
+  [[nodiscard]] bool accepts(const Finding& finding) const {
+    return std::ranges::any_of(accepted, [&](const Accepted& one) { return one.covers(finding); });
+  }
 };
 
 }  // namespace bwprobe

@@ -42,8 +42,8 @@ inline std::string_view kernel_library_of(std::string_view path) {
 inline bool is_library_source(std::string_view file) {
   static constexpr auto kParts = std::to_array<std::string_view>(
       {"/usr/include/", "/include/c++/", "-linux/include/", "/bin/../include/", "/include/crt/",
-       "/include/cccl/", "/cuda/include/", "/nvtx3/", "tmpxft_", ".cudafe1.", "/sysdeps/", "/csu/",
-       "/nptl/", "/libstdc++-v3/", "/lib/python3"});
+       "/include/cccl/", "/usr/local/cuda/include/", "/opt/cuda/include/", "/nvtx3/", "tmpxft_",
+       ".cudafe1.", "/sysdeps/", "/csu/", "/nptl/", "/libstdc++-v3/", "/lib/python3"});
   const auto holds = [&](std::string_view part) {
     return file.find(part) != std::string_view::npos;
   };

@@ -61,8 +61,8 @@ std::size_t drop_surplus_devices(Capture& capture) {
 }
 
 std::uint64_t size_of(const AddressSample& sample) {
-  std::uint64_t size =
-      sample.instructions.size() + sample.local_instructions.size() + sample.warps.size();
+  std::uint64_t size = sample.instructions.size() + sample.local_instructions.size() +
+                       sample.warps.size() + sample.code.size();
   for (const WarpTrace& warp : sample.warps) {
     for (const InstructionTrace& trace : warp.traces) size += trace.requests.size();
   }

@@ -70,6 +70,8 @@ bool is_sane(const Instruction& instruction) {
          instruction.operation <= Operation::kAtomic;
 }
 
+bool is_sane(const CodeSite& site) { return site.kind <= kLastCodeKind; }
+
 bool is_sane(const Allocation& allocation) {
   return allocation.address < kMaxAddress && allocation.size < kMaxAddress;
 }
@@ -92,7 +94,7 @@ bool is_sane(const WarpTrace& warp, const AddressSample& sample) {
 bool is_sane(const AddressSample& sample) {
   return is_launchable(sample.launch.grid, sample.launch.block) && !sample.warps.empty() &&
          are_sane(sample.instructions) && are_sane(sample.local_instructions) &&
-         are_sane(sample.allocations) &&
+         are_sane(sample.allocations) && are_sane(sample.code) &&
          std::ranges::is_sorted(sample.allocations, {}, &Allocation::address) &&
          std::ranges::all_of(sample.warps, [&](const WarpTrace& w) { return is_sane(w, sample); });
 }

@@ -54,6 +54,20 @@ enum class Metric : std::uint8_t {
   kAtomicPercent = 23,  // Of the busiest L2 slice.
   kLocalLoads = 24,     // Warp instructions, as are the stores.
   kLocalStores = 25,
+  kSmActivePercent = 26,  // The mean over the SMs of the time for which each had a warp.
+  kSpecialFunctionInstructions = 27,
+  kConstantPercent = 28,
+  kTextureFilterPercent = 29,
+  kTextureInputPercent = 30,
+  kTextureOutputPercent = 31,
+  kL2Percent = 32,
+  kL2RequestPercent = 33,  // Of the path from each L1 to L2.
+  kHostSectors = 34,
+  kMultiplyPercent = 35,  // The half of the FMA pipeline that also multiplies integers.
+  kL1RequestPercent = 36,
+  kMemoryStallPercent = 37,  // Of the resident warps' time, as is the next.
+  kBarrierStallPercent = 38,
+  kAddressUnitPercent = 39,
 };
 
 struct MetricValue {
@@ -141,6 +155,43 @@ struct Allocation {
   [[nodiscard]] std::uint64_t end() const { return address + size; }
 };
 
+// The distinct bytes of global memory that a whole launch touched. Exact up to about 8000 sectors,
+// and within about 1% beyond.
+struct Footprint {
+  bool is_measured = false;
+  std::uint64_t read = 0;  // Before the launch itself wrote them.
+  std::uint64_t written = 0;
+  std::uint64_t touched = 0;
+  std::uint64_t sectors_read = 0;
+  std::uint64_t sectors_written = 0;
+  std::uint64_t host_read = 0;  // Of `read`, those in the host's memory; and the same of `written`.
+  std::uint64_t host_written = 0;
+  std::uint64_t writing_blocks = 0;
+  BWPROBE_FIELDS(is_measured, read, written, touched, sectors_read, sectors_written, host_read,
+                 host_written, writing_blocks)
+};
+
+// The numbers are part of the file format.
+enum class CodeKind : std::uint8_t {
+  kDoubleArithmetic = 0,
+  kFloatToDouble = 1,
+  kDoubleToFloat = 2,
+  kIntegerDivision = 3,  // One for each division, which is many instructions.
+  kSpecialFunction = 4,  // Any instruction of that pipeline, as are three of each division's.
+  kIndexedConstant = 5,
+  kUnseenAccess = 6,  // By a texture, a surface or a tensor map, which no patch sees.
+  kBulkCopy = 7,
+};
+inline constexpr CodeKind kLastCodeKind = CodeKind::kBulkCopy;
+
+// The instructions of one kind that one source line became, however often they run.
+struct CodeSite {
+  CodeKind kind = CodeKind::kDoubleArithmetic;
+  std::uint32_t count = 0;
+  Location location;
+  BWPROBE_FIELDS(kind, count, location)
+};
+
 struct AddressSample {
   static constexpr RecordType kType = RecordType::kAddressSample;
   LaunchKey launch;
@@ -154,8 +205,10 @@ struct AddressSample {
   std::uint32_t local_bytes = 0;  // Of each thread's stack frame.
   Location caller;                // The line of the Python script that the launch came from.
   std::uint32_t arguments = 0;    // Their digest, as in a launch's Call.
+  Footprint footprint;
+  std::vector<CodeSite> code;
   BWPROBE_FIELDS(launch, entry, instructions, warps, allocations, incomplete, local_instructions,
-                 local_bytes, caller, arguments)
+                 local_bytes, caller, arguments, footprint, code)
 };
 
 }  // namespace bwprobe

@@ -48,8 +48,9 @@ void check_options_for_captures(const Options& options) {
 
 int diagnose(const Options& options) {
   const std::string format = format_of(options);
-  const Selection selection = selection_of(options);
+  Selection selection = selection_of(options);
   const Gate gate(options);
+  selection.accepted = gate.accepted();
   check_writable(options.output);
   check_writable(options.save);
   // A script that reads the report must not find the program's output in it.
@@ -83,7 +84,6 @@ int diagnose(const Options& options) {
       charts.push_back(analysis.chart(parts.back(), selection));
   }
   Diagnosis diagnosis = merge(std::move(parts));
-  for (Finding& finding : diagnosis.findings) accept(finding, gate.accepted());
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::is_ignored);
   deliver(options, render(diagnosis, charts, format, options));
   gate.mention_unused(diagnosis.findings);

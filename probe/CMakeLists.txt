@@ -96,7 +96,7 @@ target_link_libraries(bwprobe_counters PRIVATE bwprobe_guest CUDA::cupti CUDA::c
 if(SanitizerApi_FOUND)
   # Patches are not compiled at run time, so there is machine code for every architecture.
   add_custom_command(OUTPUT patch.fatbin
-    DEPENDS addresses/patch.cu addresses/sample_buffer.h
+    DEPENDS addresses/patch.cu addresses/sample_buffer.h addresses/sector_set.h
     COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 --fatbin --compile-as-tools-patch -arch=all
             -Wno-deprecated-gpu-targets --threads 0 -I${PROJECT_SOURCE_DIR} -I${SanitizerApi_INCLUDE_DIR}
             ${CMAKE_CURRENT_SOURCE_DIR}/addresses/patch.cu -o patch.fatbin)

@@ -110,6 +110,7 @@ Json to_json(const KernelRow& row, const Recording& recording) {
           {"achieved_occupancy", or_null(row.occupancy)},
           {"theoretical_occupancy", row.theoretical_occupancy},
           {"derived", row.is_derived},
+          {"limit", row.limit.empty() ? Json() : Json(row.limit)},
           {"verdict", name_of(row.verdict)},
           {"verdict_text", row.verdict_text}};
 }

@@ -57,10 +57,11 @@ class FindingComparer {
     const std::string name = kernel_of(finding, true);
     if (!new_sights_.contains(name))
       return std::ranges::count(after_.findings, "launch-failed", &Finding::id) == 0;
+    const rules::KernelRule* rule = rules::kernel_rule(finding.id);
     const Sight& was = old_sights_[name];
     const Sight& is = new_sights_[name];
     return (is.addresses || !was.addresses) &&
-           (is.counters || !was.counters || finding.id != "warp-divergence") &&
+           (is.counters || !was.counters || rule == nullptr || !rule->needs_counters) &&
            (is.addresses || is.counters || !was.counters);
   }
 
@@ -79,7 +80,7 @@ class FindingComparer {
   [[nodiscard]] bool is_about_the_same_work(const Finding& finding, bool is_old) const {
     return finding.gain && finding.severity != Severity::kError &&
            !altered_.contains(kernel_of(finding, is_old)) &&
-           (rules::is_kernel_rule(finding.id) || before_.work == after_.work);
+           (rules::kernel_rule(finding.id) != nullptr || before_.work == after_.work);
   }
 
   void add_present(const Finding& finding, const Finding* was) {

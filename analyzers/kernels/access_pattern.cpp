@@ -10,6 +10,8 @@ namespace bwprobe {
 namespace {
 
 constexpr double kNegligibleWaste = 0.05;
+constexpr double kRunsOfMisaligned = 3;
+constexpr std::uint64_t kWidestAccess = 16;
 constexpr std::uint64_t kLargestStruct = 256;
 // A table this small stays in the caches, in whatever order it is used.
 constexpr std::uint64_t kSmallTable = 64 << 10;
@@ -84,6 +86,10 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
   for (const InstructionStats* member : members) {
     lines_and_widths.emplace(member->instruction->location.line, member->instruction->width);
   }
+  // A struct of chars or shorts is copied piece by piece, unless it is declared with an alignment.
+  if (stride <= kWidestAccess && pattern.thread_run >= stride &&
+      pattern.worst.instruction->width < 4)
+    return AccessShape::kStructFields;
   // A loop that was unrolled whole is one line that covers the stride.
   const bool covers_stride = fields.size() >= 4 && pattern.thread_run >= stride * 3 / 4;
   if (covers_stride &&
@@ -113,8 +119,12 @@ void classify(AccessPattern& pattern, const AddressSample& sample, const Group& 
   if (pattern.cost.wasted_sectors <= kNegligibleWaste * pattern.cost.sectors || is_small_table) {
     return;
   }
-  if (pattern.cost.bytes >= 1.5 * kSectorBytes * pattern.cost.runs ||
-      worst.lane_stride == static_cast<std::int64_t>(worst.instruction->width)) {
+  const bool is_dense = worst.lane_stride == static_cast<std::int64_t>(worst.instruction->width);
+  if (is_dense && pattern.cost.runs > kRunsOfMisaligned * pattern.requests) {
+    pattern.shape = AccessShape::kMasked;
+    return;
+  }
+  if (pattern.cost.bytes >= 1.5 * kSectorBytes * pattern.cost.runs || is_dense) {
     pattern.shape = AccessShape::kMisaligned;
     return;
   }

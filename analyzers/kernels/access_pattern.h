@@ -9,6 +9,8 @@ namespace bwprobe {
 enum class AccessShape : std::uint8_t {
   kCoalesced,
   kMisaligned,
+  kMasked,  // Neighbouring threads have neighbouring elements, and a branch leaves some of them
+            // out.
   kRowPerThread,
   kStructFields,
   kStrided,
@@ -28,7 +30,7 @@ struct AccessPattern {
   bool neighbour_warp_adjacent = false;  // The next warp or row continues where this thread is.
   bool names_a_member = false;  // Its source says `items[i].x`, so the stride is one struct.
 
-  [[nodiscard]] bool is_uncoalesced() const { return shape > AccessShape::kMisaligned; }
+  [[nodiscard]] bool is_uncoalesced() const { return shape > AccessShape::kMasked; }
 };
 
 // The most wasteful first.

@@ -36,6 +36,17 @@ std::vector<double> warp_weights(const AddressSample& sample) {
 
 using StrideVotes = std::map<std::int64_t, int>;
 
+// Across lanes that sit a branch out, the stride is the distance over their number.
+void add_votes(const Request& request, StrideVotes& votes) {
+  std::uint32_t rest = request.lanes;
+  for (const std::int64_t step : request.steps) {
+    const int lane = std::countr_zero(rest);
+    rest &= rest - 1;
+    const int apart = std::countr_zero(rest) - lane;
+    ++votes[step % apart == 0 ? step / apart : step];
+  }
+}
+
 // A few strides that explain nearly all neighbours are a pattern, such as a narrow block's rows.
 std::optional<std::int64_t> usual_stride(const StrideVotes& votes) {
   std::vector<std::pair<int, std::int64_t>> ranked;
@@ -103,7 +114,7 @@ std::vector<InstructionStats> instruction_stats(const AddressSample& sample) {
                 ? 1
                 : static_cast<double>(trace.executions - 1) / static_cast<double>(early);
         add_request(stats, request, weights[w] * stands_for, worst[trace.instruction]);
-        for (const std::int64_t step : request.steps) ++votes[trace.instruction][step];
+        add_votes(request, votes[trace.instruction]);
       }
     }
   }

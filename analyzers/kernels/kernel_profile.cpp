@@ -78,6 +78,7 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
         Metric::kSpecialFunctionPercent, Metric::kTensorPercent}) {
     arithmetic_floor = std::max(arithmetic_floor, share(pipeline).value_or(0) * counted_time);
   }
+  costs = CostModel(*this);
 }
 
 double KernelProfile::threads() const {
@@ -127,6 +128,24 @@ std::optional<Location> KernelProfile::launch_location() const {
   return launch;
 }
 
+double KernelProfile::count_in_code(CodeKind kind) const {
+  double count = 0;
+  if (group->addresses == nullptr) return count;
+  for (const CodeSite& site : group->addresses->code) count += site.kind == kind ? site.count : 0;
+  return count;
+}
+
+std::optional<Location> KernelProfile::location_in_code(CodeKind kind) const {
+  const CodeSite* most = nullptr;
+  if (group->addresses == nullptr) return location();
+  for (const CodeSite& site : group->addresses->code) {
+    if (site.kind == kind && is_users(site.location) &&
+        (most == nullptr || site.count > most->count))
+      most = &site;
+  }
+  return most != nullptr ? most->location : location();
+}
+
 double KernelProfile::memory_floor_with_same_threads() const {
   if (!traffic) return 0;
   const double reachable = ceilings.share_with_thread_bytes(traffic->useful.total() / threads());
@@ -148,7 +167,7 @@ double KernelProfile::bytes_in_flight_per_thread(Operation operation) const {
 }
 
 bool KernelProfile::runs_from_cache() const {
-  return traffic && traffic->repeats_addresses &&
+  return traffic && traffic->repeats_addresses && !group->is_flushed &&
          traffic->working_set <= kUsableShareOfL2 * device->l2_bytes;
 }
 

@@ -6,6 +6,7 @@
 
 #include "analyzers/kernels/access_pattern.h"
 #include "analyzers/kernels/ceiling_model.h"
+#include "analyzers/kernels/cost_model.h"
 #include "analyzers/kernels/occupancy.h"
 #include "analyzers/kernels/traffic.h"
 #include "analyzers/timeline/timeline.h"
@@ -52,6 +53,10 @@ struct KernelProfile {
   [[nodiscard]] std::optional<Location> launch_location() const;
   [[nodiscard]] std::optional<Location> location_of(const Instruction& instruction) const;
 
+  // How many instructions of this kind its code has, and the user's line with most of them.
+  [[nodiscard]] double count_in_code(CodeKind kind) const;
+  [[nodiscard]] std::optional<Location> location_in_code(CodeKind kind) const;
+
   // The least that the launch could take.
   [[nodiscard]] double floor() const {
     return std::min(std::max(memory_floor, arithmetic_floor), time);
@@ -85,6 +90,7 @@ struct KernelProfile {
   double ceiling = 0;           // GB/s, for its mix of reads and writes and its working set.
   double memory_floor = 0;      // Its useful bytes at the ceiling, and the start of a launch.
   double arithmetic_floor = 0;  // What its busiest pipeline needs; 0 without counters.
+  CostModel costs;              // Empty without `traffic`.
 };
 
 }  // namespace bwprobe

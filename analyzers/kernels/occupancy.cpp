@@ -8,7 +8,8 @@ namespace {
 // Registers go to a warp in units of 256, from one of four equal files.
 constexpr std::uint64_t kRegisterUnit = 256;
 constexpr std::uint64_t kRegisterFiles = 4;
-constexpr std::uint64_t kSharedUnit = 128;
+
+std::uint64_t shared_unit_of(const Device& device) { return device.compute_major < 8 ? 256 : 128; }
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
   return (value + unit - 1) / unit * unit;
@@ -36,7 +37,7 @@ Occupancy::Occupancy(const KernelShape& shape, const Device& device)
     limit(Limiter::kSharedMemory,
           device.shared_bytes_per_sm /
               round_up(std::uint64_t{shape.shared_bytes} + device.reserved_shared_bytes_per_block,
-                       kSharedUnit));
+                       shared_unit_of(device)));
   }
   const auto blocks = static_cast<double>(shape.grid.count());
   theoretical = 1.0 * blocks_per_sm * warps_per_block * kWarpSize / device.threads_per_sm;

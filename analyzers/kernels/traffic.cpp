@@ -8,7 +8,7 @@ namespace bwprobe {
 namespace {
 
 // Bytes in one buffer: no more are useful than lie between the lowest address and the highest.
-struct Footprint {
+struct Extent {
   double requested = 0;
   std::uint64_t begin = UINT64_MAX;
   std::uint64_t end = 0;
@@ -25,9 +25,9 @@ struct Footprint {
 
 KernelTraffic from_addresses(const std::vector<InstructionStats>& stats) {
   struct Buffer {
-    Footprint read;
-    Footprint written;
-    Footprint both;
+    Extent read;
+    Extent written;
+    Extent both;
   };
   std::map<const Allocation*, Buffer> buffers;
   KernelTraffic traffic;
@@ -87,6 +87,30 @@ void apply_counters(KernelTraffic& traffic, const CounterSample& counters, const
   }
 }
 
+void apply_footprint(KernelTraffic& traffic, const Footprint& footprint, bool is_partial) {
+  // The count is good to about 1%, and the bytes that were asked for may be known exactly.
+  constexpr double kCountingError = 0.03;
+  const auto apply = [&](double& useful, double& requested, std::uint64_t bytes) {
+    const auto counted = static_cast<double>(bytes);
+    if (is_partial) {
+      useful = std::max(useful, counted);
+    } else {
+      useful = std::abs(counted - requested) <= kCountingError * requested ? requested : counted;
+    }
+    // Atomics and bulk copies are neither loads nor stores.
+    requested = std::max(requested, useful);
+  };
+  apply(traffic.useful.read, traffic.requested.read, footprint.read);
+  apply(traffic.useful.written, traffic.requested.written, footprint.written);
+  traffic.on_host = {static_cast<double>(footprint.host_read),
+                     static_cast<double>(footprint.host_written)};
+  if (is_partial) return;
+  traffic.is_measured = true;
+  traffic.working_set = static_cast<double>(footprint.touched);
+  traffic.sector_bytes = kSectorBytes * (static_cast<double>(footprint.sectors_read) +
+                                         static_cast<double>(footprint.sectors_written));
+}
+
 std::set<std::uint64_t> sampled_sectors(const AddressSample& sample) {
   std::set<std::uint64_t> sectors;
   for (const WarpTrace& warp : sample.warps) {
@@ -108,13 +132,24 @@ bool touch_the_same_bytes(const AddressSample& first, const AddressSample& secon
 
 }  // namespace
 
+bool has_unseen_accesses(const KernelGroup& group) {
+  return group.addresses != nullptr &&
+         std::ranges::count(group.addresses->code, CodeKind::kUnseenAccess, &CodeSite::kind) > 0;
+}
+
 std::optional<KernelTraffic> traffic_of(const KernelGroup& group,
                                         const std::vector<InstructionStats>& stats,
                                         const Device& device) {
   KernelTraffic traffic = from_addresses(stats);
   const bool has_addresses = group.addresses != nullptr && !group.addresses->incomplete;
   if (group.counters != nullptr) apply_counters(traffic, *group.counters, device, has_addresses);
-  if (!has_addresses && !traffic.is_counted) return std::nullopt;
+  const bool is_partial = has_unseen_accesses(group);
+  const Footprint footprint = group.addresses != nullptr ? group.addresses->footprint : Footprint{};
+  const bool has_footprint =
+      footprint.is_measured && (footprint.touched > 0 || traffic.touched() == 0);
+  if (!traffic.is_counted && (is_partial || (!has_addresses && !has_footprint)))
+    return std::nullopt;
+  if (has_footprint) apply_footprint(traffic, footprint, is_partial);
   traffic.repeats_addresses = group.next_addresses != nullptr &&
                               touch_the_same_bytes(*group.addresses, *group.next_addresses);
   return traffic;

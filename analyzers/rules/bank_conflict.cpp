@@ -15,7 +15,7 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   // The hardware merges some wide accesses that look like conflicts.
   if (const auto counted = kernel.metric(Metric::kSharedConflicts)) {
     all = {kernel.metric(Metric::kSharedWavefronts).value_or(0),
-           kernel.group->addresses != nullptr ? std::min(all.conflicts, *counted) : *counted};
+           worst != nullptr ? std::min(all.conflicts, *counted) : *counted};
   }
   // An SM's banks serve one pass a cycle.
   const double cycles_per_ns = kernel.occupancy.busy_sms * kernel.device->cycles_per_ns();

@@ -36,6 +36,13 @@ bool can_merge(const KernelProfile& kernel) {
          !kernel.traffic->repeats_addresses;
 }
 
+// A careful benchmark empties L2 before each launch, and waits after it.
+bool is_measured_cold(const Timeline& timeline, const Work& work) {
+  return &work != timeline.work.data() && &work != &timeline.work.back() &&
+         work.awaited_at <= (&work + 1)->call->start &&
+         share_of_l2_filled(*timeline.process, *(&work - 1)) >= kShareThatFlushes;
+}
+
 std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& region) {
   const CeilingModel ceilings = region.ceilings();
   const double launch = ceilings.launch_ns();
@@ -48,7 +55,7 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
     const auto running = static_cast<double>(work.gpu_end - work.gpu_start);
     const auto slot = static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start);
     const double observed = std::clamp(slot, 0.0, running + kLongestLaunchGap * launch);
-    if (running > 3 * launch) continue;
+    if (running > 3 * launch || is_measured_cold(region.timeline(), work)) continue;
     const double in_graph = std::max(running - kRampNs, 0.0) + ceilings.empty_kernel_ns();
     const double added = delay.on_gpu(*region.work[i + 1]->call) - delay.on_gpu(*work.call);
     const double unprofiled = std::min(std::max({launch, in_graph, slot - added}), observed);

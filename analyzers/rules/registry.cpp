@@ -9,9 +9,12 @@ std::string id_of(std::string function) {
 }
 
 Registry list_rules() {
+  using enum Resource;
+  constexpr Resources kLayout = kMemoryPath | kBookkeeping | Resources{kAtomics};
   Registry all;
 #define PROGRAM_RULE(name) all.program_rules.push_back({id_of(#name), name});
-#define KERNEL_RULE(name) all.kernel_rules.push_back({id_of(#name), name});
+#define KERNEL_RULE(name, ...) \
+  all.kernel_rules.push_back({.id = id_of(#name), .check = name, __VA_ARGS__});
 #include "analyzers/rules/list.h"
 #undef PROGRAM_RULE
 #undef KERNEL_RULE
@@ -25,8 +28,9 @@ const Registry& registry() {
   return all;
 }
 
-bool is_kernel_rule(const std::string& id) {
-  return std::ranges::count(registry().kernel_rules, id, &KernelRule::id) > 0;
+const KernelRule* kernel_rule(const std::string& id) {
+  const auto found = std::ranges::find(registry().kernel_rules, id, &KernelRule::id);
+  return found == registry().kernel_rules.end() ? nullptr : &*found;
 }
 
 }  // namespace bwprobe::rules

@@ -17,6 +17,9 @@ struct ProgramRule {
 struct KernelRule {
   std::string id;
   std::optional<Cause> (*check)(const KernelProfile&);
+  Resources lowers;                // The others' times stay, and bound the gain.
+  bool is_about_the_grid = false;  // So it says nothing of the kernel's other launch shapes.
+  bool needs_counters = false;
 };
 
 struct Registry {
@@ -26,7 +29,7 @@ struct Registry {
 
 const Registry& registry();
 
-// Whether the finding is about how one kernel runs, whatever the host does around it.
-bool is_kernel_rule(const std::string& id);
+// Null unless the finding is about how one kernel runs, whatever the host does around it.
+const KernelRule* kernel_rule(const std::string& id);
 
 }  // namespace bwprobe::rules

@@ -35,7 +35,7 @@ struct Cause {
 };
 
 #define PROGRAM_RULE(name) std::vector<Lead> name(const Scope& scope);
-#define KERNEL_RULE(name) std::optional<Cause> name(const KernelProfile& kernel);
+#define KERNEL_RULE(name, ...) std::optional<Cause> name(const KernelProfile& kernel);
 #include "analyzers/rules/list.h"
 #undef PROGRAM_RULE
 #undef KERNEL_RULE

@@ -7,6 +7,19 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
       uncoalesced_with(kernel, AccessShape::kStructFields, "uncoalesced access to struct fields");
   if (!found) return std::nullopt;
   const std::uint64_t used = found->pattern->thread_bytes;
+  if (used >= found->stride && !found->pattern->names_a_member) {
+    // Addresses cannot tell a small struct from neighbouring elements of a plain array, and the two
+    // have one fix. Where the caches hide the waste there is nothing to say.
+    if (kernel.time < kNear * kernel.memory_floor) return std::nullopt;
+    found->cause.time_after_fix = std::min(found->cause.time_after_fix, kernel.floor());
+    found->cause.finding.title = fmt::format("piecemeal access in {}", kernel.name);
+    return found->finish(
+        fmt::format(
+            "Each thread {}s {} adjacent bytes, {} at a time, so each {} uses a part of its "
+            "sectors.",
+            found->access, found->stride, found->pattern->worst.instruction->width, found->access),
+        "move those bytes as one value: a vector type, or a type that is declared with alignas.");
+  }
   if (used >= found->stride) {
     return found->finish(fmt::format("Each thread {}s its {}-byte struct one field at a time, so "
                                      "each {} is spread over the whole array.",

@@ -1,8 +1,43 @@
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
+namespace {
+
+constexpr double kMostLanes = 0.7;
+
+// Both arms of a branch touch the same array, each with its own lanes.
+std::optional<Cause> split_access(const KernelProfile& kernel) {
+  const auto pattern =
+      std::ranges::find(kernel.patterns, AccessShape::kMasked, &AccessPattern::shape);
+  if (pattern == kernel.patterns.end()) return std::nullopt;
+  const InstructionStats& worst = pattern->worst;
+  const bool has_other_arm =
+      std::ranges::any_of(kernel.instructions, [&](const InstructionStats& other) {
+        return other.index != worst.index && other.is(Space::kGlobal) &&
+               other.is(worst.instruction->operation) && other.lowest <= worst.highest &&
+               worst.lowest <= other.highest &&
+               other.lanes < kMostLanes * kWarpSize * other.requests;
+      });
+  if (!has_other_arm) return std::nullopt;
+  const char* access = noun_of(worst.instruction->operation);
+  Finding finding = about_kernel(kernel, "warp divergence");
+  finding.location = kernel.location_of(*worst.instruction);
+  finding.picture = picture_of(worst);
+  const double active = worst.lanes / worst.requests;
+  finding.evidence = {fmt::format(
+      "Both arms of a branch {0} the same array, so this {0} has only {1} of 32 lanes, and each "
+      "sector is visited once by each arm.",
+      access, format_number(active))};
+  finding.fix =
+      fmt::format("let the branch choose only the value, and {} it once, outside.", access);
+  finding.measurements = {{"active_lanes", active}};
+  return Cause{finding, std::max(kernel.memory_floor, kernel.time * active / kWarpSize)};
+}
+
+}  // namespace
 
 std::optional<Cause> warp_divergence(const KernelProfile& kernel) {
+  if (std::optional<Cause> split = split_access(kernel)) return split;
   const double warp_instructions = kernel.metric(Metric::kWarpInstructions).value_or(0);
   if (warp_instructions == 0) return std::nullopt;
   // Lanes that a partial warp never has are another rule's.
@@ -10,7 +45,7 @@ std::optional<Cause> warp_divergence(const KernelProfile& kernel) {
       static_cast<double>(kernel.shape().block.count()) / kernel.occupancy.warps_per_block;
   const double active = kernel.metric(Metric::kThreadInstructions).value_or(0) / warp_instructions;
   // Idle lanes cost only where instructions are what the kernel waits for.
-  if (active <= 0 || active > 0.7 * lanes || kernel.arithmetic_floor < 0.5 * kernel.time)
+  if (active <= 0 || active > kMostLanes * lanes || kernel.arithmetic_floor < 0.5 * kernel.time)
     return std::nullopt;
   const double after =
       std::max(kernel.memory_floor_with_same_threads(), kernel.time * active / lanes);

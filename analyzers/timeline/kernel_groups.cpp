@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "analyzers/timeline/samples.h"
 
@@ -97,7 +98,36 @@ void find_stand_ins(std::vector<KernelGroup>& groups) {
   }
 }
 
+void mark_flushed(const Process& process, const std::vector<Work>& work, KernelGroups& kernels) {
+  struct History {
+    double filled_at_last_launch = 0;
+    std::uint64_t flushes = 0;
+  };
+  std::vector<History> histories(kernels.groups.size());
+  double filled = 0;
+  for (const Work& item : work) {
+    const double before = std::exchange(filled, filled + share_of_l2_filled(process, item));
+    if (item.kernel_count != 1) continue;
+    KernelGroup& group = kernels.groups[kernels.of_run[item.first_kernel]];
+    History& history = histories[kernels.of_run[item.first_kernel]];
+    const double between = before - std::exchange(history.filled_at_last_launch, filled);
+    if (between >= kShareThatFlushes && item.call != group.first_call)
+      group.is_flushed = 2 * ++history.flushes >= group.launches;
+  }
+}
+
 }  // namespace
+
+double share_of_l2_filled(const Process& process, const Work& work) {
+  if (process.devices.empty()) return 0;
+  const Device& device = process.devices[0];
+  double bytes = 0;
+  for (const Transfer& transfer : work.transfers(process))
+    bytes += static_cast<double>(transfer.bytes);
+  for (const KernelRun& run : work.kernels(process))
+    bytes += static_cast<double>(run.duration) * device.peak_bandwidth();
+  return bytes / std::max<double>(device.l2_bytes, 1);
+}
 
 KernelGroups group_kernels(const Capture& capture, const Process& process,
                            const std::vector<Work>& work, const IntervalSet& migrations,
@@ -137,6 +167,7 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
     group.is_parent = parents.contains(group.shape->name);
     if (!group.is_parent) attach_samples(capture, members[i], group);
   }
+  mark_flushed(process, work, result);
   find_stand_ins(result.groups);
   return result;
 }

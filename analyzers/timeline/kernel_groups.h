@@ -24,6 +24,7 @@ struct KernelGroup {
   bool shares_gpu = false;     // For much of its time, other kernels ran too.
   double alone_share = 1;      // Of its time.
   bool always_faults = false;  // Every launch waited for managed memory.
+  bool is_flushed = false;     // Between most launches, other work could have filled L2.
   bool is_parent = false;      // It launches others from the GPU, so its time is not its own.
   std::uint32_t sm_count = 0;  // Of its green context; 0 if it has the whole GPU.
 
@@ -46,6 +47,10 @@ struct KernelGroups {
   // For each of the process's kernel runs; kNoIndex if it has no call.
   std::vector<std::uint32_t> of_run;
 };
+
+// The most bytes that the work can have brought into L2, as a share of it.
+double share_of_l2_filled(const Process& process, const Work& work);
+inline constexpr double kShareThatFlushes = 0.9;
 
 KernelGroups group_kernels(const Capture& capture, const Process& process,
                            const std::vector<Work>& work, const IntervalSet& migrations,

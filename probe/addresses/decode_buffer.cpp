@@ -103,6 +103,7 @@ AddressSample decode_buffer(const SampleBuffer& buffer, const LaunchKey& launch,
     }
   }
   sample.allocations = allocations_near(sample, allocations);
+  sample.footprint = footprint_of(buffer.sectors, buffer.writing_blocks, allocations);
   return sample;
 }
 

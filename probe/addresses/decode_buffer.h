@@ -3,11 +3,10 @@
 #include <map>
 
 #include "capture/samples.h"
+#include "probe/addresses/footprint.h"
 #include "probe/addresses/sample_buffer.h"
 
 namespace bwprobe::probe {
-
-using AllocationMap = std::map<std::uint64_t, Allocation>;  // By address.
 
 // The sample that the patch left in the buffer. Instructions have their program counters as their
 // offsets, and no locations yet.

@@ -1,4 +1,5 @@
-// Runs before each memory instruction of a sampled launch. All but a few warps leave at once.
+// Runs before each memory instruction of a sampled launch. Every warp adds to the launch's distinct
+// bytes, and a few record their addresses.
 
 #include <sanitizer_patching.h>
 
@@ -8,10 +9,12 @@ namespace {
 
 using namespace bwprobe::probe;
 
+// The routes are in the host's memory. Only the few sampled warps can afford to bypass the caches.
+template <class AnyRoutes>
 __device__ __forceinline__ SampleBuffer* buffer_of_grid(void* user_data) {
   const auto bits = reinterpret_cast<uintptr_t>(user_data);
   if ((bits & kRoutesTag) == 0) return static_cast<SampleBuffer*>(user_data);
-  const auto* routes = reinterpret_cast<const volatile Routes*>(bits - kRoutesTag);
+  const auto* routes = reinterpret_cast<AnyRoutes*>(bits - kRoutesTag);
   uint64_t grid_id = 0;
   asm("mov.u64 %0, %%gridid;" : "=l"(grid_id));
   for (unsigned i = 0, count = routes->count; i < count; ++i) {
@@ -20,10 +23,14 @@ __device__ __forceinline__ SampleBuffer* buffer_of_grid(void* user_data) {
   return nullptr;
 }
 
+__device__ __forceinline__ uint64_t block_index() {
+  return (uint64_t{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+}
+
 // Which of the sampled warps this is, or -1. A warp that is picked twice uses the first pick.
 __device__ __forceinline__ int index_of_warp(unsigned thread) {
   const uint64_t blocks = uint64_t{gridDim.x} * gridDim.y * gridDim.z;
-  const uint64_t block = (uint64_t{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  const uint64_t block = block_index();
 #pragma unroll
   for (int b = 0; b < kSampledBlocks; ++b) {
     if (sampled_block(b, blocks) != block) continue;
@@ -47,13 +54,45 @@ __device__ __forceinline__ int claim_slot(InstructionSlot* slots, unsigned long 
   return -1;
 }
 
+__device__ __forceinline__ void add(SectorSet& set, uint64_t key, unsigned read, unsigned written) {
+  const int level = level_of(key);
+  // The cached value may be old, but it turns most keys away without a trip to L2.
+  if (level < __ldca(&set.lowest_level) || level < __ldcv(&set.lowest_level)) return;
+  for (unsigned probe = 0; probe < kMostProbes; ++probe) {
+    SectorEntry& entry = set.levels[level][(first_slot_of(key) + probe) % kSlotsInLevel];
+    unsigned long long owner = __ldcg(&entry.key);
+    if (owner == 0) owner = atomicCAS(&entry.key, 0, key);
+    if (owner != 0 && owner != key) continue;
+    // What the launch has written itself need not come from memory.
+    const unsigned own = __ldcg(&entry.written);
+    if ((read & ~own & ~__ldcg(&entry.read)) != 0) atomicOr(&entry.read, read & ~own);
+    if ((written & ~own) != 0) atomicOr(&entry.written, written);
+    return;
+  }
+  atomicMax(&set.lowest_level, level + 1);
+}
+
+__device__ __forceinline__ void count_bytes(void* user_data, uint64_t address, uint32_t size,
+                                            uint32_t flags) {
+  SampleBuffer* buffer = buffer_of_grid<const Routes>(user_data);
+  if (buffer == nullptr || (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0) return;
+  const bool reads = (flags & SANITIZER_MEMORY_DEVICE_FLAG_READ) != 0;
+  const bool writes = (flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0;
+  for (const uint64_t end = address + size; address < end; address = (address | 31) + 1) {
+    const unsigned first = address % 32;
+    const unsigned bytes = ~0U >> (32 - min(end - address, uint64_t{32 - first})) << first;
+    add(buffer->sectors, address / 32, reads ? bytes : 0, writes ? bytes : 0);
+  }
+  if (writes) add(buffer->writing_blocks, kBlockKey | block_index(), 0, 0);
+}
+
 __device__ __forceinline__ void record(void* user_data, uint64_t key, uint64_t address,
                                        uint32_t width, uint32_t flags) {
   if (user_data == nullptr) return;
   const unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const unsigned lanes = __activemask();
   const int warp = index_of_warp(thread);
-  SampleBuffer* buffer = warp < 0 ? nullptr : buffer_of_grid(user_data);
+  SampleBuffer* buffer = warp < 0 ? nullptr : buffer_of_grid<const volatile Routes>(user_data);
   if (buffer == nullptr) return;
   InstructionSlot* slots =
       buffer->slots[warp / kSampledWarpsPerBlock][warp % kSampledWarpsPerBlock];
@@ -81,24 +120,67 @@ __device__ __forceinline__ void record(void* user_data, uint64_t key, uint64_t a
 
 }  // namespace
 
-#define MEMORY_PATCH(name, space)                                                                 \
-  extern "C" __device__ __noinline__ SanitizerPatchResult name(                                   \
-      void* user_data, uint64_t pc, void* address, uint32_t width, uint32_t flags, const void*) { \
-    record(user_data, pc | space, reinterpret_cast<uint64_t>(address), width, flags);             \
-    return SANITIZER_PATCH_SUCCESS;                                                               \
-  }
+#define PATCH(name, ...)                                        \
+  extern "C" __device__ __noinline__ SanitizerPatchResult name( \
+      void* user_data, [[maybe_unused]] uint64_t pc, __VA_ARGS__)
 
-MEMORY_PATCH(bwprobe_global_access, kGlobalSlot)
-MEMORY_PATCH(bwprobe_shared_access, kSharedSlot)
-MEMORY_PATCH(bwprobe_local_access, kLocalSlot)
+// Lanes part ways while they count, so the request is recorded first.
+PATCH(bwprobe_global_access, void* pointer, uint32_t width, uint32_t flags, const void*) {
+  const unsigned lanes = __activemask();
+  const auto address = reinterpret_cast<uint64_t>(pointer);
+  record(user_data, pc | kGlobalSlot, address, width, flags);
+  count_bytes(user_data, address, width, flags);
+  __syncwarp(lanes);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH(bwprobe_shared_access, void* address, uint32_t width, uint32_t flags, const void*) {
+  record(user_data, pc | kSharedSlot, reinterpret_cast<uint64_t>(address), width, flags);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH(bwprobe_local_access, void* address, uint32_t width, uint32_t flags, const void*) {
+  record(user_data, pc | kLocalSlot, reinterpret_cast<uint64_t>(address), width, flags);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+// ldmatrix and stmatrix. Eight lanes give the rows of each matrix, and the others' addresses mean
+// nothing.
+PATCH(bwprobe_matrix_access, uint32_t address, uint32_t width, uint32_t flags, uint32_t matrices,
+      const void*) {
+  const unsigned lanes = __activemask();
+  unsigned lane = 0;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  if (lane < 8 * matrices) record(user_data, pc | kSharedSlot, address, width, flags);
+  __syncwarp(lanes);
+  return SANITIZER_PATCH_SUCCESS;
+}
 
 // cp.async is a global load and a shared store in one. Its source is null when it only zero-fills.
-extern "C" __device__ __noinline__ SanitizerPatchResult bwprobe_async_copy(
-    void* user_data, uint64_t pc, void* source, uint32_t destination, uint32_t width) {
+PATCH(bwprobe_async_copy, void* source, uint32_t destination, uint32_t width) {
+  const unsigned lanes = __activemask();
   record(user_data, pc | kSharedSlot, destination, width, SANITIZER_MEMORY_DEVICE_FLAG_WRITE);
-  if (source != nullptr) {
-    record(user_data, pc | kGlobalSlot, reinterpret_cast<uint64_t>(source), width,
-           SANITIZER_MEMORY_DEVICE_FLAG_READ);
+  if (const auto address = reinterpret_cast<uint64_t>(source); address != 0) {
+    record(user_data, pc | kGlobalSlot, address, width, SANITIZER_MEMORY_DEVICE_FLAG_READ);
+    count_bytes(user_data, address, width, SANITIZER_MEMORY_DEVICE_FLAG_READ);
   }
+  __syncwarp(lanes);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+// Bulk copies give their size in units of 16 bytes, this one in the low half of a word.
+PATCH(bwprobe_bulk_load, uint64_t source, uint32_t, uint32_t, uint32_t size_and_mask, uint32_t) {
+  count_bytes(user_data, source, 16 * (size_and_mask & 0xffff), SANITIZER_MEMORY_DEVICE_FLAG_READ);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH(bwprobe_bulk_store, uint64_t destination, uint32_t, uint32_t size) {
+  count_bytes(user_data, destination, 16 * size, SANITIZER_MEMORY_DEVICE_FLAG_WRITE);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH(bwprobe_bulk_reduction, uint64_t destination, uint32_t, uint32_t size) {
+  count_bytes(user_data, destination, 16 * size,
+              SANITIZER_MEMORY_DEVICE_FLAG_READ | SANITIZER_MEMORY_DEVICE_FLAG_WRITE);
   return SANITIZER_PATCH_SUCCESS;
 }

@@ -8,7 +8,7 @@
 
 #include "probe/addresses/check.h"
 #include "probe/addresses/source_lines.h"
-#include "probe/cuda/cubin.h"
+#include "probe/cuda/machine_code.h"
 
 namespace bwprobe::embedded {
 std::string_view patch();
@@ -17,11 +17,40 @@ std::string_view patch();
 namespace bwprobe::probe {
 namespace {
 
-constexpr std::array<std::pair<Sanitizer_InstructionId, const char*>, 4> kPatches = {
+constexpr auto kPatches = std::to_array<std::pair<Sanitizer_InstructionId, const char*>>(
     {{SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "bwprobe_global_access"},
      {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "bwprobe_shared_access"},
      {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, "bwprobe_local_access"},
-     {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "bwprobe_async_copy"}}};
+     {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "bwprobe_async_copy"},
+     {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "bwprobe_matrix_access"}});
+
+// By number, since the headers and the libraries of CUDA 12 may lack them.
+constexpr auto kBulkPatches = std::to_array<std::pair<int, const char*>>(
+    {{30, "bwprobe_bulk_load"}, {35, "bwprobe_bulk_store"}, {37, "bwprobe_bulk_reduction"}});
+
+std::vector<CodeSite> code_sites(std::string_view cubin, const std::string& function,
+                                 const SourceLines& lines) {
+  // Looking a line up takes a while, and a large kernel has thousands of these instructions.
+  constexpr std::size_t kMostLookUps = 48;
+  std::map<CodeKind, std::vector<std::uint64_t>> offsets;
+  for (const auto& [offset, kind] : notable_instructions(cubin, function))
+    offsets[kind].push_back(offset);
+  std::vector<CodeSite> sites;
+  for (const auto& [kind, all] : offsets) {
+    const std::size_t stride = all.size() / kMostLookUps + 1;
+    const bool needs_lines =
+        kind != CodeKind::kSpecialFunction && kind != CodeKind::kDoubleArithmetic;
+    for (std::size_t i = 0; i < all.size(); i += stride) {
+      CodeSite next{kind, 0, needs_lines ? lines.at(all[i]) : Location{}};
+      auto site = std::ranges::find_if(sites, [&](const CodeSite& known) {
+        return known.kind == next.kind && known.location == next.location;
+      });
+      if (site == sites.end()) site = sites.insert(site, std::move(next));
+      site->count += static_cast<std::uint32_t>(std::min(stride, all.size() - i));
+    }
+  }
+  return sites;
+}
 
 void clear(void* buffer, Sanitizer_StreamHandle stream) {
   BWPROBE_SANITIZER(sanitizerMemset, buffer, 0, sizeof(SampleBuffer), stream);
@@ -95,6 +124,10 @@ void Patcher::patch(CUcontext context, CUmodule module) {
   if (is_new_context) BWPROBE_SANITIZER(sanitizerAddPatches, embedded::patch().data(), context);
   for (const auto& [instruction, patch] : kPatches)
     BWPROBE_SANITIZER(sanitizerPatchInstructions, instruction, module, patch);
+  sees_bulk_copies_ = std::ranges::all_of(kBulkPatches, [&](const auto& entry) {
+    return sanitizerPatchInstructions(static_cast<Sanitizer_InstructionId>(entry.first), module,
+                                      entry.second) == SANITIZER_SUCCESS;
+  });
   BWPROBE_SANITIZER(sanitizerPatchModule, module);
   lock.lock();
   patched_.insert(module);
@@ -159,6 +192,10 @@ AddressSample Patcher::collect(const LaunchKey& key, const Sanitizer_LaunchData&
   sample.local_instructions = local_instructions(cubin, key.name);
   for (Instruction& instruction : sample.local_instructions)
     instruction.location = lines.at(instruction.offset);
+  sample.code = code_sites(cubin, key.name, lines);
+  for (CodeSite& site : sample.code) {
+    if (site.kind == CodeKind::kBulkCopy && !sees_bulk_copies_) site.kind = CodeKind::kUnseenAccess;
+  }
   return sample;
 }
 

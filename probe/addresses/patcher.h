@@ -51,6 +51,7 @@ class Patcher {
   std::map<CUcontext, void*> routes_;
 
   std::unique_ptr<SampleBuffer> copy_;
+  bool sees_bulk_copies_ = false;
 };
 
 }  // namespace bwprobe::probe

@@ -2,19 +2,15 @@
 
 #include <cstdint>
 
-// The device memory that the patch fills and the view reads, and which warps it holds.
+#include "probe/addresses/sector_set.h"
 
-#ifdef __CUDACC__
-#define BWPROBE_ANYWHERE __host__ __device__ inline
-#else
-#define BWPROBE_ANYWHERE inline
-#endif
+// The device memory that the patch fills and the view reads, and which warps it holds.
 
 namespace bwprobe::probe {
 
 inline constexpr int kSampledBlocks = 5;
 inline constexpr int kSampledWarpsPerBlock = 4;
-// Each buffer takes 19 MB. A graph's further kernels are sampled in its later launches.
+// Each buffer takes 25 MB. A graph's further kernels are sampled in its later launches.
 inline constexpr unsigned kMostSamplesAtOnce = 12;
 inline constexpr int kInstructionSlots = 512;
 inline constexpr unsigned kRequestSlots = 7;  // The last one is overwritten, and ends as the last.
@@ -40,6 +36,8 @@ struct InstructionSlot {
 struct SampleBuffer {
   InstructionSlot slots[kSampledBlocks][kSampledWarpsPerBlock][kInstructionSlots];
   std::uint32_t overflowed;
+  SectorSet sectors;
+  SectorSet writing_blocks;
 };
 
 // The kernels of a graph share one argument to the patch, so it leads to this, in host memory.

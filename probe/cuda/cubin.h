@@ -103,25 +103,4 @@ inline std::vector<std::string_view> parent_functions(std::string_view cubin) {
   return parents;
 }
 
-// A function's LDL and STL instructions. The bits that we read are the same from sm_75 to
-// sm_120, which a test checks on both.
-inline std::vector<Instruction> local_instructions(std::string_view cubin,
-                                                   const std::string& function) {
-  constexpr std::uint64_t kLoadLocal = 0x183;
-  constexpr std::uint64_t kStoreLocal = 0x187;
-  constexpr std::array<std::uint32_t, 8> kWidths = {1, 1, 2, 2, 4, 8, 16, 16};
-  const std::string_view code = section_of(cubin, std::string(kCodeSection) + function);
-  std::vector<Instruction> found;
-  std::array<std::uint64_t, 2> words{};
-  for (std::size_t offset = 0; offset + sizeof words <= code.size(); offset += sizeof words) {
-    std::memcpy(words.data(), code.data() + offset, sizeof words);
-    const std::uint64_t opcode = words[0] & 0x1ff;
-    if (opcode != kLoadLocal && opcode != kStoreLocal) continue;
-    found.push_back({offset, Space::kLocal,
-                     opcode == kLoadLocal ? Operation::kLoad : Operation::kStore,
-                     kWidths[words[1] >> 9 & 7]});
-  }
-  return found;
-}
-
 }  // namespace bwprobe::probe

@@ -22,6 +22,7 @@ void for_each_location(Capture& capture, Visit visit) {
     visit(sample.caller);
     for (Instruction& instruction : sample.instructions) visit(instruction.location);
     for (Instruction& instruction : sample.local_instructions) visit(instruction.location);
+    for (CodeSite& site : sample.code) visit(site.location);
   }
 }
 

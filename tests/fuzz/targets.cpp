@@ -7,7 +7,7 @@
 #include "analyzers/names.h"
 #include "analyzers/timing/figures.h"
 #include "capture/capture_file.h"
-#include "probe/cuda/cubin.h"
+#include "probe/cuda/machine_code.h"
 #include "probe/launcher/temp_directory.h"
 #include "tests/support/mutation.h"
 #include "tests/support/paths.h"

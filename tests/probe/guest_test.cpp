@@ -8,7 +8,7 @@
 #include "capture/files.h"
 #include "capture/for_each_record.h"
 #include "probe/counters/metric_set.h"
-#include "probe/cuda/cubin.h"
+#include "probe/cuda/machine_code.h"
 #include "probe/launcher/installation.h"
 #include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"

@@ -1,0 +1,108 @@
+#include "analyzers/kernels/cost_model.h"
+
+#include "analyzers/kernels/kernel_profile.h"
+
+namespace bwprobe {
+namespace {
+
+// Each counter is the share of the launch for which one unit was busy.
+constexpr auto kCounters = std::to_array<std::pair<Metric, Resource>>({
+    {Metric::kL2Percent, Resource::kL2},
+    {Metric::kL2RequestPercent, Resource::kL2},
+    {Metric::kL1Percent, Resource::kL1},
+    {Metric::kL1RequestPercent, Resource::kL1},
+    {Metric::kTextureFilterPercent, Resource::kTexture},
+    {Metric::kTextureInputPercent, Resource::kTexture},
+    {Metric::kTextureOutputPercent, Resource::kTexture},
+    {Metric::kConstantPercent, Resource::kConstant},
+    {Metric::kAddressUnitPercent, Resource::kConstant},
+    {Metric::kAtomicPercent, Resource::kAtomics},
+    {Metric::kIssuePercent, Resource::kIssue},
+    {Metric::kAluPercent, Resource::kInteger},
+    {Metric::kMultiplyPercent, Resource::kInteger},
+    {Metric::kFmaPercent, Resource::kFloat},
+    {Metric::kFp64Percent, Resource::kDouble},
+    {Metric::kSpecialFunctionPercent, Resource::kSpecialFunction},
+    {Metric::kTensorPercent, Resource::kTensor},
+});
+
+double dram_time(const KernelProfile& kernel) {
+  const KernelTraffic& traffic = *kernel.traffic;
+  const ReadWrite counted{kernel.metric(Metric::kDramReadBytes).value_or(0),
+                          kernel.metric(Metric::kDramWriteBytes).value_or(0)};
+  // Replaying a kernel leaves L2 in an unknown state, so DRAM's bytes tell only when they are many.
+  if (counted.total() > 2.0 * kernel.device->l2_bytes)
+    return counted.total() / kernel.ceilings.dram(counted.write_share());
+  return (std::max(traffic.sector_bytes, traffic.useful.total()) - traffic.on_host.total()) /
+         kernel.ceiling;
+}
+
+double pcie_time(const KernelProfile& kernel) {
+  const ReadWrite& bytes = kernel.traffic->on_host;
+  const double counted = kernel.group->addresses != nullptr
+                             ? 0
+                             : kSectorBytes * kernel.metric(Metric::kHostSectors).value_or(0) / 2;
+  // The link carries both directions at once.
+  return std::max(std::max(bytes.read, counted) / kernel.ceilings.pinned_transfer(true),
+                  bytes.written / kernel.ceilings.pinned_transfer(false));
+}
+
+}  // namespace
+
+ResourceNames names_of(Resource resource) {
+  constexpr auto kNames = std::to_array<ResourceNames>({{"dram", "DRAM"},
+                                                        {"pcie", "PCIe"},
+                                                        {"l2", "L2"},
+                                                        {"l1", "L1 and shared memory"},
+                                                        {"texture", "the texture unit"},
+                                                        {"constant", "the constant cache"},
+                                                        {"atomics", "atomics"},
+                                                        {"issue", "instruction issue"},
+                                                        {"integer", "integer arithmetic"},
+                                                        {"fp32", "FP32 arithmetic"},
+                                                        {"fp64", "FP64 arithmetic"},
+                                                        {"special-function", "special functions"},
+                                                        {"tensor", "tensor cores"},
+                                                        {"block-starts", "starting blocks"},
+                                                        {"slowest-sm", "its slowest SM"},
+                                                        {"latency", "latency"}});
+  return kNames.at(static_cast<std::size_t>(resource));
+}
+
+CostModel::CostModel(const KernelProfile& kernel) {
+  // The percentages are of the launch that the counters saw, whose time may differ from this run's.
+  const double counted_time = kernel.metric(Metric::kDurationNs).value_or(kernel.time);
+  for (const auto& [metric, resource] : kCounters)
+    raise(resource, kernel.share(metric).value_or(0) * counted_time);
+  raise(Resource::kDram, dram_time(kernel));
+  raise(Resource::kPcie, pcie_time(kernel));
+  if (const double rate = kernel.ceilings.blocks_per_ns(); rate > 0)
+    raise(Resource::kBlockStarts, static_cast<double>(kernel.shape().grid.count()) / rate);
+  const Resource most = busiest();
+  for (double& time : times_) time = std::min(time, kernel.time);
+
+  if ((*this)[most] >= kSaturated * kernel.time) {
+    limit_ = most;
+  } else if (kernel.share(Metric::kSmActivePercent).value_or(1) < kSaturated) {
+    limit_ = Resource::kSlowestSm;
+  }
+}
+
+void CostModel::raise(Resource resource, double time) {
+  double& own = times_[static_cast<std::size_t>(resource)];
+  own = std::max(own, time);
+}
+
+Resource CostModel::busiest() const {
+  return static_cast<Resource>(std::ranges::max_element(times_) - times_.begin());
+}
+
+double CostModel::without(Resources lowered) const {
+  double most = 0;
+  for (std::size_t i = 0; i < times_.size(); ++i) {
+    if (!lowered.has(static_cast<Resource>(i))) most = std::max(most, times_[i]);
+  }
+  return most;
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+
+// What each part of the GPU needs for one launch as it is written. No launch is faster than the
+// greatest of these times, so they say what limits it, and how far a fix can go.
+
+namespace bwprobe {
+
+struct KernelProfile;
+
+enum class Resource : std::uint8_t {
+  kDram,
+  kPcie,
+  kL2,
+  kL1,  // With shared memory, which is the same hardware.
+  kTexture,
+  kConstant,
+  kAtomics,
+  kIssue,
+  kInteger,
+  kFloat,
+  kDouble,
+  kSpecialFunction,
+  kTensor,
+  kBlockStarts,
+  // These two are what is left when no unit is busy. They have no time of their own.
+  kSlowestSm,
+  kLatency,
+};
+
+struct ResourceNames {
+  const char* id;     // For scripts.
+  const char* words;  // Completes "bound by ...".
+};
+ResourceNames names_of(Resource resource);
+
+class Resources {
+ public:
+  constexpr Resources() = default;
+  constexpr Resources(std::initializer_list<Resource> all) {
+    for (const Resource one : all) bits_ |= 1U << static_cast<unsigned>(one);
+  }
+  [[nodiscard]] constexpr bool has(Resource one) const {
+    return (bits_ >> static_cast<unsigned>(one) & 1) != 0;
+  }
+  constexpr Resources operator|(Resources more) const {
+    more.bits_ |= bits_;
+    return more;
+  }
+
+ private:
+  std::uint32_t bits_ = 0;
+};
+
+inline constexpr Resources kMemoryPath = {Resource::kDram, Resource::kL2, Resource::kL1};
+// What indexing, looping and moving data keep busy, whatever the kernel computes.
+inline constexpr Resources kBookkeeping = {Resource::kIssue, Resource::kInteger};
+inline constexpr Resources kArithmetic =
+    kBookkeeping |
+    Resources{Resource::kFloat, Resource::kDouble, Resource::kSpecialFunction, Resource::kTensor};
+
+class CostModel {
+ public:
+  CostModel() = default;
+  explicit CostModel(const KernelProfile& kernel);
+
+  // Nanoseconds; 0 where no view tells.
+  [[nodiscard]] double operator[](Resource resource) const {
+    return times_[static_cast<std::size_t>(resource)];
+  }
+  [[nodiscard]] Resource busiest() const;
+  [[nodiscard]] Resource limit() const { return limit_; }
+  // The least that the launch takes after a fix that lowers only these.
+  [[nodiscard]] double without(Resources lowered) const;
+
+ private:
+  void raise(Resource resource, double time);
+
+  std::array<double, static_cast<std::size_t>(Resource::kSlowestSm)> times_{};
+  Resource limit_ = Resource::kLatency;
+};
+
+}  // namespace bwprobe

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "analyzers/scope.h"
+
+// A kernel that is launched with many grids is still one kernel, and a few samples stand for all.
+
+namespace bwprobe {
+
+// Each kernel's launch shapes, the most time first, as are the kernels by their largest shape.
+std::vector<std::vector<const KernelProfile*>> shapes_by_kernel(const Scope& scope);
+
+// The shape at which half of their time is reached, counting from the smallest grid.
+const KernelProfile* typical_shape(std::vector<const KernelProfile*> shapes);
+
+// Fills in `time_of_like_shapes` and `stood_for`.
+void match_unsampled_shapes(Scope& scope);
+
+}  // namespace bwprobe

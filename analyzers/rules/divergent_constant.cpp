@@ -1,0 +1,23 @@
+#include "analyzers/rules/wording.h"
+
+namespace bwprobe::rules {
+
+std::optional<Cause> divergent_constant(const KernelProfile& kernel) {
+  if (kernel.costs.limit() != Resource::kConstant ||
+      kernel.count_in_code(CodeKind::kIndexedConstant) == 0) {
+    return std::nullopt;
+  }
+  const double busy = kernel.costs[Resource::kConstant] / kernel.time;
+  Finding finding = about_kernel(kernel, "divergent reads of constant memory");
+  finding.location = kernel.location_in_code(CodeKind::kIndexedConstant);
+  finding.evidence = {fmt::format(
+      "This line indexes constant memory at run time. The constant cache serves one address at a "
+      "time, so lanes with different indices take turns, and it is busy for {} of the launch.",
+      format_percent(busy))};
+  finding.fix =
+      "copy the table to shared memory at the start of the block, or read it from global memory.";
+  finding.measurements = {{"constant_cache_share", busy}};
+  return Cause{finding, kernel.memory_floor_with_same_threads()};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,30 @@
+#include "analyzers/rules/wording.h"
+
+namespace bwprobe::rules {
+
+std::optional<Cause> load_imbalance(const KernelProfile& kernel) {
+  if (kernel.costs.limit() != Resource::kSlowestSm || kernel.group->sm_count > 0)
+    return std::nullopt;
+  const double active = *kernel.share(Metric::kSmActivePercent);
+  // With blocks of equal length, only an unfilled last wave leaves SMs without work.
+  const double blocks_per_sm =
+      static_cast<double>(kernel.shape().grid.count()) / kernel.device->sm_count;
+  const double waves = kernel.occupancy.waves;
+  const double if_even =
+      waves > 1 ? std::floor(waves) / std::ceil(waves) : std::min(blocks_per_sm, 1.0);
+  if (active * kNear > if_even) return std::nullopt;
+
+  Finding finding = about_kernel(kernel, "load imbalance");
+  finding.evidence = {
+      fmt::format("A few of its {} run far longer than the rest: the average SM has no work for {} "
+                  "of the launch.",
+                  format_count(kernel.shape().grid.count(), "block"), format_percent(1 - active))};
+  finding.fix =
+      "cut the largest pieces of work into pieces of bounded size, and spread them over the grid.";
+  finding.measurements = {{"active_sm_share", active}};
+  return Cause{
+      finding, std::max(kernel.memory_floor, kernel.time * active),
+      fmt::format("the average SM is idle for {} of the launch", format_percent(1 - active))};
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,88 @@
+#include "analyzers/rules/wording.h"
+
+namespace bwprobe::rules {
+namespace {
+
+constexpr double kFewestReads = 1.4;
+
+struct Repeat {
+  const Instruction* first = nullptr;
+  const Instruction* again = nullptr;
+};
+
+// A warp that loads the very bytes which another of its instructions has loaded or stored could
+// have kept them. A stencil's neighbours and a matrix product's operands are other warps' as well.
+std::optional<Repeat> find_repeat(const KernelProfile& kernel) {
+  const AddressSample& sample = *kernel.group->addresses;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, double>
+      repeats;  // Bytes, by the two instructions.
+  std::map<std::uint64_t, std::set<std::uint64_t>> blocks_at;
+  for (const WarpTrace& warp : sample.warps) {
+    for (const InstructionTrace& trace : warp.traces)
+      blocks_at[trace.requests[0].first].insert(warp.block);
+  }
+  for (const WarpTrace& warp : sample.warps) {
+    std::map<std::uint64_t, std::uint32_t> first_user;  // By the address that it starts at.
+    for (const InstructionTrace& trace : warp.traces) {
+      const Instruction& instruction = sample.instructions[trace.instruction];
+      const Request& request = trace.requests[0];
+      if (instruction.space != Space::kGlobal || blocks_at[request.first].size() > 1 ||
+          std::ranges::count(request.steps, 0) == std::ssize(request.steps)) {
+        continue;
+      }
+      const auto [earlier, is_new] = first_user.try_emplace(request.first, trace.instruction);
+      if (!is_new && instruction.operation == Operation::kLoad) {
+        repeats[{earlier->second, trace.instruction}] +=
+            static_cast<double>(trace.active_lanes) * instruction.width;
+      }
+    }
+  }
+  if (repeats.empty()) return std::nullopt;
+  const auto& [first, again] =
+      std::ranges::max_element(repeats, {}, [](const auto& entry) { return entry.second; })->first;
+  return Repeat{&sample.instructions[first], &sample.instructions[again]};
+}
+
+}  // namespace
+
+std::optional<Cause> repeated_read(const KernelProfile& kernel) {
+  const KernelTraffic& traffic = *kernel.traffic;
+  if (!traffic.is_measured || traffic.useful.read <= 0) return std::nullopt;
+  const double reads = traffic.requested.read / traffic.useful.read;
+  const double bytes_of_block =
+      traffic.useful.read / static_cast<double>(kernel.shape().grid.count());
+  const double room = kernel.device->shared_bytes_per_sm + 4.0 * kernel.device->registers_per_sm;
+  // Reads that L1 serves cost little. Those that go on to L2 and DRAM are what the fix saves.
+  const double from_l2 = kSectorBytes * kernel.metric(Metric::kL2ReadSectors).value_or(0);
+  const bool leaves_the_sm = traffic.is_counted ? from_l2 >= kFewestReads * traffic.useful.read
+                                                : bytes_of_block * kernel.occupancy.blocks_per_sm >
+                                                      kernel.device->shared_bytes_per_sm;
+  if (reads < kFewestReads || bytes_of_block > room / 2 || !leaves_the_sm) return std::nullopt;
+  const std::optional<Repeat> repeat = find_repeat(kernel);
+  if (!repeat) return std::nullopt;
+
+  Finding finding = about_kernel(kernel, "repeated read");
+  finding.location = kernel.location_of(*repeat->again);
+  const Location& first = repeat->first->location;
+  finding.evidence = {fmt::format(
+      "This load fetches again what the same threads {} {}: the kernel reads {} for {} of input.",
+      repeat->first->operation == Operation::kLoad ? "loaded" : "stored",
+      first.has_line() ? fmt::format("on line {}", first.line) : "earlier",
+      format_bytes(traffic.requested.read), format_bytes(traffic.useful.read))};
+  if (const double dram = kernel.metric(Metric::kDramReadBytes).value_or(0) +
+                          kernel.metric(Metric::kDramWriteBytes).value_or(0);
+      dram > kWorthwhile * traffic.useful.total()) {
+    finding.evidence.push_back(
+        fmt::format("The caches do not hold it that long: DRAM moves {} where {} would do.",
+                    format_bytes(dram), format_bytes(traffic.useful.total())));
+  }
+  finding.fix = fmt::format(
+      "load a block's {} once, with 16-byte loads, and keep it in registers or shared memory "
+      "between the passes.",
+      format_bytes(bytes_of_block));
+  finding.measurements = {{"requested_bytes", traffic.requested.read},
+                          {"distinct_bytes", traffic.useful.read}};
+  return Cause{finding, kernel.memory_floor, fmt::format("it reads its input {:.1f} times", reads)};
+}
+
+}  // namespace bwprobe::rules

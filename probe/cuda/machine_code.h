@@ -1,0 +1,102 @@
+#pragma once
+
+#include "probe/cuda/cubin.h"
+
+// What can be read from a function's instructions. The bits that we read are the same from sm_75 to
+// sm_120, which a test checks on both.
+
+namespace bwprobe::probe {
+
+struct MachineInstruction {
+  std::uint64_t low;
+  std::uint64_t high;
+
+  // Without the bits that say where the operands come from.
+  [[nodiscard]] std::uint64_t opcode() const { return low & 0x1ff; }
+};
+
+template <class Visit>
+void for_each_instruction(std::string_view cubin, const std::string& function, Visit visit) {
+  const std::string_view code = section_of(cubin, std::string(kCodeSection) + function);
+  MachineInstruction instruction{};
+  for (std::size_t at = 0; at + sizeof instruction <= code.size(); at += sizeof instruction) {
+    std::memcpy(&instruction, code.data() + at, sizeof instruction);
+    visit(at, instruction);
+  }
+}
+
+// Its LDL and STL instructions.
+inline std::vector<Instruction> local_instructions(std::string_view cubin,
+                                                   const std::string& function) {
+  constexpr std::uint64_t kLoadLocal = 0x183;
+  constexpr std::uint64_t kStoreLocal = 0x187;
+  constexpr std::array<std::uint32_t, 8> kWidths = {1, 1, 2, 2, 4, 8, 16, 16};
+  std::vector<Instruction> found;
+  for_each_instruction(cubin, function, [&](std::uint64_t offset, const MachineInstruction& code) {
+    if (code.opcode() != kLoadLocal && code.opcode() != kStoreLocal) return;
+    found.push_back({offset, Space::kLocal,
+                     code.opcode() == kLoadLocal ? Operation::kLoad : Operation::kStore,
+                     kWidths[code.high >> 9 & 7]});
+  });
+  return found;
+}
+
+// By offset. An instruction may be of two kinds.
+inline std::vector<std::pair<std::uint64_t, CodeKind>> notable_instructions(
+    std::string_view cubin, const std::string& function) {
+  constexpr std::uint64_t kZeroRegister = 0xff;
+  constexpr std::uint64_t kRoundUp = 2;
+  constexpr std::uint64_t kFloat = 2;
+  constexpr std::uint64_t kDouble = 3;
+  std::vector<std::pair<std::uint64_t, CodeKind>> found;
+  for_each_instruction(cubin, function, [&](std::uint64_t offset, const MachineInstruction& code) {
+    const auto add = [&](CodeKind kind) { found.emplace_back(offset, kind); };
+    const std::pair from_to(code.high >> 20 & 3, code.high >> 11 & 3);
+    switch (code.opcode()) {
+      case 0x028:  // DMUL
+      case 0x029:  // DADD
+      case 0x02b:  // DFMA
+        return add(CodeKind::kDoubleArithmetic);
+      case 0x110:  // F2F, with a double
+        if (from_to == std::pair(kFloat, kDouble)) add(CodeKind::kFloatToDouble);
+        if (from_to == std::pair(kDouble, kFloat)) add(CodeKind::kDoubleToFloat);
+        return;
+      case 0x106:  // I2F
+      case 0x112:  // I2F, of 64 bits
+      case 0x05a:  // UI2F
+        // There is no instruction to divide. The compiler's sequence begins by rounding the divisor
+        // up, which other code hardly ever does.
+        if ((code.high >> 14 & 3) == kRoundUp) add(CodeKind::kIntegerDivision);
+        return add(CodeKind::kSpecialFunction);
+      case 0x105:  // F2I
+      case 0x111:  // F2I, of 64 bits
+      case 0x108:  // MUFU
+        return add(CodeKind::kSpecialFunction);
+      case 0x182:  // LDC
+        if ((code.low >> 24 & 0xff) != kZeroRegister) add(CodeKind::kIndexedConstant);
+        return;
+      case 0x160:  // TEX, in its two forms, as are the next three
+      case 0x161:
+      case 0x163:  // TLD4
+      case 0x164:
+      case 0x166:  // TLD
+      case 0x167:
+      case 0x16c:  // TXD
+      case 0x16d:
+      case 0x199:  // SULD
+      case 0x19d:  // SUST
+      case 0x1b4:  // UTMALDG
+      case 0x1b5:  // UTMASTG
+      case 0x1b6:  // UTMAREDG
+        return add(CodeKind::kUnseenAccess);
+      case 0x1ba:  // UBLKCP
+      case 0x1bb:  // UBLKRED
+        return add(CodeKind::kBulkCopy);
+      default:
+        return;
+    }
+  });
+  return found;
+}
+
+}  // namespace bwprobe::probe

@@ -27,6 +27,12 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
     cause->finding.id = rule.id;
     const double after = std::max(cause->time_after_fix, kernel.costs.without(rule.lowers));
     cause->finding.gain = {kernel.time, std::clamp(after, 1.0, kernel.time)};
+    // Beside a saturated unit that the fix leaves alone, even a note would point the wrong way.
+    const Resource limit = kernel.costs.limit();
+    if (limit > Resource::kDram && limit < Resource::kSlowestSm && !rule.lowers.has(limit) &&
+        cause->finding.gain->factor() < kWorthwhile) {
+      continue;
+    }
     if (adapt_to_library(kernel, *cause)) causes.push_back(std::move(*cause));
   }
   return causes;

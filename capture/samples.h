@@ -58,16 +58,13 @@ enum class Metric : std::uint8_t {
   kSpecialFunctionInstructions = 27,
   kConstantPercent = 28,
   kTextureFilterPercent = 29,
-  kTextureInputPercent = 30,
   kTextureOutputPercent = 31,
   kL2Percent = 32,
   kL2RequestPercent = 33,  // Of the path from each L1 to L2.
   kHostSectors = 34,
-  kMultiplyPercent = 35,  // The half of the FMA pipeline that also multiplies integers.
-  kL1RequestPercent = 36,
+  kMultiplyPercent = 35,     // The half of the FMA pipeline that also multiplies integers.
   kMemoryStallPercent = 37,  // Of the resident warps' time, as is the next.
   kBarrierStallPercent = 38,
-  kAddressUnitPercent = 39,
 };
 
 struct MetricValue {

@@ -10,21 +10,22 @@ constexpr auto kCounters = std::to_array<std::pair<Metric, Resource>>({
     {Metric::kL2Percent, Resource::kL2},
     {Metric::kL2RequestPercent, Resource::kL2},
     {Metric::kL1Percent, Resource::kL1},
-    {Metric::kL1RequestPercent, Resource::kL1},
     {Metric::kTextureFilterPercent, Resource::kTexture},
-    {Metric::kTextureInputPercent, Resource::kTexture},
     {Metric::kTextureOutputPercent, Resource::kTexture},
     {Metric::kConstantPercent, Resource::kConstant},
-    {Metric::kAddressUnitPercent, Resource::kConstant},
     {Metric::kAtomicPercent, Resource::kAtomics},
     {Metric::kIssuePercent, Resource::kIssue},
     {Metric::kAluPercent, Resource::kInteger},
-    {Metric::kMultiplyPercent, Resource::kInteger},
     {Metric::kFmaPercent, Resource::kFloat},
     {Metric::kFp64Percent, Resource::kDouble},
     {Metric::kSpecialFunctionPercent, Resource::kSpecialFunction},
     {Metric::kTensorPercent, Resource::kTensor},
 });
+
+constexpr std::array kPipelines = {Resource::kInteger, Resource::kFloat, Resource::kDouble,
+                                   Resource::kSpecialFunction, Resource::kTensor};
+constexpr double kNearlyAsBusy = 0.75;
+constexpr double kLopsided = 1.5;
 
 double dram_time(const KernelProfile& kernel) {
   const KernelTraffic& traffic = *kernel.traffic;
@@ -74,6 +75,11 @@ CostModel::CostModel(const KernelProfile& kernel) {
   const double counted_time = kernel.metric(Metric::kDurationNs).value_or(kernel.time);
   for (const auto& [metric, resource] : kCounters)
     raise(resource, kernel.share(metric).value_or(0) * counted_time);
+  // Floats go to both halves of the FMA pipeline, and integers only to one.
+  if (const double half = kernel.share(Metric::kMultiplyPercent).value_or(0) * counted_time;
+      half > kLopsided * (*this)[Resource::kFloat]) {
+    raise(Resource::kInteger, half);
+  }
   raise(Resource::kDram, dram_time(kernel));
   raise(Resource::kPcie, pcie_time(kernel));
   if (const double rate = kernel.ceilings.blocks_per_ns(); rate > 0)
@@ -82,7 +88,14 @@ CostModel::CostModel(const KernelProfile& kernel) {
   for (double& time : times_) time = std::min(time, kernel.time);
 
   if ((*this)[most] >= kSaturated * kernel.time) {
+    // Every pipeline's instructions are issued too, so the pipeline says more.
     limit_ = most;
+    for (const Resource pipeline : kPipelines) {
+      if (most == Resource::kIssue && (*this)[pipeline] >= kNearlyAsBusy * (*this)[most] &&
+          (limit_ == most || (*this)[pipeline] > (*this)[limit_])) {
+        limit_ = pipeline;
+      }
+    }
   } else if (kernel.share(Metric::kSmActivePercent).value_or(1) < kSaturated) {
     limit_ = Resource::kSlowestSm;
   }

@@ -10,7 +10,7 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
   if (used >= found->stride && !found->pattern->names_a_member) {
     // Addresses cannot tell a small struct from neighbouring elements of a plain array, and the two
     // have one fix. Where the caches hide the waste there is nothing to say.
-    if (kernel.time < kNear * kernel.memory_floor) return std::nullopt;
+    if (kernel.is_at_ceiling()) return std::nullopt;
     found->cause.time_after_fix = std::min(found->cause.time_after_fix, kernel.floor());
     found->cause.finding.title = fmt::format("piecemeal access in {}", kernel.name);
     return found->finish(

@@ -54,8 +54,6 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kSpecialFunctionInstructions, "smsp__inst_executed_pipe_xu.sum"},
     {Metric::kConstantPercent, "idc__request_cycles_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kTextureFilterPercent, "l1tex__f_wavefronts.avg.pct_of_peak_sustained_elapsed"},
-    {Metric::kTextureInputPercent,
-     "l1tex__texin_sm2tex_req_cycles_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kTextureOutputPercent,
      "l1tex__tex_writeback_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kL2Percent, "lts__t_sectors.avg.pct_of_peak_sustained_elapsed"},
@@ -63,10 +61,8 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
      "l1tex__m_l1tex2xbar_req_cycles_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kHostSectors, "lts__t_sectors_srcunit_tex_aperture_sysmem.sum"},
     {Metric::kMultiplyPercent, "sm__pipe_fmaheavy_cycles_active.avg.pct_of_peak_sustained_elapsed"},
-    {Metric::kL1RequestPercent, "l1tex__lsuin_requests.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kMemoryStallPercent, "smsp__warp_issue_stalled_long_scoreboard_per_warp_active.pct"},
     {Metric::kBarrierStallPercent, "smsp__warp_issue_stalled_barrier_per_warp_active.pct"},
-    {Metric::kAddressUnitPercent, "sm__inst_executed_pipe_adu.avg.pct_of_peak_sustained_elapsed"},
 });
 
 // Each part fits the hardware at once on GH100. Part 1 counts by patching the kernel, so it has no
@@ -85,7 +81,6 @@ bool is_in_part(Metric metric, std::size_t part) {
     case kAluPercent:
     case kSharedWavefronts:
     case kSharedConflicts:
-    case kTextureInputPercent:
     case kTextureOutputPercent:
     case kMultiplyPercent:
       return part == 2;
@@ -101,8 +96,6 @@ bool is_in_part(Metric metric, std::size_t part) {
       return part == 3;
     // No part has room for these.
     case kConstantPercent:
-    case kAddressUnitPercent:
-    case kL1RequestPercent:
     case kMemoryStallPercent:
     case kBarrierStallPercent:
       return false;

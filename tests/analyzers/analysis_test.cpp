@@ -46,7 +46,7 @@ TEST(Kernels, GetAVerdict) {
   EXPECT_EQ(diagnose({.has_addresses = false}).kernels.at(0).verdict, Verdict::kNotSampled);
   const KernelRow slow = diagnose({.duration = kMillisecond}).kernels.at(0);
   EXPECT_EQ(slow.verdict, Verdict::kSlowUnexplained);
-  EXPECT_THAT(slow.evidence, HasSubstr("36% of its ceiling and no rule knows why"));
+  EXPECT_THAT(slow.evidence, HasSubstr("36% of its ceiling, and no rule has a fix"));
 }
 
 TEST(Kernels, HaveTheSameBytesAndEfficiencyFromAddressesAsFromCounters) {

@@ -19,7 +19,7 @@ TEST(UncoalescedRowPerThread, NamesTheLineAndStrideInARecordedProgram) {
 TEST(UncoalescedRowPerThread, FoldsASmallGridInAsASymptom) {
   const Diagnosis diagnosis = gallery("complex-copy/row-per-thread:original");
   ASSERT_EQ(said(diagnosis), "warning[uncoalesced-row-per-thread]");
-  EXPECT_THAT(evidence(diagnosis), HasSubstr("With it: 12 blocks leave 120 of 132 SMs idle"));
+  EXPECT_THAT(evidence(diagnosis), HasSubstr("Also, 12 blocks leave 120 of 132 SMs idle"));
 }
 
 TEST(UncoalescedRowPerThread, SeesThroughALoopThatWasUnrolledWhole) {

@@ -24,7 +24,8 @@ TEST(UncoalescedStructFields, IsANoteIfTheCacheHidesIt) {
   Kernel kernel{.duration = 165 * kMicrosecond, .accesses = {}};
   for (std::uint64_t field = 0; field < 3; ++field) {
     kernel.accesses.push_back(
-        {.offset = [=](std::uint64_t thread, std::uint64_t) { return 12 * thread + 4 * field; }});
+        {.offset = [=](std::uint64_t thread, std::uint64_t) { return 12 * thread + 4 * field; },
+         .text = "sum += p[i].x + p[i].y + p[i].z;"});
   }
   const Diagnosis diagnosis = diagnose(kernel);
   ASSERT_EQ(said(diagnosis), "note[uncoalesced-struct-fields]");

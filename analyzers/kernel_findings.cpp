@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analyzers/launch_shapes.h"
 #include "analyzers/library_advice.h"
 #include "analyzers/rules/registry.h"
 
@@ -19,6 +20,13 @@ constexpr double kExplainsMost = 0.6;
 constexpr double kNoGain = 1.01;
 constexpr double kShareBeyondSetUp = 0.95;
 
+bool is_triton(const KernelProfile& kernel) {
+  return std::ranges::any_of(kernel.instructions, [](const InstructionStats& stats) {
+    const Location& at = stats.instruction->location;
+    return at.file.ends_with(".py") && at.text.find("tl.") != std::string::npos;
+  });
+}
+
 std::vector<Cause> all_causes(const KernelProfile& kernel) {
   std::vector<Cause> causes;
   for (const rules::KernelRule& rule : rules::registry().kernel_rules) {
@@ -33,6 +41,7 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
         cause->finding.gain->factor() < kWorthwhile) {
       continue;
     }
+    if (rule.fix_in_triton != nullptr && is_triton(kernel)) cause->finding.fix = rule.fix_in_triton;
     if (adapt_to_library(kernel, *cause)) causes.push_back(std::move(*cause));
   }
   return causes;
@@ -95,8 +104,16 @@ KernelCause weigh(const Scope& scope, const KernelProfile& kernel, const Cause& 
   finding.severity = matters && is_worth_fixing(cause) ? Severity::kWarning : Severity::kNote;
   finding.time_saved =
       share_with(scope, kernel, cause) * scope.kernel_time * (1 - 1 / finding.gain->factor());
-  if (finding.gain->factor() < kWorthwhile || kernel.time - finding.gain->after < kLeastSavedNs) {
+  if (const KernelProfile* best = better_block_size(scope, kernel);
+      best != nullptr && finding.gain->after * kNear >= best->time) {
+    finding.severity = Severity::kNote;
+    finding.evidence.push_back(fmt::format(
+        "The program tries several block sizes for this work; {} threads do best, with {}.",
+        best->shape().block.count(), format_time(best->time)));
+  } else if (finding.gain->factor() < kWorthwhile) {
     finding.evidence.emplace_back("On this GPU it costs little.");
+  } else if (kernel.time - finding.gain->after < kLeastSavedNs) {
+    finding.evidence.emplace_back("The launch is so short that this costs little.");
   } else if (!matters) {
     finding.evidence.push_back(
         fmt::format("The kernel has only {} of the kernel time.", format_percent(share)));

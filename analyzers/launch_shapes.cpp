@@ -22,6 +22,25 @@ const KernelProfile* typical_shape(std::vector<const KernelProfile*> shapes) {
   });
 }
 
+const KernelProfile* better_block_size(const Scope& scope, const KernelProfile& kernel) {
+  constexpr double kSameBytes = 0.05;
+  constexpr std::size_t kFewestInSweep = 3;
+  const double bytes = kernel.traffic->useful.total();
+  const KernelProfile* best = &kernel;
+  std::set<Dim3> blocks;
+  for (const KernelProfile* other : scope.kernels) {
+    if (!other->traffic || other->group->range != kernel.group->range ||
+        std::abs(other->traffic->useful.total() - bytes) > kSameBytes * bytes ||
+        other->shape().name != kernel.shape().name) {
+      continue;
+    }
+    blocks.insert(other->shape().block);
+    if (other->time < best->time) best = other;
+  }
+  return blocks.size() >= kFewestInSweep && kernel.time >= kWorthwhile * best->time ? best
+                                                                                    : nullptr;
+}
+
 void match_unsampled_shapes(Scope& scope) {
   for (const std::vector<const KernelProfile*>& shapes : shapes_by_kernel(scope)) {
     // Another block is another arrangement of the threads, and so of their accesses.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "analyzers/kernels/request_cost.h"
@@ -40,6 +41,39 @@ std::vector<KernelRow> grouped_by_range(std::span<const KernelRow> rows) {
     return std::ranges::find(rows, row.range, &KernelRow::range) - rows.begin();
   });
   return grouped;
+}
+
+// A kernel's many grids would push its sampled ones, and every other kernel, out of the table.
+std::vector<KernelRow> with_unsampled_shapes_folded(const std::vector<KernelRow>& rows) {
+  constexpr std::size_t kFewestToFold = 3;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<const KernelRow*>> unsampled;
+  for (const KernelRow& row : rows) {
+    if (row.verdict == Verdict::kNotSampled) unsampled[{row.full_name, row.range}].push_back(&row);
+  }
+  std::vector<KernelRow> folded;
+  std::map<std::string, double> weight;  // A kernel's sampled shapes stand before its others.
+  for (const KernelRow& row : rows) {
+    const std::vector<const KernelRow*>& alike = unsampled[{row.full_name, row.range}];
+    if (alike.size() < kFewestToFold || row.verdict != Verdict::kNotSampled) {
+      folded.push_back(row);
+    } else if (&row == alike[0]) {
+      KernelRow& sum = folded.emplace_back(row);
+      sum.name += fmt::format(" ({} shapes)", alike.size());
+      for (const KernelRow* other : std::span(alike).subspan(1)) {
+        sum.launches += other->launches;
+        sum.total_time += other->total_time;
+        sum.share_of_kernel_time += other->share_of_kernel_time;
+      }
+      sum.time = sum.total_time / static_cast<double>(sum.launches);
+      weight[sum.full_name] = sum.total_time;
+    }
+  }
+  std::ranges::stable_sort(folded, std::greater(), [&](const KernelRow& row) {
+    const bool stands_for_others =
+        row.verdict != Verdict::kNotSampled && weight.contains(row.full_name);
+    return row.total_time + (stands_for_others ? weight[row.full_name] : 0);
+  });
+  return folded;
 }
 
 // With what tells it from the other rows of its kernel and range.
@@ -172,8 +206,9 @@ Table kernel_table(const Diagnosis& diagnosis) {
                {"load eff."},
                {"occupancy"},
                {"verdict", false}}};
-  const std::size_t shown = std::min(diagnosis.kernels.size(), kMostKernels);
-  const std::vector<KernelRow> rows = grouped_by_range(std::span(diagnosis.kernels).first(shown));
+  const std::vector<KernelRow> all = with_unsampled_shapes_folded(diagnosis.kernels);
+  const std::size_t shown = std::min(all.size(), kMostKernels);
+  const std::vector<KernelRow> rows = grouped_by_range(std::span(all).first(shown));
   std::vector<std::string> notes;
   for (const KernelRow& row : rows) {
     const std::string mark = row.is_derived ? "~" : "";
@@ -188,11 +223,10 @@ Table kernel_table(const Diagnosis& diagnosis) {
       notes.emplace_back("~ derived from sampled addresses, not counted.");
   }
   double rest = 0;
-  for (std::size_t i = shown; i < diagnosis.kernels.size(); ++i)
-    rest += diagnosis.kernels[i].share_of_kernel_time;
-  if (shown < diagnosis.kernels.size()) {
+  for (std::size_t i = shown; i < all.size(); ++i) rest += all[i].share_of_kernel_time;
+  if (shown < all.size()) {
     notes.push_back(fmt::format("{} more, with {} of the kernel time, are in the JSON report.",
-                                diagnosis.kernels.size() - shown, format_percent(rest)));
+                                all.size() - shown, format_percent(rest)));
   }
   table.footnote = fmt::format("{}", fmt::join(notes, " "));
   table.shorten_ranges(1);

@@ -11,7 +11,6 @@ namespace {
 
 constexpr double kNegligibleWaste = 0.05;
 constexpr double kRunsOfMisaligned = 3;
-constexpr std::uint64_t kWidestAccess = 16;
 constexpr std::uint64_t kLargestStruct = 256;
 // A table this small stays in the caches, in whatever order it is used.
 constexpr std::uint64_t kSmallTable = 64 << 10;
@@ -65,8 +64,9 @@ std::uint64_t longest_run(const ThreadWalk& walk) {
 bool names_a_member(std::string_view line) {
   for (std::size_t i = 0; i + 2 < line.size(); ++i) {
     const std::string_view pair = line.substr(i, 2);
-    if ((pair == "]." || pair == "->") &&
-        std::isalpha(static_cast<unsigned char>(line[i + 2])) != 0)
+    // In `in[8 * i] * p->scale`, the member is not what is indexed.
+    const bool is_arrow = pair == "->" && line.find('[') == std::string_view::npos;
+    if ((pair == "]." || is_arrow) && std::isalpha(static_cast<unsigned char>(line[i + 2])) != 0)
       return true;
   }
   return false;
@@ -86,10 +86,8 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
   for (const InstructionStats* member : members) {
     lines_and_widths.emplace(member->instruction->location.line, member->instruction->width);
   }
-  // A struct of chars or shorts is copied piece by piece, unless it is declared with an alignment.
-  if (stride <= kWidestAccess && pattern.thread_run >= stride &&
-      pattern.worst.instruction->width < 4)
-    return AccessShape::kStructFields;
+  // What one access could hold is no row: a struct without an alignment, or a few neighbours.
+  if (stride <= kWidestAccess && pattern.thread_run >= stride) return AccessShape::kStructFields;
   // A loop that was unrolled whole is one line that covers the stride.
   const bool covers_stride = fields.size() >= 4 && pattern.thread_run >= stride * 3 / 4;
   if (covers_stride &&

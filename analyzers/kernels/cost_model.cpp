@@ -24,6 +24,8 @@ constexpr auto kCounters = std::to_array<std::pair<Metric, Resource>>({
 
 constexpr std::array kPipelines = {Resource::kInteger, Resource::kFloat, Resource::kDouble,
                                    Resource::kSpecialFunction, Resource::kTensor};
+// Also what saturates a resource whose rate was measured: counters give shares of a peak that no
+// kernel reaches.
 constexpr double kNearlyAsBusy = 0.75;
 constexpr double kLopsided = 1.5;
 
@@ -87,7 +89,9 @@ CostModel::CostModel(const KernelProfile& kernel) {
   const Resource most = busiest();
   for (double& time : times_) time = std::min(time, kernel.time);
 
-  if ((*this)[most] >= kSaturated * kernel.time) {
+  const bool has_measured_rate =
+      Resources{Resource::kDram, Resource::kPcie, Resource::kBlockStarts}.has(most);
+  if ((*this)[most] >= (has_measured_rate ? kNearlyAsBusy : kSaturated) * kernel.time) {
     // Every pipeline's instructions are issued too, so the pipeline says more.
     limit_ = most;
     for (const Resource pipeline : kPipelines) {

@@ -7,6 +7,7 @@
 namespace bwprobe {
 
 inline constexpr std::uint64_t kSectorBytes = 32;
+inline constexpr std::uint64_t kWidestAccess = 16;
 
 struct GlobalCost {
   double bytes = 0;  // Distinct ones: lanes that share an address count once.

@@ -41,8 +41,14 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
                         : "",
                     ways)};
     finding.measurements = {{"conflict_ways", ways}};
-    if (!worst->lane_stride)
-      finding.fix = "rearrange the shared array so that a warp's lanes fall in different banks.";
+    // Padding separates lanes that are in different rows, and only those.
+    const auto far = std::ranges::count_if(
+        worst->example->steps, [&](std::int64_t step) { return step == worst->lane_stride; });
+    if (2 * far <= std::ssize(worst->example->steps)) {
+      finding.fix =
+          "pad, swizzle or reorder the shared array so that a warp's lanes fall in different "
+          "banks.";
+    }
   }
   // Until the banks are the bottleneck, conflicts hide behind the wait for memory.
   const double busy_share = std::min(all.wavefronts / cycles_per_ns / kernel.time, 1.0);

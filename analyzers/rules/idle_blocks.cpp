@@ -4,6 +4,7 @@ namespace bwprobe::rules {
 namespace {
 
 constexpr double kMostWorkingBlocks = 0.5;
+constexpr double kLeastStarting = 0.4;
 
 // A search also writes from few blocks, but all of them read data of their own.
 bool others_read_only_scalars(const AddressSample& sample) {
@@ -30,7 +31,7 @@ std::optional<Cause> idle_blocks(const KernelProfile& kernel) {
   const auto blocks = static_cast<double>(kernel.shape().grid.count());
   const double working = static_cast<double>(sample.footprint.writing_blocks) / blocks;
   const double starting = kernel.costs[Resource::kBlockStarts];
-  if (working == 0 || working > kMostWorkingBlocks || starting < kSaturated * kernel.time ||
+  if (working == 0 || working > kMostWorkingBlocks || starting < kLeastStarting * kernel.time ||
       !others_read_only_scalars(sample)) {
     return std::nullopt;
   }
@@ -44,7 +45,7 @@ std::optional<Cause> idle_blocks(const KernelProfile& kernel) {
       "size the grid for the work that there is or, if only the GPU knows that, let a small grid "
       "loop over it.";
   finding.measurements = {{"blocks", blocks}, {"working_blocks", working * blocks}};
-  return Cause{finding, kernel.memory_floor};
+  return Cause{finding, std::max(kernel.memory_floor, kernel.time - starting)};
 }
 
 }  // namespace bwprobe::rules

@@ -7,7 +7,7 @@ namespace {
 // for 64 bits takes this path too, after a test, while both numbers are small.
 constexpr double kInstructionsInDivision = 24;
 constexpr double kSpecialFunctionsInDivision = 3;
-constexpr double kShareWorthNaming = 0.3;
+constexpr double kShareWorthNaming = 0.2;
 
 }  // namespace
 

@@ -36,14 +36,18 @@ KERNEL_RULE(uncoalesced_access, .lowers = kLayout)
 KERNEL_RULE(local_memory, .lowers = kMemoryPath | kBookkeeping)
 KERNEL_RULE(bank_conflict, .lowers = {kL1})
 KERNEL_RULE(partial_warp_block, .lowers = kArithmetic | Resources{kBlockStarts, kL1, kL2, kConstant}, .is_about_the_grid = true)
-KERNEL_RULE(small_grid, .is_about_the_grid = true)
+KERNEL_RULE(small_grid, .is_about_the_grid = true,
+            .fix_in_triton = "lower BLOCK, or split the work along another axis, for more programs.")
 KERNEL_RULE(tail_wave, .is_about_the_grid = true)
 KERNEL_RULE(load_imbalance, .needs_counters = true)
-KERNEL_RULE(repeated_read, .lowers = kMemoryPath | kBookkeeping)
+KERNEL_RULE(repeated_read, .lowers = kMemoryPath | kBookkeeping,
+            .fix_in_triton = "make BLOCK a whole row, with more num_warps, and load it once.")
 KERNEL_RULE(integer_division, .lowers = kBookkeeping | Resources{kSpecialFunction, kFloat, kConstant}, .needs_counters = true)
-KERNEL_RULE(low_occupancy, .lowers = {kBlockStarts}, .is_about_the_grid = true)
+KERNEL_RULE(low_occupancy, .lowers = {kBlockStarts}, .is_about_the_grid = true,
+            .fix_in_triton = "raise BLOCK if it is small; otherwise raise num_warps, or lower num_stages.")
 KERNEL_RULE(warp_divergence, .lowers = kArithmetic | kMemoryPath | Resources{kBlockStarts, kConstant}, .needs_counters = true)
 KERNEL_RULE(redundant_staging, .lowers = kBookkeeping | Resources{kL1})
 KERNEL_RULE(misaligned_access, .lowers = kMemoryPath)
-KERNEL_RULE(narrow_access, .lowers = kBookkeeping | Resources{kL1, kL2, kBlockStarts, kConstant})
+KERNEL_RULE(narrow_access, .lowers = kBookkeeping | Resources{kL1, kL2, kBlockStarts, kConstant},
+            .fix_in_triton = "raise BLOCK or lower num_warps, until each thread has 16 bytes or more.")
 // clang-format on

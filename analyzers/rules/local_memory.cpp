@@ -23,6 +23,13 @@ const InstructionStats* indexed_access(const KernelProfile& kernel) {
   return busiest;
 }
 
+// Their code has no lines of its own, so it shows as the caller's.
+bool calls_trigonometry(std::string_view line) {
+  return std::ranges::any_of(
+      std::array{"sin(", "sinf(", "cos(", "cosf(", "tan(", "tanf("},
+      [&](const char* call) { return line.find(call) != std::string_view::npos; });
+}
+
 std::optional<double> counted_bytes(const KernelProfile& kernel, double width) {
   const auto loads = kernel.metric(Metric::kLocalLoads);
   const auto stores = kernel.metric(Metric::kLocalStores);
@@ -66,7 +73,14 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const std::string traffic =
       fmt::format("That moves about {} through the caches, beside {} of real data.",
                   format_bytes(bytes), format_bytes(kernel.traffic->useful.total()));
-  if (indexed != nullptr) {
+  if (indexed != nullptr && sample->local_bytes <= kFrameOfSlowPaths &&
+      calls_trigonometry(indexed->instruction->location.text)) {
+    finding.title = fmt::format("large arguments to a sine or cosine in {}", kernel.name);
+    finding.evidence = {
+        "For large arguments, sin, cos and tan take a slow path that works in local memory.",
+        traffic};
+    finding.fix = "keep the argument within a few periods, or use sinpif and cospif.";
+  } else if (indexed != nullptr) {
     finding.evidence = {fmt::format("This {} indexes a per-thread array at run time, so the "
                                     "array's {} bytes live in memory, not in registers.",
                                     noun_of(indexed->instruction->operation), sample->local_bytes),

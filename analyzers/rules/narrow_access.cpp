@@ -34,6 +34,8 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
     if (main == nullptr || stats.requests > main->requests) main = &stats;
   }
   if (main == nullptr || narrow_bytes < 0.6 * bytes) return std::nullopt;
+  // Then the threads wait for local memory, which wider accesses do not change.
+  if (kernel.metric(Metric::kLocalLoads).value_or(0) > main->requests) return std::nullopt;
   const double bytes_in_flight = kernel.bytes_in_flight_per_thread(main->instruction->operation);
   // Many narrow accesses in flight are as good as a wide one. Wider ones also need fewer
   // instructions.
@@ -47,10 +49,14 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
   const std::uint32_t width = main->instruction->width;
   Finding finding = about_kernel(kernel, "narrow access");
   finding.location = kernel.location_of(*main->instruction);
-  finding.evidence = {
-      fmt::format("The accesses are coalesced, but this {} moves only {} a thread: too few bytes "
-                  "are in flight to keep DRAM busy.",
-                  noun_of(main->instruction->operation), format_count(width, "byte"))};
+  const double starting = kernel.costs[Resource::kBlockStarts];
+  finding.evidence = {fmt::format(
+      "The accesses are coalesced, but this {} moves only {} a thread: {}.",
+      noun_of(main->instruction->operation), format_count(width, "byte"),
+      starting >= kSaturated * kernel.time
+          ? fmt::format("that takes {}, and just to start them takes this GPU {}",
+                        format_count(kernel.shape().grid.count(), "block"), format_time(starting))
+          : "too few bytes are in flight to keep the memory busy")};
   finding.fix =
       fmt::format("move 16 bytes a thread: {} elements at once, as a uint4 or float4.", 16 / width);
   finding.measurements = {{"access_bytes", width}};

@@ -20,6 +20,7 @@ struct KernelRule {
   Resources lowers;                // The others' times stay, and bound the gain.
   bool is_about_the_grid = false;  // So it says nothing of the kernel's other launch shapes.
   bool needs_counters = false;
+  const char* fix_in_triton = nullptr;  // Where a kernel has no threads or vector types to change.
 };
 
 struct Registry {

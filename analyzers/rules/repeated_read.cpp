@@ -4,6 +4,7 @@ namespace bwprobe::rules {
 namespace {
 
 constexpr double kFewestReads = 1.4;
+constexpr double kLeastRepeated = 0.2;
 
 struct Repeat {
   const Instruction* first = nullptr;
@@ -16,13 +17,16 @@ std::optional<Repeat> find_repeat(const KernelProfile& kernel) {
   const AddressSample& sample = *kernel.group->addresses;
   std::map<std::pair<std::uint32_t, std::uint32_t>, double>
       repeats;  // Bytes, by the two instructions.
+  double loaded = 0;
+  double repeated = 0;
   std::map<std::uint64_t, std::set<std::uint64_t>> blocks_at;
   for (const WarpTrace& warp : sample.warps) {
     for (const InstructionTrace& trace : warp.traces)
       blocks_at[trace.requests[0].first].insert(warp.block);
   }
   for (const WarpTrace& warp : sample.warps) {
-    std::map<std::uint64_t, std::uint32_t> first_user;  // By the address that it starts at.
+    std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t>
+        first_user;  // By address and lanes.
     for (const InstructionTrace& trace : warp.traces) {
       const Instruction& instruction = sample.instructions[trace.instruction];
       const Request& request = trace.requests[0];
@@ -30,14 +34,18 @@ std::optional<Repeat> find_repeat(const KernelProfile& kernel) {
           std::ranges::count(request.steps, 0) == std::ssize(request.steps)) {
         continue;
       }
-      const auto [earlier, is_new] = first_user.try_emplace(request.first, trace.instruction);
-      if (!is_new && instruction.operation == Operation::kLoad) {
-        repeats[{earlier->second, trace.instruction}] +=
-            static_cast<double>(trace.active_lanes) * instruction.width;
+      const auto [earlier, is_new] =
+          first_user.try_emplace({request.first, request.lanes}, trace.instruction);
+      if (instruction.operation != Operation::kLoad) continue;
+      const double bytes = static_cast<double>(trace.active_lanes) * instruction.width;
+      loaded += bytes;
+      if (!is_new) {
+        repeated += bytes;
+        repeats[{earlier->second, trace.instruction}] += bytes;
       }
     }
   }
-  if (repeats.empty()) return std::nullopt;
+  if (repeats.empty() || repeated < kLeastRepeated * loaded) return std::nullopt;
   const auto& [first, again] =
       std::ranges::max_element(repeats, {}, [](const auto& entry) { return entry.second; })->first;
   return Repeat{&sample.instructions[first], &sample.instructions[again]};

@@ -8,6 +8,19 @@ constexpr double kNoticeableWaste = 0.2;
 constexpr double kDramBytesPerSector = 256;
 constexpr double kL1CyclesPerSector = 4;
 
+// Too few threads to keep any part of the memory busy: they wait as long for one sector as for
+// many.
+bool lacks_threads(const KernelProfile& kernel) {
+  constexpr double kFew = 0.15;
+  constexpr double kIdle = 0.35;
+  if (kernel.occupancy.busy_sms < kFew / 2 * kernel.device->sm_count) return true;
+  const double room = 1.0 * kernel.device->sm_count * kernel.device->threads_per_sm;
+  return kernel.group->counters != nullptr && kernel.threads() < kFew * room &&
+         std::max({kernel.costs[Resource::kDram], kernel.costs[Resource::kL2],
+                   kernel.costs[Resource::kL1] * kernel.device->sm_count /
+                       kernel.occupancy.busy_sms}) < kIdle * kernel.time;
+}
+
 }  // namespace
 
 double cost_of_waste(const KernelProfile& kernel, double sectors, double requests) {
@@ -28,6 +41,8 @@ Cause Uncoalesced::finish(std::string what, std::string fix) {
 std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessShape shape,
                                             std::string_view fault) {
   if (kernel.patterns.empty() || kernel.patterns[0].shape != shape) return std::nullopt;
+  // Only giving up the row per thread also adds threads.
+  if (shape != AccessShape::kRowPerThread && lacks_threads(kernel)) return std::nullopt;
   const AccessPattern& worst = kernel.patterns[0];
   double sectors = 0;
   double wasted = 0;

@@ -11,7 +11,8 @@ std::optional<Cause> uncoalesced_scattered(const KernelProfile& kernel) {
                   "bytes that would fit in {:.0f}.",
                   found->access, pattern.cost.sectors / pattern.requests,
                   (pattern.cost.sectors - pattern.cost.wasted_sectors) / pattern.requests),
-      "sort or bucket the indices, or reorder the data, so that neighbouring threads use nearby "
+      "if the order of the work is free, sort or bucket the indices, or reorder the data, so that "
+      "neighbouring threads use nearby "
       "elements.");
 }
 

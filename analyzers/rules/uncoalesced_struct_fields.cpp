@@ -11,14 +11,20 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
     // Addresses cannot tell a small struct from neighbouring elements of a plain array, and the two
     // have one fix. Where the caches hide the waste there is nothing to say.
     if (kernel.is_at_ceiling()) return std::nullopt;
-    found->cause.time_after_fix = std::min(found->cause.time_after_fix, kernel.floor());
+    const bool is_small = found->stride < kWidestAccess;
+    double& after = found->cause.time_after_fix;
+    after = is_small ? std::min(after, kernel.floor())
+                     : std::max(after, kernel.costs[Resource::kBlockStarts]);
     found->cause.finding.title = fmt::format("piecemeal access in {}", kernel.name);
     return found->finish(
         fmt::format(
             "Each thread {}s {} adjacent bytes, {} at a time, so each {} uses a part of its "
             "sectors.",
             found->access, found->stride, found->pattern->worst.instruction->width, found->access),
-        "move those bytes as one value: a vector type, or a type that is declared with alignas.");
+        found->stride % kWidestAccess == 0 || kWidestAccess % found->stride == 0
+            ? "move 16 bytes at a time, as a vector type or one that is declared with alignas(16)."
+            : "give neighbouring threads neighbouring elements, if need be by way of shared "
+              "memory.");
   }
   if (used >= found->stride) {
     return found->finish(fmt::format("Each thread {}s its {}-byte struct one field at a time, so "

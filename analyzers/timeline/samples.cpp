@@ -11,6 +11,9 @@ struct Tolerance {
 };
 // Counting a launch changes what it finds in the caches, and so its time.
 constexpr Tolerance kWithSameArguments{1.4, 15'000};
+// A short launch that waits for L2 in the timeline run may wait for DRAM when it is counted.
+constexpr double kLongestFromCache = 200'000;
+constexpr double kColdFactor = 3;
 // Other arguments may be only another seed.
 constexpr Tolerance kWithOtherArguments{1.15, 3000};
 
@@ -52,6 +55,8 @@ bool is_same_work(const CounterSample& sample, const GroupMember& member) {
   const std::optional<double> counted = sample.get(Metric::kDurationNs);
   if (!counted || member.faulted || member.crowded > member.duration / 10) return !differs;
   const auto [shorter, longer] = std::minmax({*counted, static_cast<double>(member.duration)});
+  if (!differs && *counted == longer && shorter < kLongestFromCache)
+    return longer <= kColdFactor * shorter + kWithSameArguments.nanoseconds;
   const Tolerance tolerance = differs ? kWithOtherArguments : kWithSameArguments;
   return longer <= tolerance.factor * shorter + tolerance.nanoseconds;
 }

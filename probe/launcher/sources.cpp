@@ -35,6 +35,27 @@ std::string trimmed(std::string_view line) {
       line.substr(first, std::min(line.find_last_not_of(" \t\r") + 1 - first, kMaxBytes)));
 }
 
+// An atomic's own line is in the Toolkit's headers, so the probe gave it that of an instruction
+// nearby, which the compiler may have moved.
+void move_to_the_call(Location& location) {
+  constexpr std::uint32_t kFarthest = 16;
+  if (std::error_code ignored; !fs::is_regular_file(location.file, ignored)) return;
+  std::ifstream file(location.file);
+  std::optional<std::uint32_t> nearest;
+  const auto distance = [&](std::uint32_t line) {
+    return std::max(line, location.line) - std::min(line, location.line);
+  };
+  std::string text;
+  for (std::uint32_t line = 1; line <= location.line + kFarthest && std::getline(file, text);
+       ++line) {
+    const std::size_t call = text.find("atomic");
+    const bool calls = call < text.find("//") && text.find('(', call) != std::string::npos &&
+                       text.find("__global__") == std::string::npos;
+    if (calls && distance(line) <= (nearest ? distance(*nearest) : kFarthest)) nearest = line;
+  }
+  location.line = nearest.value_or(location.line);
+}
+
 }  // namespace
 
 std::string find_repository(Capture& capture) {
@@ -55,6 +76,12 @@ std::string find_repository(Capture& capture) {
 }
 
 void quote_source_lines(Capture& capture) {
+  for (AddressSample& sample : capture.address_samples) {
+    for (Instruction& instruction : sample.instructions) {
+      if (instruction.operation == Operation::kAtomic && instruction.location.has_line())
+        move_to_the_call(instruction.location);
+    }
+  }
   std::map<std::string, std::map<std::uint32_t, std::vector<Location*>>> wanted;
   for_each_location(capture, [&](Location& location) {
     if (!location.has_line()) return;

@@ -9,3 +9,17 @@ extern "C" __global__ void indexed(float* data, int index) {
   for (int i = 0; i < index; ++i) table[i * index % 32] += 1;
   data[threadIdx.x] = table[index];
 }
+
+__constant__ float kTable[64];
+
+extern "C" __global__ void divides(int* data, int by) { data[threadIdx.x] /= by; }
+extern "C" __global__ void converts(const int* in, float* out) {
+  out[threadIdx.x] = in[threadIdx.x];
+}
+extern "C" __global__ void widens(float* data) { data[threadIdx.x] *= 0.1; }
+extern "C" __global__ void looks_up(const int* in, float* out) {
+  out[threadIdx.x] = kTable[in[threadIdx.x]];
+}
+extern "C" __global__ void fetches(cudaTextureObject_t image, float* out) {
+  out[threadIdx.x] = tex1Dfetch<float>(image, threadIdx.x);
+}

@@ -191,7 +191,7 @@ TEST(MetricSet, IsValidOnEveryChipThatCuptiKnows) {
     EXPECT_EQ(std::ranges::count(set.metrics(), Metric::kDramReadBytes),
               chip.ends_with('B') ? 0 : 1)
         << chip;
-    EXPECT_LE(set.passes(), 6) << chip;
+    EXPECT_LE(set.passes(), 8) << chip;
     for (std::size_t part = 0; part < probe::MetricSet::kParts && chip == "GH100"; ++part)
       EXPECT_EQ(probe::MetricSet(chip.c_str(), {}, part).passes(), 1) << part;
   }
@@ -202,6 +202,26 @@ TEST(Cubin, ShowsWhichFunctionsLaunchKernels) {
   EXPECT_THAT(probe::parent_functions(cubin), ::testing::AllOf(::testing::Contains("share_out"),
                                                                Not(::testing::Contains("twice"))));
   EXPECT_TRUE(probe::parent_functions(read_file(helper_path("oldest.cubin"))).empty());
+}
+
+TEST(Cubin, ShowsDivisionsDoublesConstantsAndTextures) {
+  using enum CodeKind;
+  for (const char* build : {"oldest", "newest"}) {
+    const std::string cubin = read_file(helper_path(fmt::format("{}.cubin", build)));
+    const auto kinds_in = [&](const char* function) {
+      std::set<CodeKind> kinds;
+      for (const auto& entry : probe::notable_instructions(cubin, function))
+        kinds.insert(entry.second);
+      kinds.erase(kSpecialFunction);
+      return kinds;
+    };
+    EXPECT_EQ(kinds_in("divides"), std::set{kIntegerDivision}) << build;
+    EXPECT_EQ(kinds_in("converts").size(), 0) << build;
+    EXPECT_EQ(kinds_in("widens"), (std::set{kDoubleArithmetic, kFloatToDouble, kDoubleToFloat}))
+        << build;
+    EXPECT_EQ(kinds_in("looks_up"), std::set{kIndexedConstant}) << build;
+    EXPECT_EQ(kinds_in("fetches"), std::set{kUnseenAccess}) << build;
+  }
 }
 
 TEST(Cubin, ShowsDebugBuildsAndLocalMemory) {

@@ -3,9 +3,9 @@
 namespace bwprobe::test {
 namespace {
 
-Access shifted_by(std::uint64_t bytes) {
-  return {.width = 16,
-          .offset = [=](std::uint64_t thread, std::uint64_t) { return 16 * thread + bytes; }};
+Access shifted_by(std::uint64_t bytes, std::uint32_t width = 16) {
+  return {.width = width,
+          .offset = [=](std::uint64_t thread, std::uint64_t) { return width * thread + bytes; }};
 }
 
 TEST(MisalignedAccess, IsANoteOnARecordedProgram) {
@@ -18,7 +18,7 @@ TEST(MisalignedAccess, IsANoteOnARecordedProgram) {
 }
 
 TEST(MisalignedAccess, LeavesAStencilsNeighboursAlone) {
-  EXPECT_EQ(said(diagnose({.duration = 250 * kMicrosecond, .accesses = {shifted_by(16)}})),
+  EXPECT_EQ(said(diagnose({.duration = 250 * kMicrosecond, .accesses = {shifted_by(4, 4)}})),
             "note[misaligned-access]");
   EXPECT_EQ(said(diagnose({.accesses = {shifted_by(16), shifted_by(32), shifted_by(48)}})), "");
 }

@@ -48,4 +48,14 @@ inline double gain_over_real(const Diagnosis& broken, const Diagnosis& fixed) {
   return gain(broken) / (broken.kernels.at(0).time / fixed.kernels.at(0).time);
 }
 
+// Of a family in the gallery that has a broken and a fixed variant.
+inline void expect_lesson(const std::string& family, const std::string& id, double gain_error) {
+  const Diagnosis broken = gallery(family + "/broken:large");
+  const Diagnosis fixed = gallery(family + "/fixed:large");
+  ASSERT_EQ(said(broken), "warning[" + id + "]");
+  EXPECT_GT(line_of(broken), 0);
+  EXPECT_NEAR(gain_over_real(broken, fixed), 1, gain_error);
+  EXPECT_EQ(said(fixed), "");
+}
+
 }  // namespace bwprobe::test

@@ -103,6 +103,8 @@ AddressSample sample_of(const Kernel& kernel, const LaunchKey& key) {
   }
   for (int buffer = 0; buffer < 3; ++buffer)
     sample.allocations.push_back({address_of(buffer), kernel.buffer_bytes});
+  sample.footprint = kernel.footprint;
+  sample.code = kernel.code;
   return sample;
 }
 

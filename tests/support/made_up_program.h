@@ -46,6 +46,8 @@ struct Kernel {
   bool has_addresses = true;
   std::uint64_t buffer_bytes = kBufferBytes;
   std::uint64_t shift_each_launch = 0;
+  Footprint footprint;
+  std::vector<CodeSite> code;
 };
 
 class Program {

@@ -7,6 +7,15 @@
 
 namespace bwprobe::test {
 
+namespace {
+
+bool is_in(const Capture& gallery, const std::string& variant) {
+  const std::string family = variant.substr(0, variant.find('/'));
+  return std::ranges::count(gallery.processes.at(0).range_marks, family, &RangeMark::name) > 0;
+}
+
+}  // namespace
+
 std::filesystem::path recorded_path(const std::string& name) {
   return source_path("tests/captures/" + name + ".bwprobe");
 }
@@ -23,8 +32,11 @@ Diagnosis recorded(const std::string& name, std::optional<View> without) {
 
 Diagnosis gallery(const std::string& variant) {
   static const Capture capture = recorded_capture("gallery");
+  static const Capture of_limits = recorded_capture("gallery-limits");
   static const Analysis analysis(capture);
-  return analysis.diagnose({variant + "/measurement"});
+  static const Analysis analysis_of_limits(of_limits);
+  const Selection selection{variant + "/measurement"};
+  return (is_in(of_limits, variant) ? analysis_of_limits : analysis).diagnose(selection);
 }
 
 std::vector<std::vector<std::string>> table_rows(const std::string& relative) {

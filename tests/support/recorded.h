@@ -16,7 +16,7 @@ Capture recorded_capture(const std::string& name);
 
 // Such as "cases/signal_energy.bad". A view can be left out, as if it had not been collected.
 Diagnosis recorded(const std::string& name, std::optional<View> without = std::nullopt);
-// A variant in the recording of the whole gallery, such as "gather/broken:large".
+// A variant in the recordings of the gallery, such as "gather/broken:large".
 Diagnosis gallery(const std::string& variant);
 
 // The rows of a tab-separated file, after its header.

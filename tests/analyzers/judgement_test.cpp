@@ -101,7 +101,7 @@ TEST(ASingleLaunch, WithNearlyAllTheTimeIsNoSetUp) {
   slow.name = "slow";
   program.launch(slow);
   program.print(fmt::format("{:.5f} ms", program.benchmark({.duration = 5000, .grid = {100}})));
-  EXPECT_EQ(said(program.diagnose()), "warning[uncoalesced-strided]");
+  EXPECT_EQ(alarms(program.diagnose()), "warning[uncoalesced-strided]");
 }
 
 TEST(Ignoring, AKernelsCauseUncoversItsNext) {

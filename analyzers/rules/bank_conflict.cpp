@@ -2,6 +2,9 @@
 
 namespace bwprobe::rules {
 
+// Indices that come from the data collide about this often in any layout.
+constexpr double kWaysByChance = 4;
+
 std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   const InstructionStats* worst = nullptr;
   SharedCost all;
@@ -31,6 +34,7 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   } else {
     const double ways =
         worst->shared.wavefronts / (worst->shared.wavefronts - worst->shared.conflicts);
+    if (!worst->lane_stride && ways < kWaysByChance) return std::nullopt;
     finding.location = kernel.location_of(*worst->instruction);
     finding.evidence = {
         fmt::format("In this {}, {}{:.0f} lanes meet in one bank and are served in turn.",

@@ -12,6 +12,8 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
   if (kernel.occupancy.waves >= 0.5 ||
       (busy_share > 0.8 && (filled > 0.25 || kernel.time < 1.5 * kernel.floor())))
     return std::nullopt;
+  // A few dependent loads take this long, however many threads share the work.
+  if (kernel.time < kTooShortNs) return std::nullopt;
   // Kernels that run side by side share the GPU by design.
   if (kernel.group->shares_gpu) return std::nullopt;
 

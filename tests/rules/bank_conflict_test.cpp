@@ -27,5 +27,18 @@ TEST(BankConflict, IsNotMisledByPaddingBroadcastsOrWideAccesses) {
   EXPECT_EQ(said(with_shared_load(16, 16)), "");
 }
 
+TEST(BankConflict, IsNotBlamedOnIndicesThatComeFromTheData) {
+  const auto with = [](std::uint64_t (*word)(std::uint64_t)) {
+    const Access lookup{
+        .offset = [=](std::uint64_t thread, std::uint64_t) { return 4 * word(thread); },
+        .iterations = 100,
+        .space = Space::kShared};
+    return said(diagnose(
+        {.duration = 2 * kMillisecond, .accesses = {load(16, 16), store(16, 16), lookup}}));
+  };
+  EXPECT_EQ(with([](std::uint64_t thread) { return 3 * thread * thread * thread % 1009; }), "");
+  EXPECT_EQ(with([](std::uint64_t thread) { return 4 * thread; }), "warning[bank-conflict]");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -35,6 +35,11 @@ std::string why_latency(const KernelProfile& kernel) {
                  kernel.share(Metric::kOccupancyPercent).value_or(kernel.occupancy.theoretical)));
 }
 
+// Latency is what is left when no unit is busy, and only counters show that none is.
+bool is_limit_known(const KernelProfile& kernel) {
+  return kernel.costs.limit() != Resource::kLatency || kernel.group->counters != nullptr;
+}
+
 std::string why_limit(const KernelProfile& kernel) {
   const Resource limit = kernel.costs.limit();
   const double useful = std::max(kernel.traffic->useful.total(), 1.0);
@@ -108,8 +113,7 @@ std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Fi
   constexpr Resources kCachesAndLink = {Resource::kL1,       Resource::kL2,      Resource::kTexture,
                                         Resource::kConstant, Resource::kAtomics, Resource::kPcie};
   if (kCachesAndLink.has(limit)) return {Verdict::kCacheBound, bound};
-  if (limit != Resource::kLatency || kernel.group->counters != nullptr)
-    return {Verdict::kSlowUnexplained, bound};
+  if (is_limit_known(kernel)) return {Verdict::kSlowUnexplained, bound};
   return {Verdict::kSlowUnexplained,
           kernel.library.empty() ? "slow, limit unknown" : "slow, inside " + kernel.library};
 }
@@ -178,9 +182,7 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
     row.dram_bandwidth = *row.dram_bytes / time;
   }
   std::tie(row.verdict, row.verdict_text) = verdict_on(kernel, cause);
-  if (kernel.traffic &&
-      (kernel.costs.limit() != Resource::kLatency || kernel.group->counters != nullptr))
-    row.limit = names_of(kernel.costs.limit()).id;
+  if (kernel.traffic && is_limit_known(kernel)) row.limit = names_of(kernel.costs.limit()).id;
   if (kernel.library.empty() && needs_evidence(kernel, row) &&
       row.share_of_kernel_time + scope.share_that_it_stands_for(kernel) >= kShareThatMatters) {
     row.evidence = fmt::format("It reaches {} of its ceiling, and no rule has a fix. {}{}",

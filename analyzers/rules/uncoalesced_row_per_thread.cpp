@@ -17,8 +17,7 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
       reduces ? "give neighbouring threads neighbouring elements: one warp per row, then reduce "
                 "across the warp."
               : "give neighbouring threads neighbouring elements: one thread per element or, where "
-                "each "
-                "step needs the last, a tile that is transposed in shared memory.");
+                "each step needs the last, a tile that is transposed in shared memory.");
 }
 
 }  // namespace bwprobe::rules

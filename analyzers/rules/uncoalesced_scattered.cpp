@@ -12,8 +12,7 @@ std::optional<Cause> uncoalesced_scattered(const KernelProfile& kernel) {
                   found->access, pattern.cost.sectors / pattern.requests,
                   (pattern.cost.sectors - pattern.cost.wasted_sectors) / pattern.requests),
       "if the order of the work is free, sort or bucket the indices, or reorder the data, so that "
-      "neighbouring threads use nearby "
-      "elements.");
+      "neighbouring threads use nearby elements.");
 }
 
 }  // namespace bwprobe::rules

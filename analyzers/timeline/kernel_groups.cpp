@@ -11,8 +11,6 @@
 namespace bwprobe {
 namespace {
 
-using Member = GroupMember;
-
 // Selects instead of sorting, as does the next, to stay linear in the launches.
 Time at_rank(std::span<Time> durations, std::size_t rank) {
   std::ranges::nth_element(durations, durations.begin() + static_cast<std::ptrdiff_t>(rank));
@@ -38,23 +36,23 @@ Time median_by_time(std::span<Time> durations) {
   return durations[0];
 }
 
-void summarize(KernelGroup& group, const std::vector<Member>& members) {
+void summarize(KernelGroup& group, const std::vector<GroupMember>& members) {
   // Launches that faulted, and the first, say little about the kernel. They count only if no others
   // remain.
-  group.always_faults = std::ranges::all_of(members, &Member::faulted);
-  const auto has_own_time = [&](const Member& m) { return group.always_faults || !m.faulted; };
+  group.always_faults = std::ranges::all_of(members, &GroupMember::faulted);
+  const auto has_own_time = [&](const GroupMember& m) { return group.always_faults || !m.faulted; };
   const bool skips_first = std::any_of(members.begin() + 1, members.end(), has_own_time);
-  const auto is_steady = [&](const Member& m) {
+  const auto is_steady = [&](const GroupMember& m) {
     return has_own_time(m) && !(skips_first && m.ordinal == 0);
   };
   std::vector<Time> durations;
   durations.reserve(members.size());
-  for (const Member& member : members) {
+  for (const GroupMember& member : members) {
     if (is_steady(member)) durations.push_back(member.duration);
   }
   const Time typical = median_by_time(durations);
   Time crowded = 0;
-  for (const Member& member : members) crowded += member.crowded;
+  for (const GroupMember& member : members) crowded += member.crowded;
   group.shares_gpu = crowded > group.total / 5;
   group.alone_share =
       1 - static_cast<double>(crowded) / static_cast<double>(std::max<Time>(group.total, 1));
@@ -63,12 +61,12 @@ void summarize(KernelGroup& group, const std::vector<Member>& members) {
                                      at_rank(durations, durations.size() / 4)) /
                  static_cast<double>(group.time);
 
-  const auto is_typical = [&](const Member& m) {
+  const auto is_typical = [&](const GroupMember& m) {
     return is_steady(m) && std::abs(m.duration - typical) <= group.time / 10;
   };
   const std::uint64_t ordinal = std::ranges::find_if(members, is_typical)->ordinal;
   group.typical_launch = key_of(*group.shape, ordinal);
-  const auto next = std::ranges::upper_bound(members, ordinal, {}, &Member::ordinal);
+  const auto next = std::ranges::upper_bound(members, ordinal, {}, &GroupMember::ordinal);
   if (next != members.end()) group.next_launch = key_of(*group.shape, next->ordinal);
 }
 
@@ -137,7 +135,7 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
 
   KernelGroups result{.of_run = std::vector(process.kernels.size(), kNoIndex)};
   std::map<std::uint64_t, std::uint32_t> index_of;
-  std::vector<std::vector<Member>> members;
+  std::vector<std::vector<GroupMember>> members;
   const std::vector<const IntervalSet*> crowded = crowding.by_shape(process);
   for (const Work& item : work) {
     for (std::uint32_t i = item.first_kernel; i < item.first_kernel + item.kernel_count; ++i) {

@@ -136,8 +136,9 @@ std::optional<Location> SpanFacts::location() const {
 double SpanFacts::most_bandwidth() const {
   const KernelProfile* kernel = main_kernel();
   const Device& device = kernel != nullptr ? *kernel->device : timeline().first_device();
-  const CeilingModel ceilings = timeline().ceilings(device);
   const double peak = device.peak_bandwidth();
+  if (peak <= 0) return std::numeric_limits<double>::infinity();
+  const CeilingModel ceilings = timeline().ceilings(device);
   double most = peak;
   // Data is in DRAM unless it is known to be small.
   double working_set = std::numeric_limits<double>::infinity();
@@ -154,7 +155,6 @@ double SpanFacts::most_bandwidth() const {
   } else if (working_set < 4.0 * device.l2_bytes) {
     most = kBeyondMeasured * ceilings.warm(write_share, working_set);
   }
-  if (peak <= 0) return std::numeric_limits<double>::infinity();
   return std::max(most, peak) * static_cast<double>(timeline().process->devices.size());
 }
 

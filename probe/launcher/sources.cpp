@@ -37,9 +37,9 @@ std::string trimmed(std::string_view line) {
 
 // An atomic's own line is in the Toolkit's headers, so the probe gave it that of an instruction
 // nearby, which the compiler may have moved.
-void move_to_the_call(Location& location) {
+std::uint32_t line_of_the_call(const Location& location) {
   constexpr std::uint32_t kFarthest = 16;
-  if (std::error_code ignored; !fs::is_regular_file(location.file, ignored)) return;
+  if (std::error_code ignored; !fs::is_regular_file(location.file, ignored)) return location.line;
   std::ifstream file(location.file);
   std::optional<std::uint32_t> nearest;
   const auto distance = [&](std::uint32_t line) {
@@ -53,7 +53,21 @@ void move_to_the_call(Location& location) {
                        text.find("__global__") == std::string::npos;
     if (calls && distance(line) <= (nearest ? distance(*nearest) : kFarthest)) nearest = line;
   }
-  location.line = nearest.value_or(location.line);
+  return nearest.value_or(location.line);
+}
+
+void move_atomics_to_their_calls(Capture& capture) {
+  // Unrolled loops and further samples give one line many instructions.
+  std::map<std::pair<std::string, std::uint32_t>, std::uint32_t> calls;
+  for (AddressSample& sample : capture.address_samples) {
+    for (Instruction& instruction : sample.instructions) {
+      Location& location = instruction.location;
+      if (instruction.operation != Operation::kAtomic || !location.has_line()) continue;
+      const auto [call, is_new] = calls.try_emplace({location.file, location.line});
+      if (is_new) call->second = line_of_the_call(location);
+      location.line = call->second;
+    }
+  }
 }
 
 }  // namespace
@@ -76,12 +90,7 @@ std::string find_repository(Capture& capture) {
 }
 
 void quote_source_lines(Capture& capture) {
-  for (AddressSample& sample : capture.address_samples) {
-    for (Instruction& instruction : sample.instructions) {
-      if (instruction.operation == Operation::kAtomic && instruction.location.has_line())
-        move_to_the_call(instruction.location);
-    }
-  }
+  move_atomics_to_their_calls(capture);
   std::map<std::string, std::map<std::uint32_t, std::vector<Location*>>> wanted;
   for_each_location(capture, [&](Location& location) {
     if (!location.has_line()) return;

@@ -1,15 +1,15 @@
 #include "analyzers/analysis.h"
 
-#include "analyzers/checked_numbers.h"
 #include "analyzers/compare/counts.h"
-#include "analyzers/gaps.h"
-#include "analyzers/host/time_breakdown.h"
-#include "analyzers/kernel_findings.h"
-#include "analyzers/kernel_rows.h"
-#include "analyzers/launch_shapes.h"
+#include "analyzers/judgement/checked_numbers.h"
+#include "analyzers/judgement/gaps.h"
+#include "analyzers/judgement/kernel_findings.h"
 #include "analyzers/rules/registry.h"
-#include "analyzers/waiting_kernels.h"
-#include "analyzers/work_counts.h"
+#include "analyzers/scope/launch_shapes.h"
+#include "analyzers/scope/waiting_kernels.h"
+#include "analyzers/summary/kernel_rows.h"
+#include "analyzers/summary/time_breakdown.h"
+#include "analyzers/summary/work_counts.h"
 
 namespace bwprobe {
 namespace {

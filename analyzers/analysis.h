@@ -3,9 +3,9 @@
 #include <deque>
 #include <vector>
 
-#include "analyzers/chart.h"
+#include "analyzers/chart/chart.h"
 #include "analyzers/diagnosis.h"
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "analyzers/names.h"
 #include "analyzers/rules/registry.h"
+#include "analyzers/text/names.h"
 
 namespace bwprobe {
 

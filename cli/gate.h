@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzers/gate.h"
+#include "analyzers/judgement/gate.h"
 #include "capture/capture.h"
 #include "cli/options.h"
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "analyzers/analysis.h"
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 #include "capture/capture_file.h"
 #include "cli/selection.h"
 #include "probe/launcher/child.h"

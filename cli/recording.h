@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzers/selection.h"
+#include "analyzers/scope/selection.h"
 #include "cli/options.h"
 #include "probe/launcher/recorder.h"
 

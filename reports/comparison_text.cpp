@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe::reports {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 #include "reports/json_values.h"
 #include "reports/text.h"
 

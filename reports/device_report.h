@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analyzers/device_check.h"
+#include "analyzers/device/device_check.h"
 
 namespace bwprobe::reports {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 #include "reports/json_values.h"
 #include "reports/text.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzers/chart.h"
+#include "analyzers/chart/chart.h"
 #include "analyzers/compare/comparison.h"
 
 // Pages that load nothing and run nothing. For `link_base`, see link_to().

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 #include "reports/comparison_text.h"
 #include "reports/links.h"
 #include "reports/markdown_syntax.h"

@@ -8,8 +8,8 @@
 #include <span>
 
 #include "analyzers/kernels/request_cost.h"
-#include "analyzers/names.h"
-#include "analyzers/units.h"
+#include "analyzers/text/names.h"
+#include "analyzers/text/units.h"
 #include "reports/links.h"
 
 namespace bwprobe::reports {

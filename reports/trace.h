@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzers/chart.h"
+#include "analyzers/chart/chart.h"
 
 namespace bwprobe::reports {
 

@@ -2,8 +2,8 @@
 
 #include <tuple>
 
-#include "analyzers/chart.h"
-#include "analyzers/scope.h"
+#include "analyzers/chart/chart.h"
+#include "analyzers/scope/scope.h"
 
 // The parts of a process's chart.
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analyzers/compare/comparison.h"
-#include "analyzers/gate.h"
+#include "analyzers/judgement/gate.h"
 
 namespace bwprobe {
 

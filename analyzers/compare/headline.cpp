@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "analyzers/compare/counts.h"
-#include "analyzers/scope.h"
-#include "analyzers/units.h"
+#include "analyzers/scope/scope.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe {
 namespace {

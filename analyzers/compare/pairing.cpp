@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzers/compare/matcher.h"
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 #include "capture/error.h"
 
 namespace bwprobe {

@@ -1,6 +1,6 @@
 #include "analyzers/host/hot_region.h"
 
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 namespace {

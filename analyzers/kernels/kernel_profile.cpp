@@ -1,6 +1,6 @@
 #include "analyzers/kernels/kernel_profile.h"
 
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 #include "capture/library_code.h"
 
 namespace bwprobe {

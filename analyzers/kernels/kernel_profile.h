@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "analyzers/device/ceiling_model.h"
 #include "analyzers/kernels/access_pattern.h"
-#include "analyzers/kernels/ceiling_model.h"
 #include "analyzers/kernels/cost_model.h"
 #include "analyzers/kernels/occupancy.h"
 #include "analyzers/kernels/traffic.h"

@@ -1,5 +1,5 @@
-#include "analyzers/names.h"
 #include "analyzers/rules/wording.h"
+#include "analyzers/text/names.h"
 
 namespace bwprobe::rules {
 namespace {

@@ -1,8 +1,8 @@
 #include <iterator>
 #include <sstream>
 
-#include "analyzers/names.h"
 #include "analyzers/rules/wording.h"
+#include "analyzers/text/names.h"
 
 namespace bwprobe::rules {
 namespace {

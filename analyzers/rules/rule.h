@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "analyzers/finding.h"
-#include "analyzers/scope.h"
-#include "analyzers/units.h"
+#include "analyzers/scope/scope.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe::rules {
 

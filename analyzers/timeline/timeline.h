@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzers/kernels/ceiling_model.h"
+#include "analyzers/device/ceiling_model.h"
 #include "analyzers/timeline/intervals.h"
 #include "analyzers/timeline/kernel_groups.h"
 #include "analyzers/timeline/ordering.h"

@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "probe/addresses/check.h"
-#include "probe/addresses/source_lines.h"
 #include "probe/cuda/machine_code.h"
+#include "probe/cuda/source_lines.h"
 
 namespace bwprobe::embedded {
 std::string_view patch();

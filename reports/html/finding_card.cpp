@@ -1,6 +1,6 @@
 #include "reports/html/finding_card.h"
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 #include "reports/html/bars.h"
 #include "reports/html/warp_map.h"
 #include "reports/links.h"

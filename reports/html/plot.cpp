@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe::reports::html {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "analyzers/chart.h"
+#include "analyzers/chart/chart.h"
 #include "reports/html/markup.h"
 
 namespace bwprobe::reports::html {

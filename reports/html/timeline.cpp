@@ -1,6 +1,6 @@
 #include "reports/html/timeline.h"
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 #include "reports/html/plot.h"
 
 namespace bwprobe::reports::html {

@@ -1,5 +1,5 @@
 #include "analyzers/analysis.h"
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 #include "capture/capture_file.h"
 #include "capture/normalize.h"
 #include "tests/support/expect.h"

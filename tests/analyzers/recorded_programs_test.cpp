@@ -1,4 +1,4 @@
-#include "analyzers/kernels/ceiling_model.h"
+#include "analyzers/device/ceiling_model.h"
 #include "capture/capture_file.h"
 #include "tests/support/expect.h"
 

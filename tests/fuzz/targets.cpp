@@ -4,7 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 #include "analyzers/timing/figures.h"
 #include "capture/capture_file.h"
 #include "probe/cuda/machine_code.h"

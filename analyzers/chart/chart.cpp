@@ -1,11 +1,11 @@
-#include "analyzers/chart.h"
+#include "analyzers/chart/chart.h"
 
 #include <fmt/format.h>
 
 #include "analyzers/analysis.h"
 #include "analyzers/chart/finding_index.h"
 #include "analyzers/chart/tracks.h"
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe {
 namespace {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "analyzers/diagnosis.h"
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 
-WorkCounts count_work(const Scope& scope);
+TimeBreakdown break_down_time(const Scope& scope);
 
 }  // namespace bwprobe

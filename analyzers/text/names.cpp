@@ -1,4 +1,4 @@
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 
 #include <cctype>
 #include <string_view>

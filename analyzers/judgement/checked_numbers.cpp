@@ -1,4 +1,4 @@
-#include "analyzers/checked_numbers.h"
+#include "analyzers/judgement/checked_numbers.h"
 
 #include <cmath>
 

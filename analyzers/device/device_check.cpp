@@ -1,9 +1,9 @@
-#include "analyzers/device_check.h"
+#include "analyzers/device/device_check.h"
 
 #include <fmt/format.h>
 
-#include "analyzers/kernels/ceiling_model.h"
-#include "analyzers/units.h"
+#include "analyzers/device/ceiling_model.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe {
 namespace {

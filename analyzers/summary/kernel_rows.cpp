@@ -1,9 +1,9 @@
-#include "analyzers/kernel_rows.h"
+#include "analyzers/summary/kernel_rows.h"
 
 #include <fmt/ranges.h>
 
-#include "analyzers/names.h"
-#include "analyzers/units.h"
+#include "analyzers/text/names.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe {
 namespace {

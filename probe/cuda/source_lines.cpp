@@ -1,4 +1,4 @@
-#include "probe/addresses/source_lines.h"
+#include "probe/cuda/source_lines.h"
 
 #include <cupti_pcsampling.h>
 

@@ -1,4 +1,4 @@
-#include "analyzers/launch_shapes.h"
+#include "analyzers/scope/launch_shapes.h"
 
 namespace bwprobe {
 

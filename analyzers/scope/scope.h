@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "analyzers/host/hot_region.h"
-#include "analyzers/names.h"
-#include "analyzers/selection.h"
+#include "analyzers/scope/selection.h"
+#include "analyzers/text/names.h"
 #include "analyzers/timing/audit.h"
 
 namespace bwprobe {

@@ -1,8 +1,8 @@
-#include "analyzers/gaps.h"
+#include "analyzers/judgement/gaps.h"
 
 #include <fmt/format.h>
 
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 
 namespace bwprobe {
 namespace {

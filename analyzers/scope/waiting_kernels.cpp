@@ -1,4 +1,4 @@
-#include "analyzers/waiting_kernels.h"
+#include "analyzers/scope/waiting_kernels.h"
 
 namespace bwprobe {
 namespace {

@@ -1,12 +1,12 @@
-#include "analyzers/kernel_findings.h"
+#include "analyzers/judgement/kernel_findings.h"
 
 #include <fmt/ranges.h>
 
 #include <cmath>
 
-#include "analyzers/launch_shapes.h"
-#include "analyzers/library_advice.h"
+#include "analyzers/judgement/library_advice.h"
 #include "analyzers/rules/registry.h"
+#include "analyzers/scope/launch_shapes.h"
 
 namespace bwprobe {
 namespace {

@@ -1,4 +1,4 @@
-#include "analyzers/host/time_breakdown.h"
+#include "analyzers/summary/time_breakdown.h"
 
 #include <utility>
 

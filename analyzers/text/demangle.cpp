@@ -1,6 +1,6 @@
 #include <string_view>
 
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 
 // What __cxa_demangle is built on, from libsupc++. It hands its text over piece by piece, so it can
 // be stopped: a name of 300 bytes can stand for terabytes.

@@ -1,5 +1,5 @@
 #include "analyzers/analysis.h"
-#include "analyzers/launch_shapes.h"
+#include "analyzers/scope/launch_shapes.h"
 
 namespace bwprobe {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 // A kernel that is launched with many grids is still one kernel, and a few samples stand for all.
 

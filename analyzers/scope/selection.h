@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "analyzers/gate.h"
+#include "analyzers/judgement/gate.h"
 
 namespace bwprobe {
 

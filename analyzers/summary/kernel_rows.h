@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analyzers/diagnosis.h"
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 

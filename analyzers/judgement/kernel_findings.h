@@ -5,7 +5,7 @@
 #include <span>
 
 #include "analyzers/finding.h"
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 

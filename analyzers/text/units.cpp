@@ -1,4 +1,4 @@
-#include "analyzers/units.h"
+#include "analyzers/text/units.h"
 
 #include <fmt/format.h>
 

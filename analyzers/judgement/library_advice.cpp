@@ -1,4 +1,4 @@
-#include "analyzers/library_advice.h"
+#include "analyzers/judgement/library_advice.h"
 
 #include "capture/library_code.h"
 

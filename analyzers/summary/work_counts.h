@@ -1,10 +1,10 @@
 #pragma once
 
 #include "analyzers/diagnosis.h"
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 
-TimeBreakdown break_down_time(const Scope& scope);
+WorkCounts count_work(const Scope& scope);
 
 }  // namespace bwprobe

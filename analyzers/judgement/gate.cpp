@@ -1,8 +1,8 @@
-#include "analyzers/gate.h"
+#include "analyzers/judgement/gate.h"
 
 #include <algorithm>
 
-#include "analyzers/names.h"
+#include "analyzers/text/names.h"
 
 namespace bwprobe {
 

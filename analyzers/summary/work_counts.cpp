@@ -1,4 +1,4 @@
-#include "analyzers/work_counts.h"
+#include "analyzers/summary/work_counts.h"
 
 namespace bwprobe {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "analyzers/diagnosis.h"
-#include "analyzers/scope.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 

@@ -4,8 +4,8 @@
 #include "analyzers/judgement/checked_numbers.h"
 #include "analyzers/judgement/gaps.h"
 #include "analyzers/judgement/kernel_findings.h"
+#include "analyzers/judgement/ranking.h"
 #include "analyzers/rules/registry.h"
-#include "analyzers/scope/launch_shapes.h"
 #include "analyzers/scope/waiting_kernels.h"
 #include "analyzers/summary/kernel_rows.h"
 #include "analyzers/summary/time_breakdown.h"
@@ -28,37 +28,6 @@ std::vector<rules::Lead> run_program_rules(Scope& scope) {
                   [&](const Claim* claim) { return explained.contains(claim->facts); });
   }
   return leads;
-}
-
-// One fault in the source is one finding, however many shapes, ranges, threads or ranks show it.
-std::vector<Finding> ranked(std::vector<Finding> findings) {
-  // A false measurement has no gain, and comes first because it makes every other number moot.
-  const auto rank = [](const Finding& f) {
-    const bool is_measurement = f.severity == Severity::kError || !f.gain;
-    return std::tuple(f.severity, is_measurement, is_measurement ? 0 : f.time_saved);
-  };
-  std::ranges::stable_sort(findings, std::greater(), rank);
-  std::vector<Finding> distinct;
-  std::map<std::pair<std::string, bool>, std::size_t> index_of;
-  for (Finding& finding : findings) {
-    const auto [entry, is_new] =
-        index_of.try_emplace({key_of(finding), finding.is_ignored}, distinct.size());
-    if (is_new) {
-      distinct.push_back(std::move(finding));
-    } else if (distinct[entry->second].severity == finding.severity) {
-      distinct[entry->second].time_saved += finding.time_saved;
-    }
-  }
-  std::ranges::stable_sort(distinct, std::greater(), rank);
-  return distinct;
-}
-
-void add_times_in_all_processes(Scope& scope) {
-  std::map<KernelIdentity, double> totals;
-  for (const KernelProfile* kernel : scope.kernels)
-    totals[kernel->identity()] += static_cast<double>(kernel->group->total);
-  for (const KernelProfile* kernel : scope.kernels)
-    scope.time_in_all_processes[kernel] = totals[kernel->identity()];
 }
 
 // Their rows, and the findings of those that no finding about the program has explained.
@@ -117,51 +86,6 @@ Analysis::Analysis(const Capture& capture) : capture_(capture) {
     need_company_.merge(kernels_that_need_company(spans_.emplace_back(timeline, profiles)));
   }
   audit_.emplace(capture.output, spans_);
-}
-
-Scope Analysis::scope_of(const Selection& selection) const {
-  Scope scope{&selection, &*audit_};
-  const auto is_selected = [&](const KernelProfile* kernel) {
-    return kernel == nullptr ? !selection.is_kernel : scope.selects(kernel->shape().name);
-  };
-  for (const SpanIndex& index : spans_) {
-    scope.timelines.push_back(&index.timeline());
-    for (const KernelProfile& kernel : index.profiles()) {
-      if (!scope.covers(index.timeline(), kernel.group->range) || !is_selected(&kernel)) continue;
-      scope.kernels.push_back(&kernel);
-      scope.kernel_time += static_cast<double>(kernel.group->total);
-    }
-  }
-  std::ranges::stable_sort(scope.kernels, std::greater(),
-                           [](const KernelProfile* k) { return k->group->total; });
-
-  if (spans_.size() > 1) add_times_in_all_processes(scope);
-  match_unsampled_shapes(scope);
-  scope.need_company = need_company_;
-
-  const auto is_in_scope = [&](const SpanFacts& facts) {
-    return scope.covers(facts.timeline(), facts.range) && is_selected(facts.main_kernel());
-  };
-  const auto add_timed = [&](const SpanFacts& facts) {
-    for (const auto& entry : facts.kernels)
-      scope.timed_kernels.insert(&facts.window->index->profiles()[entry.first]);
-  };
-  for (const Claim& claim : audit_->claims()) {
-    if (!is_in_scope(*claim.facts)) continue;
-    scope.claims.push_back(&claim);
-    if (claim.is_proven || claim.facts->window->series->strangeness == 0) add_timed(*claim.facts);
-  }
-  const bool has_no_traced_timer = scope.timed_kernels.empty();
-  scope.unexplained_claims = scope.claims;
-  for (const SpanFacts* facts : audit_->timers()) {
-    if (!is_in_scope(*facts)) continue;
-    scope.timers.push_back(facts);
-    if (has_no_traced_timer && facts->window->series->strangeness == 0 &&
-        audit_->has_untraced_result_after(facts->window->end)) {
-      add_timed(*facts);
-    }
-  }
-  return scope;
 }
 
 Diagnosis Analysis::diagnose(const Selection& selection) const {

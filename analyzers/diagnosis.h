@@ -92,6 +92,9 @@ struct KernelRow {
   std::uint64_t launches = 0;
   double total_time = 0;
   double share_of_kernel_time = 0;
+  // Of `total_time`: what its cause's fix saves or, where no fix is known, its time above its
+  // floor.
+  std::optional<double> lost_time;
   double time = 0;    // Of a steady-state launch, as is all below.
   double spread = 0;  // The launches' interquartile range, as a share of `time`.
 
@@ -111,7 +114,8 @@ struct KernelRow {
   bool is_derived = false;  // Bytes and efficiencies are scaled up from sampled addresses.
 
   Verdict verdict = Verdict::kNotSampled;
-  std::string verdict_text;  // A few words, or a finding's id.
+  std::string finding_id;    // Of its cause, if the verdict is kSlow.
+  std::string verdict_text;  // For people: a few words, or that id.
   std::string limit;         // The id of the resource that bounds it; empty if unknown.
   std::string evidence;      // Sentences, for a kernel that is slow with no known fix.
 
@@ -130,6 +134,7 @@ struct CheckedNumber {
   std::optional<double> true_value;
   bool is_correct = true;
   std::string verdict;
+  std::string finding_id;    // Of the finding that calls it false, if one does.
   double tracing_share = 0;  // What bwprobe added to the time behind it. `true_value` is without.
 };
 

@@ -42,6 +42,7 @@ enum class RecordType : std::uint8_t {
   kTracingCost = 22,
   kTimingMode = 23,
   kParentKernel = 24,
+  kLineSample = 25,
 };
 
 enum class View : std::uint8_t { kTimeline, kCounters, kAddresses };

@@ -73,11 +73,12 @@ struct Capture {
   std::vector<AddressSample> address_samples;
   std::vector<Process> processes;
   std::vector<TracingCost> tracing_costs;  // At most one.
+  std::vector<LineSample> line_samples;    // By launch.
 
   template <class Self>
   static auto tables(Self& c) {
     return std::tie(c.output, c.losses, c.ceilings, c.counter_samples, c.address_samples,
-                    c.tracing_costs);
+                    c.tracing_costs, c.line_samples);
   }
 };
 

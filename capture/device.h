@@ -50,6 +50,17 @@ struct BandwidthPoint {
   BWPROBE_FIELDS(traffic, width, working_set, bandwidth)
 };
 
+// What single resources cost, each measured with a kernel that is bound by that one alone. All are
+// 0 in a capture that was recorded without them.
+struct Rates {
+  double block_start_ns = 0;   // From the start of one block to that of the next, anywhere.
+  double load_latency_ns = 0;  // Of DRAM, while all SMs keep it busy.
+  double lone_sector_ns = 0;   // For DRAM, when the sectors around it are not used.
+  double atomic_turn_ns = 0;   // For L2, when all atomics go to one address.
+  double sm_bandwidth = 0;     // What one SM copies, in GB/s.
+  BWPROBE_FIELDS(block_start_ns, load_latency_ns, lone_sector_ns, atomic_turn_ns, sm_bandwidth)
+};
+
 // What one GPU was measured to do. Bandwidths are in GB/s.
 struct Ceilings {
   static constexpr RecordType kType = RecordType::kCeilings;
@@ -64,9 +75,10 @@ struct Ceilings {
   double launch_ns = 0;        // From one launch of an empty kernel to the next.
   double empty_kernel_ns = 0;  // The same within a graph, where the host plays no part.
   std::string doubt;           // Why not to trust these figures; empty if there is no reason.
+  Rates rates;
   BWPROBE_FIELDS(device, points, memcpy_bandwidth, cub_sum_bandwidth, pinned_upload,
                  pinned_download, pageable_upload, pageable_download, launch_ns, empty_kernel_ns,
-                 doubt)
+                 doubt, rates)
 };
 
 // The nanoseconds that each call takes the host, and that its work takes the GPU when more is

@@ -106,6 +106,9 @@ std::size_t enforce(Capture& capture) {
                            [](const Ceilings& c) { return c.points.size() > kCeilingPoints; });
   dropped += std::erase_if(capture.counter_samples,
                            [](const CounterSample& s) { return s.values.size() > kMetrics; });
+  dropped += std::erase_if(capture.line_samples, [](const LineSample& s) {
+    return std::max(s.lines.size(), s.code.size()) > kCountedLines;
+  });
   return dropped + drop_surplus_devices(capture) + drop_overused_samples(capture);
 }
 

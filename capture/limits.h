@@ -17,6 +17,7 @@ inline constexpr std::size_t kProcesses = 4096;
 inline constexpr std::size_t kDevices = 64;  // Of a process; and their models, of a capture.
 inline constexpr std::size_t kCeilingPoints = 1024;
 inline constexpr std::size_t kMetrics = 256;
+inline constexpr std::size_t kCountedLines = 256;  // Of one sample.
 inline constexpr std::size_t kLosses = 4096;
 
 // Cuts texts and call stacks short, and drops the records beyond a limit. Gives how many.

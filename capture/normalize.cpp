@@ -37,8 +37,14 @@ bool is_sane(const Device& device) {
          device.threads_per_sm >= kWarpSize;
 }
 
+bool is_sane(const Rates& rates) {
+  return std::apply([](auto... rate) { return ((rate == 0) && ...) || (is_moderate(rate) && ...); },
+                    rates.fields());
+}
+
 bool is_sane(const Ceilings& ceilings) {
-  return std::ranges::all_of(ceilings.points,
+  return is_sane(ceilings.rates) &&
+         std::ranges::all_of(ceilings.points,
                              [&](const BandwidthPoint& point) {
                                return is_moderate(point.bandwidth) && point.working_set > 0;
                              }) &&
@@ -79,6 +85,12 @@ bool is_sane(const Allocation& allocation) {
 template <class Part>
 bool are_sane(const std::vector<Part>& parts) {
   return std::ranges::all_of(parts, [](const Part& part) { return is_sane(part); });
+}
+
+bool is_sane(const LineSample& sample) {
+  return are_sane(sample.code) && std::ranges::all_of(sample.lines, [](const LineCount& line) {
+           return line.instructions > 0 && line.active_lanes / kWarpSize <= line.instructions;
+         });
 }
 
 bool is_sane(const WarpTrace& warp, const AddressSample& sample) {
@@ -162,11 +174,12 @@ void normalize(Capture& capture) {
   const auto sane = [](const auto& record) { return is_sane(record); };
   std::size_t dropped = keep_if(capture.ceilings, sane) + keep_if(capture.counter_samples, sane) +
                         keep_if(capture.address_samples, sane) +
-                        keep_if(capture.tracing_costs, sane);
+                        keep_if(capture.tracing_costs, sane) + keep_if(capture.line_samples, sane);
   dropped += keep_if(capture.output, [](const OutputLine& line) { return is_instant(line.time); });
   const auto launch = [](const auto& sample) -> const LaunchKey& { return sample.launch; };
   sort_by(capture.counter_samples, launch);
   sort_by(capture.address_samples, launch);
+  sort_by(capture.line_samples, launch);
   sort_by(capture.output, [](const OutputLine& line) { return line.time; });
   for (Process& process : capture.processes) dropped += normalize(process);
   if (surplus > 0) {

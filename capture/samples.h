@@ -170,7 +170,6 @@ struct Footprint {
 
 // The numbers are part of the file format.
 enum class CodeKind : std::uint8_t {
-  kDoubleArithmetic = 0,
   kFloatToDouble = 1,
   kDoubleToFloat = 2,
   kIntegerDivision = 3,  // One for each division, which is many instructions.
@@ -181,12 +180,29 @@ enum class CodeKind : std::uint8_t {
 };
 inline constexpr CodeKind kLastCodeKind = CodeKind::kBulkCopy;
 
-// The instructions of one kind that one source line became, however often they run.
+// The instructions of one kind that one source line became.
 struct CodeSite {
-  CodeKind kind = CodeKind::kDoubleArithmetic;
-  std::uint32_t count = 0;
+  CodeKind kind{};
+  std::uint64_t count = 0;
   Location location;
   BWPROBE_FIELDS(kind, count, location)
+};
+
+// The instructions that one source line ran.
+struct LineCount {
+  Location location;
+  std::uint64_t instructions = 0;  // Of warps.
+  std::uint64_t active_lanes = 0;  // Summed over those.
+  BWPROBE_FIELDS(location, instructions, active_lanes)
+};
+
+// Where the instructions of a kernel that is busy with them come from.
+struct LineSample {
+  static constexpr RecordType kType = RecordType::kLineSample;
+  LaunchKey launch;  // That of its CounterSample. The lines are those of a later launch.
+  std::vector<LineCount> lines;
+  std::vector<CodeSite> code;  // Counts each time that a warp ran an instruction.
+  BWPROBE_FIELDS(launch, lines, code)
 };
 
 struct AddressSample {
@@ -203,7 +219,7 @@ struct AddressSample {
   Location caller;                // The line of the Python script that the launch came from.
   std::uint32_t arguments = 0;    // Their digest, as in a launch's Call.
   Footprint footprint;
-  std::vector<CodeSite> code;
+  std::vector<CodeSite> code;  // Counts each instruction once, however often it runs.
   BWPROBE_FIELDS(launch, entry, instructions, warps, allocations, incomplete, local_instructions,
                  local_bytes, caller, arguments, footprint, code)
 };

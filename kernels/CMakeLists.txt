@@ -3,7 +3,8 @@ if(BWPROBE_GALLERY)
 endif()
 
 add_executable(bwprobe-ceilings
-  ceilings/bandwidth.cu ceilings/conditions.cu ceilings/host_side.cu ceilings/main.cpp)
+  ceilings/bandwidth.cu ceilings/conditions.cu ceilings/host_side.cu ceilings/main.cpp
+  ceilings/rates.cu)
 target_link_libraries(bwprobe-ceilings PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
 add_executable(bwprobe-pace pace/pace.cu)

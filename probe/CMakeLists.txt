@@ -90,7 +90,13 @@ bwprobe_injected_library(bwprobe_timeline
 target_link_libraries(bwprobe_timeline PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
 bwprobe_injected_library(bwprobe_counters
-  counters/metric_set.cpp counters/range_profiler.cpp counters/replay_safety.cpp counters/view.cpp)
+  counters/instruction_counter.cpp
+  counters/line_counts.cpp
+  counters/metric_set.cpp
+  counters/range_profiler.cpp
+  counters/replay_safety.cpp
+  counters/view.cpp
+  cuda/source_lines.cpp)
 target_link_libraries(bwprobe_counters PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
 if(SanitizerApi_FOUND)

@@ -79,8 +79,18 @@ std::string device_report(const Ceilings& ceilings, const DeviceVerdict& verdict
                             format_bandwidth(ceilings.pinned_download)},
                            {"pageable", format_bandwidth(ceilings.pageable_upload),
                             format_bandwidth(ceilings.pageable_download)}}});
-  text += fmt::format("\nAn empty kernel takes {} a launch, or {} in a graph.\n\n",
+  text += fmt::format("\nAn empty kernel takes {} a launch, or {} in a graph.\n",
                       format_time(ceilings.launch_ns), format_time(ceilings.empty_kernel_ns));
+  if (const Rates& rates = ceilings.rates; rates.block_start_ns > 0) {
+    text +=
+        wrap("", fmt::format("A load waits {:.0f} ns for a busy DRAM, and one SM copies {}. In a "
+                             "nanosecond the GPU starts {:.2g} blocks, stores to {:.2g} "
+                             "scattered sectors, or does {:.2g} atomics on one address.",
+                             rates.load_latency_ns, format_bandwidth(rates.sm_bandwidth),
+                             1 / rates.block_start_ns, 1 / rates.lone_sector_ns,
+                             1 / rates.atomic_turn_ns));
+  }
+  text += '\n';
   text += wrap("", "Is this card misconfigured? " + verdict.summary);
   for (const std::string& remark : verdict.remarks) text += wrap("", remark);
   return text;
@@ -109,6 +119,11 @@ std::string device_json(const Ceilings& ceilings, const DeviceVerdict& verdict) 
                     {"pageable_download_gb_per_s", ceilings.pageable_download},
                     {"launch_seconds", ceilings.launch_ns / 1e9},
                     {"graph_launch_seconds", ceilings.empty_kernel_ns / 1e9},
+                    {"block_start_seconds", ceilings.rates.block_start_ns / 1e9},
+                    {"load_latency_seconds", ceilings.rates.load_latency_ns / 1e9},
+                    {"lone_sector_seconds", ceilings.rates.lone_sector_ns / 1e9},
+                    {"atomic_turn_seconds", ceilings.rates.atomic_turn_ns / 1e9},
+                    {"sm_gb_per_s", ceilings.rates.sm_bandwidth},
                     {"health", kHealthNames.at(static_cast<std::size_t>(verdict.health))},
                     {"verdict", verdict.summary},
                     {"remarks", verdict.remarks}});

@@ -97,6 +97,7 @@ Json to_json(const KernelRow& row, const Recording& recording) {
           {"library", row.library.empty() ? Json() : Json(row.library)},
           {"launches", row.launches},
           {"total_seconds", seconds(row.total_time)},
+          {"lost_seconds", row.lost_time ? Json(seconds(*row.lost_time)) : Json()},
           {"seconds", seconds(row.time)},
           {"spread", row.spread},
           {"useful_bytes", or_null(row.useful_bytes)},
@@ -112,7 +113,8 @@ Json to_json(const KernelRow& row, const Recording& recording) {
           {"derived", row.is_derived},
           {"limit", row.limit.empty() ? Json() : Json(row.limit)},
           {"verdict", name_of(row.verdict)},
-          {"verdict_text", row.verdict_text}};
+          {"verdict_text", row.verdict_text},
+          {"evidence", row.evidence}};
 }
 
 Json to_json(const Finding& finding, const Recording& recording) {

@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
-#include <span>
 
 #include "analyzers/kernels/request_cost.h"
 #include "analyzers/text/names.h"
@@ -15,7 +13,6 @@
 namespace bwprobe::reports {
 namespace {
 
-constexpr std::size_t kMostKernels = 12;
 constexpr std::size_t kMostNumbers = 12;
 constexpr std::size_t kLongestOutputLine = 48;
 constexpr double kTracingWorthSaying = 0.05;
@@ -32,65 +29,6 @@ std::string verdict_on(const CheckedNumber& number) {
   if (number.tracing_share <= kTracingWorthSaying) return number.verdict;
   return fmt::format("{}; tracing added {} to its time", number.verdict,
                      format_percent(number.tracing_share));
-}
-
-// A range stands where its first kernel did.
-std::vector<KernelRow> grouped_by_range(std::span<const KernelRow> rows) {
-  std::vector<KernelRow> grouped(rows.begin(), rows.end());
-  std::ranges::stable_sort(grouped, {}, [&](const KernelRow& row) {
-    return std::ranges::find(rows, row.range, &KernelRow::range) - rows.begin();
-  });
-  return grouped;
-}
-
-// A kernel's many grids would push its sampled ones, and every other kernel, out of the table.
-std::vector<KernelRow> with_unsampled_shapes_folded(const std::vector<KernelRow>& rows) {
-  constexpr std::size_t kFewestToFold = 3;
-  std::map<std::pair<std::string_view, std::string_view>, std::vector<const KernelRow*>> unsampled;
-  for (const KernelRow& row : rows) {
-    if (row.verdict == Verdict::kNotSampled) unsampled[{row.full_name, row.range}].push_back(&row);
-  }
-  std::vector<KernelRow> folded;
-  std::map<std::string, double> weight;  // A kernel's sampled shapes stand before its others.
-  for (const KernelRow& row : rows) {
-    const std::vector<const KernelRow*>& alike = unsampled[{row.full_name, row.range}];
-    if (alike.size() < kFewestToFold || row.verdict != Verdict::kNotSampled) {
-      folded.push_back(row);
-    } else if (&row == alike[0]) {
-      KernelRow& sum = folded.emplace_back(row);
-      sum.name += fmt::format(" ({} shapes)", alike.size());
-      for (const KernelRow* other : std::span(alike).subspan(1)) {
-        sum.launches += other->launches;
-        sum.total_time += other->total_time;
-        sum.share_of_kernel_time += other->share_of_kernel_time;
-      }
-      sum.time = sum.total_time / static_cast<double>(sum.launches);
-      weight[sum.full_name] = sum.total_time;
-    }
-  }
-  std::ranges::stable_sort(folded, std::greater(), [&](const KernelRow& row) {
-    const bool stands_for_others =
-        row.verdict != Verdict::kNotSampled && weight.contains(row.full_name);
-    return row.total_time + (stands_for_others ? weight[row.full_name] : 0);
-  });
-  return folded;
-}
-
-// With what tells it from the other rows of its kernel and range.
-std::string name_among(const std::vector<KernelRow>& rows, const KernelRow& row) {
-  const auto has_twin = [&](auto differs) {
-    return std::ranges::any_of(rows, [&](const KernelRow& other) {
-      return other.name == row.name && other.range == row.range && differs(other);
-    });
-  };
-  std::string name = row.name;
-  if (has_twin([&](const KernelRow& other) {
-        return other.grid != row.grid || other.block != row.block;
-      }))
-    name += fmt::format(" <<<{}, {}>>>", format_shape(row.grid), format_shape(row.block));
-  if (row.in_graph && has_twin([](const KernelRow& other) { return !other.in_graph; }))
-    name += " (graph)";
-  return name;
 }
 
 bool leaves_something_open(const Diagnosis& diagnosis) {
@@ -193,45 +131,6 @@ std::vector<std::string> draw(const WarpPicture& picture) {
   lines.push_back(fmt::format("{} of every {} bytes moved are used",
                               format_number(picture.used_bytes_per_sector), kSectorBytes));
   return lines;
-}
-
-Table kernel_table(const Diagnosis& diagnosis) {
-  Table table{{{"kernel", false},
-               {"range", false},
-               {"launches"},
-               {"time"},
-               {"GB/s"},
-               {"of ceiling"},
-               {"DRAM GB/s"},
-               {"load eff."},
-               {"occupancy"},
-               {"verdict", false}}};
-  const std::vector<KernelRow> all = with_unsampled_shapes_folded(diagnosis.kernels);
-  const std::size_t shown = std::min(all.size(), kMostKernels);
-  const std::vector<KernelRow> rows = grouped_by_range(std::span(all).first(shown));
-  std::vector<std::string> notes;
-  for (const KernelRow& row : rows) {
-    const std::string mark = row.is_derived ? "~" : "";
-    table.rows.push_back(
-        {name_among(rows, row), row.range, std::to_string(row.launches), format_time(row.time),
-         mark + cell(row.bandwidth, format_number),
-         mark + cell(row.share_of_ceiling(), format_percent),
-         cell(row.dram_bandwidth, format_number),
-         (row.load_efficiency ? mark : "") + cell(row.load_efficiency, format_percent),
-         cell(row.occupancy, format_percent), row.verdict_text});
-    if (row.is_derived && notes.empty())
-      notes.emplace_back("~ derived from sampled addresses, not counted.");
-  }
-  double rest = 0;
-  for (std::size_t i = shown; i < all.size(); ++i) rest += all[i].share_of_kernel_time;
-  if (shown < all.size()) {
-    notes.push_back(fmt::format("{} more, with {} of the kernel time, are in the JSON report.",
-                                all.size() - shown, format_percent(rest)));
-  }
-  table.footnote = fmt::format("{}", fmt::join(notes, " "));
-  table.shorten_ranges(1);
-  table.drop_empty_columns();
-  return table;
 }
 
 Table number_table(const Diagnosis& diagnosis) {

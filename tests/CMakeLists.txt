@@ -50,7 +50,10 @@ if(BWPROBE_HAS_CUDA)
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -dlink -rdc=true -arch=sm_75 ${parents} -o parents.cubin)
 
   target_sources(bwprobe_tests PRIVATE probe/file_guard_test.cpp probe/guest_test.cpp debug.cubin
-                                       ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp)
+                                       probe/line_counts_test.cpp
+                                       ${PROJECT_SOURCE_DIR}/probe/counters/line_counts.cpp
+                                       ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp
+                                       ${PROJECT_SOURCE_DIR}/probe/cuda/source_lines.cpp)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
   add_dependencies(bwprobe_tests bwprobe_files bwprobe_guest clock_reader file_user
                                  payload_ranges)

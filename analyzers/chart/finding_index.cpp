@@ -23,7 +23,7 @@ FindingIndex::FindingIndex(const Diagnosis& diagnosis) {
     by_kernel_and_id.try_emplace({*finding.kernel, finding.id}, key);
   }
   for (const KernelRow& row : diagnosis.kernels) {
-    if (const auto cause = by_kernel_and_id.find({row.name, row.verdict_text});
+    if (const auto cause = by_kernel_and_id.find({row.name, row.finding_id});
         cause != by_kernel_and_id.end())
       causes_[{row.name, row.range, row.grid, row.block}] = cause->second;
   }

@@ -1,5 +1,6 @@
 #include "analyzers/chart/tracks.h"
 #include "analyzers/rules/open_spans.h"
+#include "analyzers/rules/registry.h"
 
 namespace bwprobe::charting {
 namespace {
@@ -51,7 +52,9 @@ ByProcess<Timed> list_timers(const Scope& scope, const Diagnosis& diagnosis) {
   for (const bool with_events : {false, true}) {
     for (const rules::OpenSpan& open : rules::faulty_open_spans(scope, with_events)) {
       const Finding* finding = finding_on(
-          *open.facts, with_events ? "event-wrong-stream" : "timer-before-sync", diagnosis, true);
+          *open.facts,
+          rules::id_of(with_events ? rules::event_wrong_stream : rules::timer_before_sync),
+          diagnosis, true);
       if (finding == nullptr) continue;
       for (const Claim* claim : open.claims) add({claim->facts, claim->figure.text, finding, true});
       add({open.facts, "", finding, true});
@@ -66,7 +69,7 @@ ByProcess<Timed> list_timers(const Scope& scope, const Diagnosis& diagnosis) {
     }
     add({claim->facts, number->printed,
          number->is_correct ? nullptr
-                            : finding_on(*claim->facts, number->verdict, diagnosis, false)});
+                            : finding_on(*claim->facts, number->finding_id, diagnosis, false)});
     ++number;
   }
   ByProcess<Timed> guesses;

@@ -56,7 +56,8 @@ class FindingComparer {
     if (!finding.kernel) return true;
     const std::string name = kernel_of(finding, true);
     if (!new_sights_.contains(name))
-      return std::ranges::count(after_.findings, "launch-failed", &Finding::id) == 0;
+      return std::ranges::count(after_.findings, rules::id_of(rules::launch_failed),
+                                &Finding::id) == 0;
     const rules::KernelRule* rule = rules::kernel_rule(finding.id);
     const Sight& was = old_sights_[name];
     const Sight& is = new_sights_[name];
@@ -151,7 +152,8 @@ std::vector<FindingChange> compare_findings(const Comparison& comparison,
                                             const std::vector<Accepted>& accepted) {
   std::vector<FindingChange> changes = FindingComparer(comparison).compare();
   const auto mark_accepted = [&] {
-    for (FindingChange& change : changes) accept(change.finding, accepted);
+    for (FindingChange& change : changes)
+      change.finding.is_ignored = is_accepted(change.finding, accepted);
   };
   mark_accepted();
   add_count_regressions(comparison, changes);

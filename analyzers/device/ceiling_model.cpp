@@ -13,6 +13,12 @@ constexpr double kTypicalLaunchNs = 4000;
 constexpr double kTypicalEmptyKernelNs = 1000;
 constexpr double kBeyondAnyCache = 1e18;
 constexpr double kThreadsPerMeasuredBlock = 256;
+constexpr double kTypicalCachedShareOfL2 = 0.75;
+constexpr double kClearlyAboveDram = 1.1;
+constexpr double kTypicalLoadLatencyNs = 560;
+constexpr double kTypicalDramBytesPerLoneSector = 256;
+constexpr double kTypicalCyclesPerAtomic = 3.5;
+constexpr double kTypicalSmBytesPerCycle = 48;
 
 }  // namespace
 
@@ -73,8 +79,28 @@ double CeilingModel::share_with_thread_bytes(double bytes) const {
   return std::min(std::lerp(lower, upper, step - std::floor(step)) / dram(0.5), 1.0);
 }
 
-double CeilingModel::blocks_per_ns() const {
-  return copy_of_width(1) / (2 * kThreadsPerMeasuredBlock);
+double CeilingModel::cached_bytes() const {
+  double most = 0;
+  if (measured_ != nullptr) {
+    const double least = kClearlyAboveDram * dram(0.5);
+    for (const BandwidthPoint& point : measured_->points) {
+      if (point.traffic == Traffic::kCopy && point.width == 0 && point.bandwidth >= least)
+        most = std::max(most, static_cast<double>(point.working_set));
+    }
+  }
+  // A small L2 is never seen to beat DRAM, as a launch that fits in it is too short.
+  return most > 0 ? most : kTypicalCachedShareOfL2 * device_->l2_bytes;
+}
+
+Rates CeilingModel::rates() const {
+  if (measured_ != nullptr && measured_->rates.block_start_ns > 0) return measured_->rates;
+  // With a byte a thread, a copy only waits for its blocks to start.
+  const double byte_copy = copy_of_width(1);
+  return {.block_start_ns = byte_copy > 0 ? 2 * kThreadsPerMeasuredBlock / byte_copy : 0,
+          .load_latency_ns = kTypicalLoadLatencyNs,
+          .lone_sector_ns = kTypicalDramBytesPerLoneSector / dram(0.5),
+          .atomic_turn_ns = kTypicalCyclesPerAtomic / device_->cycles_per_ns(),
+          .sm_bandwidth = kTypicalSmBytesPerCycle * device_->cycles_per_ns()};
 }
 
 double CeilingModel::pinned_transfer(bool upload) const {

@@ -21,8 +21,10 @@ class CeilingModel {
   [[nodiscard]] double best() const;
   // The share of the DRAM ceiling that is in reach when each thread moves only this many bytes.
   [[nodiscard]] double share_with_thread_bytes(double bytes) const;
-  // How fast blocks can be started at all, or 0 if unknown.
-  [[nodiscard]] double blocks_per_ns() const;
+  // The largest working set that was seen to stay in L2 from one launch to the next.
+  [[nodiscard]] double cached_bytes() const;
+  // Where the capture has none, they follow from its bandwidths and from an H200's cycles.
+  [[nodiscard]] Rates rates() const;
 
   [[nodiscard]] double pinned_transfer(bool upload) const;
   [[nodiscard]] double launch_ns() const;

@@ -69,7 +69,7 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
       judge(*claim, number);
     } else {
       number.is_correct = false;
-      number.verdict = correction->second.first->id;
+      number.verdict = number.finding_id = correction->second.first->id;
       number.true_value = correction->second.second;
     }
     const SpanFacts& facts = *claim->facts;

@@ -1,7 +1,8 @@
 #include "analyzers/judgement/gaps.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "analyzers/rules/registry.h"
 #include "analyzers/text/units.h"
 
 namespace bwprobe {
@@ -12,12 +13,11 @@ std::string cost_of(View view, const Capture& capture) {
   const bool has_addresses = !capture.address_samples.empty();
   if (view == View::kTimeline) return "";
   if (!has_counters && !has_addresses) return "no kernel's accesses or launch shape were checked";
-  return view == View::kCounters
-             ? "no DRAM throughput or achieved occupancy, and no check of arithmetic, of constant "
-               "memory, of divergence or of the balance between SMs"
-             : "no source lines or access patterns, and no check for misaligned-access, "
-               "narrow-access, redundant-staging, repeated-read, atomic-contention, out-of-bounds, "
-               "cache-resident, idle-blocks, host or constant memory, division or doubles";
+  return fmt::format("no {}, and no check for {}",
+                     view == View::kCounters
+                         ? "DRAM throughput, achieved occupancy or limit other than memory"
+                         : "source lines or access patterns",
+                     fmt::join(rules::ids_that_need(view), ", "));
 }
 
 void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_failed) {

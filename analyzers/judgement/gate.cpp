@@ -11,9 +11,8 @@ bool Accepted::covers(const Finding& finding) const {
          (kernel.empty() || (finding.kernel && is_called(*finding.kernel, kernel)));
 }
 
-void accept(Finding& finding, const std::vector<Accepted>& accepted) {
-  finding.is_ignored =
-      std::ranges::any_of(accepted, [&](const Accepted& one) { return one.covers(finding); });
+bool is_accepted(const Finding& finding, const std::vector<Accepted>& accepted) {
+  return std::ranges::any_of(accepted, [&](const Accepted& one) { return one.covers(finding); });
 }
 
 }  // namespace bwprobe

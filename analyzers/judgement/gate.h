@@ -17,8 +17,7 @@ struct Accepted {
   [[nodiscard]] bool covers(const Finding& finding) const;
 };
 
-// Sets `is_ignored`.
-void accept(Finding& finding, const std::vector<Accepted>& accepted);
+bool is_accepted(const Finding& finding, const std::vector<Accepted>& accepted);
 
 inline bool trips_gate(const Finding& finding, Severity least) {
   return finding.severity >= least && !finding.is_ignored;

@@ -33,8 +33,8 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
     std::optional<Cause> cause = rule.check(kernel);
     if (!cause) continue;
     cause->finding.id = rule.id;
-    const double after = std::max(cause->time_after_fix, kernel.costs.without(rule.lowers));
-    cause->finding.gain = {kernel.time, std::clamp(after, 1.0, kernel.time)};
+    cause->finding.gain = {kernel.time, time_after(kernel, rule.lowers, cause->relief)};
+    if (cause->finding.gain->factor() < cause->least_gain) continue;
     // Beside a saturated unit that the fix leaves alone, even a note would point the wrong way.
     const Resource limit = kernel.costs.limit();
     if (limit > Resource::kDram && limit < Resource::kSlowestSm && !rule.lowers.has(limit) &&
@@ -42,7 +42,7 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
       continue;
     }
     if (rule.fix_in_triton != nullptr && is_triton(kernel)) cause->finding.fix = rule.fix_in_triton;
-    if (adapt_to_library(kernel, *cause)) causes.push_back(std::move(*cause));
+    if (adapt_to_library(kernel, rule, cause->finding)) causes.push_back(std::move(*cause));
   }
   return causes;
 }

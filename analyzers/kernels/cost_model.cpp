@@ -84,8 +84,8 @@ CostModel::CostModel(const KernelProfile& kernel) {
   }
   raise(Resource::kDram, dram_time(kernel));
   raise(Resource::kPcie, pcie_time(kernel));
-  if (const double rate = kernel.ceilings.blocks_per_ns(); rate > 0)
-    raise(Resource::kBlockStarts, static_cast<double>(kernel.shape().grid.count()) / rate);
+  raise(Resource::kBlockStarts,
+        static_cast<double>(kernel.shape().grid.count()) * kernel.rates.block_start_ns);
   const Resource most = busiest();
   for (double& time : times_) time = std::min(time, kernel.time);
 
@@ -114,10 +114,10 @@ Resource CostModel::busiest() const {
   return static_cast<Resource>(std::ranges::max_element(times_) - times_.begin());
 }
 
-double CostModel::without(Resources lowered) const {
+double CostModel::most_of(Resources resources) const {
   double most = 0;
   for (std::size_t i = 0; i < times_.size(); ++i) {
-    if (!lowered.has(static_cast<Resource>(i))) most = std::max(most, times_[i]);
+    if (resources.has(static_cast<Resource>(i))) most = std::max(most, times_[i]);
   }
   return most;
 }

@@ -50,6 +50,11 @@ class Resources {
     more.bits_ |= bits_;
     return more;
   }
+  constexpr Resources operator~() const {
+    Resources others;
+    others.bits_ = ~bits_;
+    return others;
+  }
 
  private:
   std::uint32_t bits_ = 0;
@@ -73,8 +78,7 @@ class CostModel {
   }
   [[nodiscard]] Resource busiest() const;
   [[nodiscard]] Resource limit() const { return limit_; }
-  // The least that the launch takes after a fix that lowers only these.
-  [[nodiscard]] double without(Resources lowered) const;
+  [[nodiscard]] double most_of(Resources resources) const;
 
  private:
   void raise(Resource resource, double time);

@@ -6,12 +6,6 @@
 namespace bwprobe {
 namespace {
 
-// Beyond this, a working set no longer stays in L2 from one launch to the next.
-constexpr double kUsableShareOfL2 = 0.75;
-
-// What one SM can load and store, as measured on an H100. It bounds a green context's few.
-constexpr double kSmBytesPerCycle = 48;
-
 bool is_users(const Location& location) {
   return location.has_line() && !is_library_source(location.file);
 }
@@ -38,6 +32,7 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
       group(&launches),
       device(&of.device_of(launches)),
       ceilings(of.ceilings(*device)),
+      rates(ceilings.rates()),
       occupancy(*launches.shape, *device),
       name(kernel_name(launches.shape->name)),
       library(library_of(of, launches)),
@@ -67,17 +62,8 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
   ceiling = ceilings.dram(write_share);
   if (runs_from_cache())
     ceiling = std::max(ceiling, ceilings.warm(write_share, traffic->working_set));
-  if (group->sm_count > 0)
-    ceiling = std::min(ceiling, kSmBytesPerCycle * device->sm_count * device->cycles_per_ns());
+  if (group->sm_count > 0) ceiling = std::min(ceiling, rates.sm_bandwidth * device->sm_count);
   memory_floor = traffic->useful.total() / ceiling + kRampNs;
-
-  // The percentages are of the launch that the counters saw, whose time may differ from this run's.
-  const double counted_time = metric(Metric::kDurationNs).value_or(time);
-  for (const Metric pipeline :
-       {Metric::kIssuePercent, Metric::kFmaPercent, Metric::kAluPercent, Metric::kFp64Percent,
-        Metric::kSpecialFunctionPercent, Metric::kTensorPercent}) {
-    arithmetic_floor = std::max(arithmetic_floor, share(pipeline).value_or(0) * counted_time);
-  }
   costs = CostModel(*this);
 }
 
@@ -128,17 +114,21 @@ std::optional<Location> KernelProfile::launch_location() const {
   return launch;
 }
 
+std::span<const CodeSite> KernelProfile::code() const {
+  if (group->lines != nullptr) return group->lines->code;
+  return group->addresses != nullptr ? group->addresses->code : std::span<const CodeSite>();
+}
+
 double KernelProfile::count_in_code(CodeKind kind) const {
   double count = 0;
-  if (group->addresses == nullptr) return count;
-  for (const CodeSite& site : group->addresses->code) count += site.kind == kind ? site.count : 0;
+  for (const CodeSite& site : code())
+    count += site.kind == kind ? static_cast<double>(site.count) : 0;
   return count;
 }
 
 std::optional<Location> KernelProfile::location_in_code(CodeKind kind) const {
   const CodeSite* most = nullptr;
-  if (group->addresses == nullptr) return location();
-  for (const CodeSite& site : group->addresses->code) {
+  for (const CodeSite& site : code()) {
     if (site.kind == kind && is_users(site.location) &&
         (most == nullptr || site.count > most->count))
       most = &site;
@@ -168,7 +158,7 @@ double KernelProfile::bytes_in_flight_per_thread(Operation operation) const {
 
 bool KernelProfile::runs_from_cache() const {
   return traffic && traffic->repeats_addresses && !group->is_flushed &&
-         traffic->working_set <= kUsableShareOfL2 * device->l2_bytes;
+         traffic->working_set <= ceilings.cached_bytes();
 }
 
 }  // namespace bwprobe

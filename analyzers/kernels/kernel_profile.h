@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,9 +21,6 @@ inline constexpr double kWorthwhile = 1.15;
 inline constexpr double kNear = 1.35;
 // A unit that is busy for this share of a launch is what bounds it.
 inline constexpr double kSaturated = 0.6;
-
-// Roughly how long a load waits for DRAM on a busy GPU.
-inline constexpr double kMemoryLatencyNs = 700;
 
 // Starting and draining the GPU, which even an empty kernel's time includes.
 inline constexpr double kRampNs = 1500;
@@ -53,13 +51,17 @@ struct KernelProfile {
   [[nodiscard]] std::optional<Location> launch_location() const;
   [[nodiscard]] std::optional<Location> location_of(const Instruction& instruction) const;
 
-  // How many instructions of this kind its code has, and the user's line with most of them.
+  // Its notable instructions: as often as they ran if its lines were counted, else each once.
+  [[nodiscard]] std::span<const CodeSite> code() const;
+  // How many of those are of this kind, and the user's line with most of them.
   [[nodiscard]] double count_in_code(CodeKind kind) const;
   [[nodiscard]] std::optional<Location> location_in_code(CodeKind kind) const;
 
-  // The least that the launch could take.
+  // What its busiest pipeline needs; 0 without counters.
+  [[nodiscard]] double arithmetic_floor() const { return costs.most_of(kArithmetic); }
+  // The least that the launch could take with the instructions that it has.
   [[nodiscard]] double floor() const {
-    return std::min(std::max(memory_floor, arithmetic_floor), time);
+    return std::min(std::max(memory_floor, arithmetic_floor()), time);
   }
   // The same if each thread keeps moving as few bytes as now.
   [[nodiscard]] double floor_with_same_threads() const {
@@ -76,6 +78,7 @@ struct KernelProfile {
   const KernelGroup* group;
   const Device* device;
   CeilingModel ceilings;
+  Rates rates;
   Occupancy occupancy;
   std::string name;
   std::string library;  // Empty if the kernel is the program's own.
@@ -87,10 +90,9 @@ struct KernelProfile {
   std::vector<AccessPattern> patterns;
   std::optional<KernelTraffic> traffic;
 
-  double ceiling = 0;           // GB/s, for its mix of reads and writes and its working set.
-  double memory_floor = 0;      // Its useful bytes at the ceiling, and the start of a launch.
-  double arithmetic_floor = 0;  // What its busiest pipeline needs; 0 without counters.
-  CostModel costs;              // Empty without `traffic`.
+  double ceiling = 0;       // GB/s, for its mix of reads and writes and its working set.
+  double memory_floor = 0;  // Its useful bytes at the ceiling, and the start of a launch.
+  CostModel costs;          // Empty without `traffic`.
 };
 
 }  // namespace bwprobe

@@ -3,11 +3,17 @@
 namespace bwprobe::rules {
 namespace {
 
-// L2 takes the work for one cache line in turns, at worst about this long: a turn for each sector
+// L2 takes the work for one cache line in turns: a turn for each sector
 // of a request, and one more for each lane that shares its address with another.
-constexpr double kNsPerTurn = 3;
 constexpr std::uint64_t kLineBytes = 128;
-constexpr double kSlicesAtWork = 16;
+constexpr double kLinesPerSlice = 2;  // At worst: a hash of the address picks the slice.
+constexpr double kSlicesAtWork = 8;
+constexpr double kMost = 0.5;
+// Of the busiest slice's time. Below it, the counters show that atomics do not queue.
+constexpr double kBusySlice = 0.15;
+// A kernel that already reduces before its atomics has done the main thing.
+constexpr double kLoadsPerAtomicOfAReduction = 16;
+constexpr double kLeastGainOfAReduction = 2;
 
 struct Targets {
   std::size_t addresses = 0;
@@ -55,14 +61,12 @@ std::optional<Cause> atomic_contention(const KernelProfile& kernel) {
   }
   if (busiest == nullptr) return std::nullopt;
   const Targets targets = targets_of(*kernel.group->addresses, busiest->index);
-  const double cost =
-      turns * kNsPerTurn / std::min(static_cast<double>(targets.lines), kSlicesAtWork);
-  // A kernel that already reduces before its atomics has done the main thing.
-  const bool reduces_first = atomics < loads / 16;
-  const double after = std::max(kernel.floor_with_same_threads(), kernel.time - cost);
-  if (targets.shared_share < 0.5 || cost < 0.5 * kernel.time ||
-      kernel.time < (reduces_first ? 2 : kWorthwhile) * after ||
-      kernel.share(Metric::kAtomicPercent).value_or(1) < 0.15) {
+  const Waste waste{.atomic_turns =
+                        turns / std::clamp(static_cast<double>(targets.lines) / kLinesPerSlice, 1.0,
+                                           kSlicesAtWork)};
+  const bool reduces_first = atomics < loads / kLoadsPerAtomicOfAReduction;
+  if (targets.shared_share < kMost || cost_of(kernel, waste) < kMost * kernel.time ||
+      kernel.share(Metric::kAtomicPercent).value_or(1) < kBusySlice) {
     return std::nullopt;
   }
 
@@ -78,7 +82,7 @@ std::optional<Cause> atomic_contention(const KernelProfile& kernel) {
           ? "give each block its own copy in shared memory, and merge that once at the end."
           : "reduce within the warp and the block first, then do one atomic per block.";
   finding.measurements = {{"atomics", atomics}, {"sampled_addresses", targets.addresses}};
-  return Cause{finding, after};
+  return Cause{finding, {.waste = waste}, "", reduces_first ? kLeastGainOfAReduction : kWorthwhile};
 }
 
 }  // namespace bwprobe::rules

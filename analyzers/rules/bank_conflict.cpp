@@ -4,6 +4,9 @@ namespace bwprobe::rules {
 
 // Indices that come from the data collide about this often in any layout.
 constexpr double kWaysByChance = 4;
+constexpr double kNoticeableRepeats = 0.3;
+constexpr double kNoticeableShareOfTime = 0.1;
+constexpr double kBusyBanks = 0.5;
 
 std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   const InstructionStats* worst = nullptr;
@@ -20,10 +23,9 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
     all = {kernel.metric(Metric::kSharedWavefronts).value_or(0),
            worst != nullptr ? std::min(all.conflicts, *counted) : *counted};
   }
-  // An SM's banks serve one pass a cycle.
-  const double cycles_per_ns = kernel.occupancy.busy_sms * kernel.device->cycles_per_ns();
-  const double lost = all.conflicts / cycles_per_ns;
-  if (all.conflicts < 0.3 * all.wavefronts || lost < 0.1 * kernel.time) return std::nullopt;
+  if (all.conflicts < kNoticeableRepeats * all.wavefronts ||
+      cost_of(kernel, {.bank_passes = all.conflicts}) < kNoticeableShareOfTime * kernel.time)
+    return std::nullopt;
 
   Finding finding = about_kernel(kernel, "shared-memory bank conflicts");
   finding.fix = "pad each row of the tile by one element, and index it with the padded width.";
@@ -55,9 +57,9 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
     }
   }
   // Until the banks are the bottleneck, conflicts hide behind the wait for memory.
-  const double busy_share = std::min(all.wavefronts / cycles_per_ns / kernel.time, 1.0);
-  const double saved = busy_share >= 0.5 ? lost : lost * busy_share;
-  return Cause{finding, std::max(kernel.floor_with_same_threads(), kernel.time - saved)};
+  const double busy_share = cost_of(kernel, {.bank_passes = all.wavefronts}) / kernel.time;
+  const double exposed = busy_share >= kBusyBanks ? 1 : busy_share;
+  return Cause{finding, {.waste = Waste{.bank_passes = exposed * all.conflicts}}};
 }
 
 }  // namespace bwprobe::rules

@@ -17,7 +17,7 @@ std::optional<Cause> divergent_constant(const KernelProfile& kernel) {
   finding.fix =
       "copy the table to shared memory at the start of the block, or read it from global memory.";
   finding.measurements = {{"constant_cache_share", busy}};
-  return Cause{finding, kernel.memory_floor_with_same_threads()};
+  return Cause{finding};
 }
 
 }  // namespace bwprobe::rules

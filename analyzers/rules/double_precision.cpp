@@ -21,7 +21,7 @@ std::optional<Cause> double_precision(const KernelProfile& kernel) {
       "if a float's precision will do, write literals as 0.5f, and call powf and expf, or __powf "
       "and __expf.";
   finding.measurements = {{"fp64_share", busy}};
-  return Cause{finding, kernel.memory_floor_with_same_threads()};
+  return Cause{finding};
 }
 
 }  // namespace bwprobe::rules

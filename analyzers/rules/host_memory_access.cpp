@@ -3,6 +3,9 @@
 namespace bwprobe::rules {
 namespace {
 
+// A warm-up and one real launch make two.
+constexpr double kFewestCrossings = 2.5;
+
 // Whether most launches were queued before the one before them was waited for, so that the host
 // had no safe moment to change their input.
 bool leaves_host_no_turn(const KernelProfile& kernel) {
@@ -33,7 +36,8 @@ std::optional<Cause> host_memory_access(const KernelProfile& kernel) {
     return std::nullopt;
   const double crossings = bytes * static_cast<double>(kernel.group->launches) /
                            std::max(pinned_bytes(*kernel.timeline->process), bytes);
-  if ((crossings < 2.5 && !kernel.traffic->repeats_addresses) || !leaves_host_no_turn(kernel))
+  if ((crossings < kFewestCrossings && !kernel.traffic->repeats_addresses) ||
+      !leaves_host_no_turn(kernel))
     return std::nullopt;
 
   Finding finding = about_kernel(kernel, "input read from host memory");
@@ -48,9 +52,10 @@ std::optional<Cause> host_memory_access(const KernelProfile& kernel) {
       format_bandwidth(kernel.ceilings.pinned_transfer(true)))};
   finding.fix = "copy the data to the GPU once, and give the kernel that copy.";
   finding.measurements = {{"host_bytes", bytes}};
-  return Cause{finding,
-               std::max(kernel.floor_with_same_threads(),
-                        kernel.traffic->on_host.written / kernel.ceilings.pinned_transfer(false))};
+  const double written = kernel.traffic->on_host.written;
+  return Cause{
+      finding,
+      {.only_partly = {Resource::kPcie}, .their_share = written / std::max(bytes, written)}};
 }
 
 }  // namespace bwprobe::rules

@@ -45,7 +45,7 @@ std::optional<Cause> idle_blocks(const KernelProfile& kernel) {
       "size the grid for the work that there is or, if only the GPU knows that, let a small grid "
       "loop over it.";
   finding.measurements = {{"blocks", blocks}, {"working_blocks", working * blocks}};
-  return Cause{finding, std::max(kernel.memory_floor, kernel.time - starting)};
+  return Cause{finding, {.gives_threads_more = true, .waste = Waste{.blocks = blocks}}};
 }
 
 }  // namespace bwprobe::rules

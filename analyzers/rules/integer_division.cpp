@@ -16,11 +16,13 @@ std::optional<Cause> integer_division(const KernelProfile& kernel) {
   const double instructions = kernel.metric(Metric::kWarpInstructions).value_or(0);
   if (in_code == 0 || instructions == 0 || !kArithmetic.has(kernel.costs.limit()))
     return std::nullopt;
-  // Counters give the unit's instructions, and the code says which share of those is for dividing.
-  const double divisions = kernel.metric(Metric::kSpecialFunctionInstructions).value_or(0) *
-                           in_code /
-                           std::max(kernel.count_in_code(CodeKind::kSpecialFunction),
-                                    kSpecialFunctionsInDivision * in_code);
+  // Without counted lines, the code says which share of the special functions is for dividing.
+  const double divisions = kernel.group->lines != nullptr
+                               ? in_code
+                               : kernel.metric(Metric::kSpecialFunctionInstructions).value_or(0) *
+                                     in_code /
+                                     std::max(kernel.count_in_code(CodeKind::kSpecialFunction),
+                                              kSpecialFunctionsInDivision * in_code);
   const double share = std::min(divisions * kInstructionsInDivision / instructions, 1.0);
   if (share < kShareWorthNaming) return std::nullopt;
 
@@ -36,7 +38,7 @@ std::optional<Cause> integer_division(const KernelProfile& kernel) {
       "divisor a constant, or multiply by its reciprocal.";
   finding.measurements = {{"divisions_per_thread", per_thread}};
   return Cause{finding,
-               std::max(kernel.memory_floor_with_same_threads(), kernel.time * (1 - share)),
+               {.share_of_launch = 1 - share},
                fmt::format("{} of its instructions divide integers", format_percent(share))};
 }
 

@@ -61,7 +61,7 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
     const double unprofiled = std::min(std::max({launch, in_graph, slot - added}), observed);
     const double after_fix =
         can_merge(kernel)
-            ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor)
+            ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor())
             : in_graph;
     found[&kernel].add({1, running, observed, unprofiled, std::min(after_fix, unprofiled),
                         slot > observed ? 1U : 0U, std::max(slot - observed, 0.0)});

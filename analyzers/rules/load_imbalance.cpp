@@ -23,7 +23,8 @@ std::optional<Cause> load_imbalance(const KernelProfile& kernel) {
       "cut the largest pieces of work into pieces of bounded size, and spread them over the grid.";
   finding.measurements = {{"active_sm_share", active}};
   return Cause{
-      finding, std::max(kernel.memory_floor, kernel.time * active),
+      finding,
+      {.gives_threads_more = true, .share_of_launch = active},
       fmt::format("the average SM is idle for {} of the launch", format_percent(1 - active))};
 }
 

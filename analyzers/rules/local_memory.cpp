@@ -3,6 +3,11 @@
 namespace bwprobe::rules {
 namespace {
 
+constexpr double kNoticeableShareOfData = 0.25;
+constexpr double kWordsInSector = 8;
+// It is written back, fetched again, and evicts as much real data.
+constexpr double kTripsOfASpill = 3;
+
 // A spill runs about as often as the sampled instruction nearest to it.
 double estimated_lanes(const KernelProfile& kernel, const Instruction& spill) {
   const auto distance = [&](const InstructionStats& stats) {
@@ -62,7 +67,8 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const bool is_plausible = counted || indexed != nullptr ||
                             (sample != nullptr && sample->local_bytes > kFrameOfSlowPaths);
   const double bytes = counted.value_or(estimate);
-  if (!is_plausible || bytes == 0 || bytes < 0.25 * kernel.traffic->useful.total())
+  if (!is_plausible || bytes == 0 ||
+      bytes < kNoticeableShareOfData * kernel.traffic->useful.total())
     return std::nullopt;
 
   Finding finding = about_kernel(kernel, indexed != nullptr  ? "array in local memory"
@@ -99,8 +105,8 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   finding.is_certain = counted || indexed != nullptr;
   finding.measurements = {{"local_bytes", bytes}, {"registers", kernel.shape().registers}};
   // At worst each byte goes all the way to DRAM, and costs a whole sector if lanes index apart.
-  const double cost = bytes * (indexed != nullptr ? 8 : 3) / kernel.ceilings.dram(0.5);
-  return Cause{finding, std::max(kernel.floor(), kernel.time - cost)};
+  const double trips = indexed != nullptr ? kWordsInSector : kTripsOfASpill;
+  return Cause{finding, {.gives_threads_more = true, .waste = Waste{.dram_bytes = trips * bytes}}};
 }
 
 }  // namespace bwprobe::rules

@@ -24,7 +24,7 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
   const Occupancy& occupancy = kernel.occupancy;
   const double floor = kernel.floor_with_same_threads();
   if (occupancy.theoretical > 0.5 || occupancy.waves < 0.5 || kernel.time < kNear * floor ||
-      kernel.arithmetic_floor > kernel.memory_floor ||
+      kernel.arithmetic_floor() > kernel.memory_floor ||
       kernel.share(Metric::kL1Percent).value_or(0) > kSaturated) {
     return std::nullopt;
   }
@@ -32,12 +32,12 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
   const double resident = kernel.share(Metric::kOccupancyPercent).value_or(occupancy.theoretical);
   const double in_flight = resident * kernel.device->threads_per_sm * kernel.device->sm_count *
                            kernel.bytes_in_flight_per_thread(Operation::kLoad);
-  const double needed = kernel.ceiling * kMemoryLatencyNs;
+  const double needed = kernel.ceiling * kernel.rates.load_latency_ns;
   if (kernel.group->addresses != nullptr ? in_flight == 0 || in_flight > needed
                                          : occupancy.theoretical > 0.25)
     return std::nullopt;
-  if (kernel.arithmetic_floor == 0 &&
-      kernel.time > 4 * kernel.traffic->requested.total() / in_flight * kMemoryLatencyNs)
+  if (kernel.arithmetic_floor() == 0 && kernel.time > 4 * kernel.traffic->requested.total() /
+                                                          in_flight * kernel.rates.load_latency_ns)
     return std::nullopt;
 
   const auto [limiter, fix] = limiter_and_fix(kernel);
@@ -54,7 +54,7 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
   // Small blocks are also started too slowly to fill even the places that they have.
   const double share_left =
       occupancy.theoretical * (occupancy.limiter == Limiter::kBlockSize ? 0.5 : 1);
-  return Cause{finding, std::max(floor, kernel.time * share_left), symptom};
+  return Cause{finding, {.share_of_launch = share_left}, symptom};
 }
 
 }  // namespace bwprobe::rules

@@ -3,8 +3,7 @@
 namespace bwprobe::rules {
 
 std::optional<Cause> misaligned_access(const KernelProfile& kernel) {
-  // The sector that two warps share comes from DRAM once, so only the caches do extra work.
-  constexpr double kTimePerWastedShare = 0.15;
+  constexpr double kNoticeableWaste = 0.03;
   const auto worst =
       std::ranges::find(kernel.patterns, AccessShape::kMisaligned, &AccessPattern::shape);
   double sectors = 0;
@@ -13,7 +12,7 @@ std::optional<Cause> misaligned_access(const KernelProfile& kernel) {
     sectors += pattern.cost.sectors;
     if (pattern.shape == AccessShape::kMisaligned) wasted += pattern.cost.wasted_sectors;
   }
-  if (worst == kernel.patterns.end() || wasted < 0.03 * sectors) return std::nullopt;
+  if (worst == kernel.patterns.end() || wasted < kNoticeableWaste * sectors) return std::nullopt;
 
   const Instruction& instruction = *worst->worst.instruction;
   const std::uint64_t offset = std::ranges::min(worst->worst.example->addresses()) % kSectorBytes;
@@ -29,8 +28,7 @@ std::optional<Cause> misaligned_access(const KernelProfile& kernel) {
       "start each array and each row on a multiple of 32 bytes: pad the header, or use "
       "cudaMallocPitch.";
   finding.measurements = {{"offset_bytes", offset}};
-  return Cause{finding, std::max(kernel.floor(),
-                                 kernel.time * (1 - kTimePerWastedShare * wasted / sectors))};
+  return Cause{finding, {.gives_threads_more = true, .waste = Waste{.cached_sectors = wasted}}};
 }
 
 }  // namespace bwprobe::rules

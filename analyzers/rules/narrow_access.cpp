@@ -5,16 +5,18 @@ namespace {
 
 // A word per thread is how most kernels are written, and is short of the ceiling on fast GPUs.
 constexpr double kGainThatFaultsAWord = 2;
+// Wider accesses need fewer instructions for indexing.
+constexpr double kInstructionsLeft = 0.5;
+constexpr double kMostOfTheBytes = 0.6;
+constexpr double kReadsAgain = 1.5;
 
 // Only a kernel that is as slow as its few bytes in flight predict is slow because of them.
 bool is_held_back_by_width(const KernelProfile& kernel) {
-  if (kernel.arithmetic_floor > 0)
-    return kernel.arithmetic_floor < kSaturated * kernel.time &&
+  if (kernel.arithmetic_floor() > 0)
+    return kernel.arithmetic_floor() < kSaturated * kernel.time &&
            kernel.share(Metric::kL1Percent).value_or(0) < kSaturated;
-  const double rate = kernel.ceilings.blocks_per_ns();
-  const double starting_blocks =
-      rate > 0 ? static_cast<double>(kernel.shape().grid.count()) / rate : 0;
-  return kernel.time <= kNear * std::max(kernel.floor_with_same_threads(), starting_blocks);
+  return kernel.time <=
+         kNear * std::max(kernel.floor_with_same_threads(), kernel.costs[Resource::kBlockStarts]);
 }
 
 }  // namespace
@@ -33,16 +35,15 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
     narrow_bytes += stats.global.bytes;
     if (main == nullptr || stats.requests > main->requests) main = &stats;
   }
-  if (main == nullptr || narrow_bytes < 0.6 * bytes) return std::nullopt;
+  if (main == nullptr || narrow_bytes < kMostOfTheBytes * bytes) return std::nullopt;
   // Then the threads wait for local memory, which wider accesses do not change.
   if (kernel.metric(Metric::kLocalLoads).value_or(0) > main->requests) return std::nullopt;
   const double bytes_in_flight = kernel.bytes_in_flight_per_thread(main->instruction->operation);
-  // Many narrow accesses in flight are as good as a wide one. Wider ones also need fewer
-  // instructions.
-  const double floor = std::max(kernel.memory_floor, kernel.arithmetic_floor / 2);
+  // Many narrow accesses in flight are as good as a wide one.
+  const double floor = std::max(kernel.memory_floor, kInstructionsLeft * kernel.arithmetic_floor());
   if (bytes_in_flight >= 16 || kernel.time < kWorthwhile * floor ||
       !is_held_back_by_width(kernel) ||
-      kernel.traffic->requested.total() > 1.5 * kernel.traffic->useful.total()) {
+      kernel.traffic->requested.total() > kReadsAgain * kernel.traffic->useful.total()) {
     return std::nullopt;
   }
 
@@ -64,7 +65,9 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
                      kernel.floor_with_same_threads() < kWorthwhile * floor)) {
     finding.severity = Severity::kNote;
   }
-  return Cause{finding, floor};
+  return Cause{
+      finding,
+      {.gives_threads_more = true, .only_partly = kBookkeeping, .their_share = kInstructionsLeft}};
 }
 
 }  // namespace bwprobe::rules

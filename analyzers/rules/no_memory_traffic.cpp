@@ -13,11 +13,8 @@ constexpr double kFewestThreads = 1024;
 
 // What the GPU needs just to start every block.
 bool takes_no_longer_than_starting(const KernelProfile& kernel) {
-  const double rate = kernel.ceilings.blocks_per_ns();
-  const double starting =
-      rate > 0 ? kernel.threads() /
-                     std::min<double>(static_cast<double>(kernel.shape().block.count()), 256) / rate
-               : 0;
+  const double starting = kernel.rates.block_start_ns * kernel.threads() /
+                          std::min<double>(static_cast<double>(kernel.shape().block.count()), 256);
   return kernel.time < 2 * starting + 5000;
 }
 

@@ -19,9 +19,8 @@ std::optional<Cause> partial_warp_block(const KernelProfile& kernel) {
   const double share_left =
       used *
       (kernel.occupancy.limiter == Limiter::kBlockSize ? kernel.occupancy.theoretical / 2 : 1);
-  const double floor =
-      std::max(kernel.memory_floor_with_same_threads(), kernel.arithmetic_floor * used);
-  return Cause{finding, std::max(floor, kernel.time * share_left),
+  return Cause{finding,
+               {.only_partly = kArithmetic, .their_share = used, .share_of_launch = share_left},
                fmt::format("blocks of {} threads leave a warp partly empty", threads)};
 }
 

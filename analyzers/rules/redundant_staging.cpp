@@ -81,7 +81,7 @@ std::optional<Cause> redundant_staging(const KernelProfile& kernel) {
       "Each thread reads back only what it stored itself, once: nothing is shared or reused, so "
       "the tile and its barrier only add delay."};
   finding.fix = "keep the value in a register, and drop the tile and the __syncthreads().";
-  return Cause{finding, kernel.floor_with_same_threads()};
+  return Cause{finding};
 }
 
 }  // namespace bwprobe::rules

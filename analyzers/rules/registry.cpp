@@ -3,18 +3,19 @@
 namespace bwprobe::rules {
 namespace {
 
-std::string id_of(std::string function) {
+std::string hyphenated(std::string function) {
   std::ranges::replace(function, '_', '-');
   return function;
 }
 
 Registry list_rules() {
   using enum Resource;
-  constexpr Resources kLayout = kMemoryPath | kBookkeeping | Resources{kAtomics};
+  constexpr Resources kLayout = kMemoryPath | Resources{kAtomics};
   Registry all;
-#define PROGRAM_RULE(name) all.program_rules.push_back({id_of(#name), name});
+#define PROGRAM_RULE(name, ...) \
+  all.program_rules.push_back({.id = hyphenated(#name), .check = name, __VA_ARGS__});
 #define KERNEL_RULE(name, ...) \
-  all.kernel_rules.push_back({.id = id_of(#name), .check = name, __VA_ARGS__});
+  all.kernel_rules.push_back({.id = hyphenated(#name), .check = name, __VA_ARGS__});
 #include "analyzers/rules/list.h"
 #undef PROGRAM_RULE
 #undef KERNEL_RULE
@@ -26,6 +27,22 @@ Registry list_rules() {
 const Registry& registry() {
   static const Registry all = list_rules();
   return all;
+}
+
+std::string id_of(std::vector<Lead> (*check)(const Scope&)) {
+  return std::ranges::find(registry().program_rules, check, &ProgramRule::check)->id;
+}
+
+std::vector<std::string> ids_that_need(View view) {
+  std::vector<std::string> ids;
+  for (const ProgramRule& rule : registry().program_rules) {
+    if (view == View::kAddresses && rule.needs_addresses) ids.push_back(rule.id);
+  }
+  for (const KernelRule& rule : registry().kernel_rules) {
+    if (view == View::kAddresses ? rule.needs_addresses : rule.needs_counters)
+      ids.push_back(rule.id);
+  }
+  return ids;
 }
 
 const KernelRule* kernel_rule(const std::string& id) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzers/finding.h"
+#include "analyzers/kernels/gain.h"
 #include "analyzers/scope/scope.h"
 #include "analyzers/text/units.h"
 
@@ -30,11 +31,13 @@ struct Lead {
 // What may be slowing one kernel down.
 struct Cause {
   Finding finding;
-  double time_after_fix;
-  std::string symptom;  // A clause for another cause's "With it:", if this one loses to it.
+  Relief relief;
+  std::string symptom;  // A clause for another cause's evidence, if this one loses to it.
+  double least_gain =
+      0;  // Good code has this shape too, so with less to gain it is not even a note.
 };
 
-#define PROGRAM_RULE(name) std::vector<Lead> name(const Scope& scope);
+#define PROGRAM_RULE(name, ...) std::vector<Lead> name(const Scope& scope);
 #define KERNEL_RULE(name, ...) std::optional<Cause> name(const KernelProfile& kernel);
 #include "analyzers/rules/list.h"
 #undef PROGRAM_RULE

@@ -24,8 +24,6 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
                         device.sm_count - blocks, device.sm_count)
           : fmt::format("its {:.0f} threads fill {} of the GPU", kernel.threads(),
                         format_percent(filled));
-  const double after = std::max(kernel.floor(), kernel.time * filled);
-  if (kernel.time < kWorthwhile * after) return std::nullopt;
   Finding finding = about_kernel(kernel, "grid too small");
   finding.location = kernel.launch_location();
   finding.evidence = {
@@ -33,7 +31,8 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
   finding.fix = fmt::format("split the work over {} blocks or more, each thread doing less.",
                             kernel.occupancy.blocks_per_sm * device.sm_count);
   finding.measurements = {{"blocks", blocks}, {"sms", device.sm_count}};
-  return Cause{finding, after, symptom};
+  return Cause{
+      finding, {.gives_threads_more = true, .share_of_launch = filled}, symptom, kWorthwhile};
 }
 
 }  // namespace bwprobe::rules

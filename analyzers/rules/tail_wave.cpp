@@ -2,17 +2,18 @@
 
 namespace bwprobe::rules {
 
+constexpr double kThinWave = 0.2;
+// A thin last wave has the SMs and the memory to itself, and may finish early.
+constexpr double kLeastGain = 1.25;
+
 std::optional<Cause> tail_wave(const KernelProfile& kernel) {
   const double waves = kernel.occupancy.waves;
   const double whole_waves = std::ceil(waves);
   if (waves <= 1 || whole_waves / waves < kWorthwhile) return std::nullopt;
-  // A thin last wave has the SMs and the memory to itself and may finish early: the floor tells.
-  const double after =
-      std::max(kernel.floor_with_same_threads(), kernel.time * waves / whole_waves);
   // Without counters, a kernel that is busy with arithmetic to the end would look the same.
   const bool is_one_block_per_sm = kernel.occupancy.blocks_per_sm == 1;
-  if (kernel.time < 1.25 * after ||
-      (kernel.arithmetic_floor == 0 && !is_one_block_per_sm && waves - std::floor(waves) > 0.2))
+  if (kernel.arithmetic_floor() == 0 && !is_one_block_per_sm &&
+      waves - std::floor(waves) > kThinWave)
     return std::nullopt;
 
   const std::uint64_t at_once =
@@ -27,8 +28,10 @@ std::optional<Cause> tail_wave(const KernelProfile& kernel) {
   finding.fix = fmt::format(
       "spread the work over a multiple of {} blocks, or over many more and shorter ones.", at_once);
   finding.measurements = {{"waves", waves}};
-  return Cause{finding, after,
-               fmt::format("the last of {:.0f} waves is nearly empty", whole_waves)};
+  return Cause{finding,
+               {.share_of_launch = waves / whole_waves},
+               fmt::format("the last of {:.0f} waves is nearly empty", whole_waves),
+               kLeastGain};
 }
 
 }  // namespace bwprobe::rules

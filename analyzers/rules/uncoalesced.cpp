@@ -4,9 +4,6 @@ namespace bwprobe::rules {
 namespace {
 
 constexpr double kNoticeableWaste = 0.2;
-// A lone sector is fetched from DRAM with its neighbour, at a fraction of the streaming rate.
-constexpr double kDramBytesPerSector = 256;
-constexpr double kL1CyclesPerSector = 4;
 
 // Too few threads to keep any part of the memory busy: they wait as long for one sector as for
 // many.
@@ -22,15 +19,6 @@ bool lacks_threads(const KernelProfile& kernel) {
 }
 
 }  // namespace
-
-double cost_of_waste(const KernelProfile& kernel, double sectors, double requests) {
-  const double in_dram = sectors * kDramBytesPerSector / kernel.ceilings.dram(0.5);
-  const double in_l1 =
-      sectors * kL1CyclesPerSector / kernel.occupancy.busy_sms / kernel.device->cycles_per_ns();
-  // With few warps, each request's latency is paid in turn.
-  const double warps_at_once = kernel.threads() / kWarpSize / std::max(kernel.occupancy.waves, 1.0);
-  return std::max({in_dram, in_l1, requests / warps_at_once * kMemoryLatencyNs});
-}
 
 Cause Uncoalesced::finish(std::string what, std::string fix) {
   cause.finding.evidence.insert(cause.finding.evidence.begin(), std::move(what));
@@ -80,13 +68,9 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
                                                : fmt::format("on line {}", second.location.line)));
   }
   // Giving up the row per thread changes what a thread does; the other fixes only move the data.
-  const double floor =
-      shape == AccessShape::kRowPerThread ? kernel.floor() : kernel.floor_with_same_threads();
-  return Uncoalesced{
-      &worst,
-      stride,
-      noun_of(instruction.operation),
-      {finding, std::max(floor, kernel.time - cost_of_waste(kernel, wasted, requests))}};
+  const Relief relief{.gives_threads_more = shape == AccessShape::kRowPerThread,
+                      .waste = Waste{.lone_sectors = wasted, .requests = requests}};
+  return Uncoalesced{&worst, stride, noun_of(instruction.operation), {finding, relief}};
 }
 
 }  // namespace bwprobe::rules

@@ -19,7 +19,4 @@ struct Uncoalesced {
 std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessShape shape,
                                             std::string_view fault);
 
-// The most time that this many wasted sectors can cost the kernel.
-double cost_of_waste(const KernelProfile& kernel, double sectors, double requests);
-
 }  // namespace bwprobe::rules

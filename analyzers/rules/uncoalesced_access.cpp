@@ -30,9 +30,10 @@ std::optional<Cause> uncoalesced_access(const KernelProfile& kernel) {
                                   noun_of(operation), format_percent(efficiency)),
                       "Which line does it, and in what pattern, takes the addresses view."};
   finding.fix = "give neighbouring threads neighbouring elements.";
-  return Cause{finding,
-               std::max(kernel.floor(), kernel.time - cost_of_waste(kernel, in_loads + in_stores,
-                                                                    sectors / kWarpSize))};
+  return Cause{
+      finding,
+      {.gives_threads_more = true,
+       .waste = Waste{.lone_sectors = in_loads + in_stores, .requests = sectors / kWarpSize}}};
 }
 
 }  // namespace bwprobe::rules

@@ -11,10 +11,12 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
     // Addresses cannot tell a small struct from neighbouring elements of a plain array, and the two
     // have one fix. Where the caches hide the waste there is nothing to say.
     if (kernel.is_at_ceiling()) return std::nullopt;
-    const bool is_small = found->stride < kWidestAccess;
-    double& after = found->cause.time_after_fix;
-    after = is_small ? std::min(after, kernel.floor())
-                     : std::max(after, kernel.costs[Resource::kBlockStarts]);
+    // Wider accesses than the thread's bytes need fewer threads, and so fewer blocks.
+    if (found->stride < kWidestAccess) {
+      found->cause.relief = {.gives_threads_more = true};
+    } else {
+      found->cause.relief.only_partly = {Resource::kBlockStarts};
+    }
     found->cause.finding.title = fmt::format("piecemeal access in {}", kernel.name);
     return found->finish(
         fmt::format(

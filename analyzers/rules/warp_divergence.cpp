@@ -31,7 +31,18 @@ std::optional<Cause> split_access(const KernelProfile& kernel) {
   finding.fix =
       fmt::format("let the branch choose only the value, and {} it once, outside.", access);
   finding.measurements = {{"active_lanes", active}};
-  return Cause{finding, std::max(kernel.memory_floor, kernel.time * active / kWarpSize)};
+  return Cause{finding, {.gives_threads_more = true, .share_of_launch = active / kWarpSize}};
+}
+
+std::optional<Location> line_with_most_idle_lanes(const KernelProfile& kernel) {
+  if (kernel.group->lines == nullptr || kernel.group->lines->lines.empty())
+    return kernel.location();
+  const LineCount& worst =
+      *std::ranges::max_element(kernel.group->lines->lines, {}, [](const LineCount& line) {
+        return kWarpSize * static_cast<double>(line.instructions) -
+               static_cast<double>(line.active_lanes);
+      });
+  return worst.location.has_line() ? worst.location : kernel.location();
 }
 
 }  // namespace
@@ -45,13 +56,11 @@ std::optional<Cause> warp_divergence(const KernelProfile& kernel) {
       static_cast<double>(kernel.shape().block.count()) / kernel.occupancy.warps_per_block;
   const double active = kernel.metric(Metric::kThreadInstructions).value_or(0) / warp_instructions;
   // Idle lanes cost only where instructions are what the kernel waits for.
-  if (active <= 0 || active > kMostLanes * lanes || kernel.arithmetic_floor < 0.5 * kernel.time)
+  if (active <= 0 || active > kMostLanes * lanes || kernel.arithmetic_floor() < 0.5 * kernel.time)
     return std::nullopt;
-  const double after =
-      std::max(kernel.memory_floor_with_same_threads(), kernel.time * active / lanes);
-  if (kernel.time < kWorthwhile * after) return std::nullopt;
 
   Finding finding = about_kernel(kernel, "warp divergence");
+  finding.location = line_with_most_idle_lanes(kernel);
   finding.evidence = {
       fmt::format("On average {} of a warp's {:.0f} lanes are active: its threads take different "
                   "paths, which it runs one after another.",
@@ -59,8 +68,10 @@ std::optional<Cause> warp_divergence(const KernelProfile& kernel) {
   finding.fix =
       "arrange the work so that the threads of a warp take the same branch and loop equally often.";
   finding.measurements = {{"active_lanes", active}};
-  return Cause{finding, after,
-               fmt::format("only {} of {:.0f} lanes are active", format_number(active), lanes)};
+  return Cause{finding,
+               {.share_of_launch = active / lanes},
+               fmt::format("only {} of {:.0f} lanes are active", format_number(active), lanes),
+               kWorthwhile};
 }
 
 }  // namespace bwprobe::rules

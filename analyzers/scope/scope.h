@@ -28,7 +28,8 @@ struct Scope {
   [[nodiscard]] double own_share_of(const KernelProfile& kernel) const {
     return static_cast<double>(kernel.group->total) / std::max(kernel_time, 1.0);
   }
-  // With its like in the other processes, or no kernel of a job with many ranks would matter.
+  // Adds the same launches in the other processes. In a job with many ranks, each rank has only a
+  // small share of the time, so otherwise no kernel would be worth a warning.
   [[nodiscard]] double share_of(const KernelProfile& kernel) const {
     const auto in_all = time_in_all_processes.find(&kernel);
     return in_all == time_in_all_processes.end() ? own_share_of(kernel)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <string>
 
@@ -15,7 +14,7 @@ struct Selection {
   std::vector<Accepted> accepted;
 
   [[nodiscard]] bool accepts(const Finding& finding) const {
-    return std::ranges::any_of(accepted, [&](const Accepted& one) { return one.covers(finding); });
+    return is_accepted(finding, accepted);
   }
 };
 

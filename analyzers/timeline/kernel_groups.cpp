@@ -93,6 +93,7 @@ void find_stand_ins(std::vector<KernelGroup>& groups) {
       continue;
     group.stand_in = twin->second;
     group.counters = groups[twin->second].counters;
+    group.lines = groups[twin->second].lines;
   }
 }
 

@@ -37,9 +37,10 @@ struct KernelGroup {
   std::uint32_t stand_in = kNoIndex;
 
   const CounterSample* counters = nullptr;
+  const LineSample* lines = nullptr;
   const AddressSample* addresses = nullptr;
   const AddressSample* next_addresses = nullptr;
-  bool has_sample_of_other_work = false;  // It is left out of those three.
+  bool has_sample_of_other_work = false;  // It is left out of those.
 };
 
 struct KernelGroups {

@@ -73,6 +73,10 @@ void attach_samples(const Capture& capture, std::span<const GroupMember> members
     group.has_sample_of_other_work = !is_same_work(*sample, *member);
     if (group.has_sample_of_other_work) return;
     group.counters = sample;
+    const auto lines = std::ranges::lower_bound(capture.line_samples, sample->launch, std::less(),
+                                                &LineSample::launch);
+    if (lines != capture.line_samples.end() && lines->launch == sample->launch)
+      group.lines = &*lines;
     may_differ = has_other_arguments(*sample, *member);
   }
   auto found = samples_of(group, members, capture.address_samples);

@@ -141,6 +141,7 @@ void measure_bandwidth(Ceilings& ceilings) {
         check(cudaMemcpyAsync(memory.get() + largest / 2, memory.get(), largest / 2,
                               cudaMemcpyDeviceToDevice, cudaStreamPerThread));
       });
+  ceilings.rates = measure_rates(ceilings.device, memory.get(), largest);
 }
 
 }  // namespace bwprobe::ceilings

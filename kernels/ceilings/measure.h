@@ -7,6 +7,8 @@
 namespace bwprobe::ceilings {
 
 void measure_bandwidth(Ceilings& ceilings);
+// `memory` is on the GPU, and several times the size of its L2.
+Rates measure_rates(const Device& device, char* memory, std::size_t bytes);
 void measure_host_side(Ceilings& ceilings);
 // Sets `doubt` if the GPU is shared or running slow just now.
 void check_conditions(Ceilings& ceilings);

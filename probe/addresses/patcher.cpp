@@ -38,15 +38,14 @@ std::vector<CodeSite> code_sites(std::string_view cubin, const std::string& func
   std::vector<CodeSite> sites;
   for (const auto& [kind, all] : offsets) {
     const std::size_t stride = all.size() / kMostLookUps + 1;
-    const bool needs_lines =
-        kind != CodeKind::kSpecialFunction && kind != CodeKind::kDoubleArithmetic;
+    const bool needs_lines = kind != CodeKind::kSpecialFunction;
     for (std::size_t i = 0; i < all.size(); i += stride) {
       CodeSite next{kind, 0, needs_lines ? lines.at(all[i]) : Location{}};
       auto site = std::ranges::find_if(sites, [&](const CodeSite& known) {
         return known.kind == next.kind && known.location == next.location;
       });
       if (site == sites.end()) site = sites.insert(site, std::move(next));
-      site->count += static_cast<std::uint32_t>(std::min(stride, all.size() - i));
+      site->count += std::min(stride, all.size() - i);
     }
   }
   return sites;

@@ -13,15 +13,6 @@ namespace {
 
 constexpr std::size_t kBytesForProfiler = std::size_t{256} << 20;
 
-std::string chip_of(CUcontext context) {
-  std::uint32_t device = 0;
-  BWPROBE_CUPTI(cuptiGetDeviceId, context, &device);
-  CUpti_Device_GetChipName_Params chip{.structSize = CUpti_Device_GetChipName_Params_STRUCT_SIZE,
-                                       .deviceIndex = device};
-  BWPROBE_CUPTI(cuptiDeviceGetChipName, &chip);
-  return chip.pChipName;
-}
-
 std::vector<std::uint8_t> availability_in(CUcontext context) {
   CUpti_Profiler_GetCounterAvailability_Params query{
       .structSize = BWPROBE_SIZE_THROUGH(query, pCounterAvailabilityImage), .ctx = context};
@@ -47,6 +38,15 @@ void disable(CUpti_RangeProfiler_Object* profiler) {
 }
 
 }  // namespace
+
+std::string chip_of(CUcontext context) {
+  std::uint32_t device = 0;
+  BWPROBE_CUPTI(cuptiGetDeviceId, context, &device);
+  CUpti_Device_GetChipName_Params chip{.structSize = CUpti_Device_GetChipName_Params_STRUCT_SIZE,
+                                       .deviceIndex = device};
+  BWPROBE_CUPTI(cuptiDeviceGetChipName, &chip);
+  return chip.pChipName;
+}
 
 // What does not fit on the GPU, CUPTI puts on the host and then on disk, for minutes.
 bool has_room_to_replay() {

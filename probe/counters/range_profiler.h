@@ -11,6 +11,8 @@
 
 namespace bwprobe::probe {
 
+std::string chip_of(CUcontext context);
+
 // A replay needs a copy of all that is in the GPU's memory.
 bool has_room_to_replay();
 

@@ -1,9 +1,10 @@
 // The counters view: hardware counters for the launches that the plan names.
 
-#include <sys/file.h>
-
+#include "probe/counters/instruction_counter.h"
+#include "probe/counters/line_tables.h"
 #include "probe/counters/range_profiler.h"
 #include "probe/counters/replay_safety.h"
+#include "probe/counters/turn.h"
 #include "probe/cuda/arguments.h"
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
@@ -12,35 +13,25 @@
 namespace bwprobe::probe {
 namespace {
 
-// A GPU's counters serve one process at a time. Nobody waits for a turn: the process that has it
-// may be waiting for one of our kernels.
-class Turn {
- public:
-  bool take() {
-    if (file_ >= 0) return true;
-    file_ = open(guest::run_directory(), O_RDONLY | O_CLOEXEC);
-    if (flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) give_back();
-    return file_ >= 0;
-  }
-
-  void give_back() {
-    const int file = file_.exchange(-1);
-    if (file < 0) return;
-    // Closing is not enough if a forked child has the descriptor too.
-    flock(file, LOCK_UN);
-    close(file);
-  }
-
- private:
-  std::atomic<int> file_ = -1;
-};
-
-// A sample that is taken over several launches, one part of the metrics in each.
+// A sample that is taken over several launches, one part of the metrics in each, and then perhaps
+// its lines.
 struct Spread {
   Targets::Pick pick;
   CounterSample sample;
   std::size_t parts_done = 0;
+  LineTables::Cubin cubin;  // Set once only the lines are left.
 };
+
+// After each count of lines, the profiler takes 0.15 s to set up again.
+constexpr int kMostLineSamples = 4;
+
+bool is_busy_with_instructions(const CounterSample& sample) {
+  constexpr double kBusyPercent = 50;
+  using enum Metric;
+  return std::ranges::any_of(std::array{kIssuePercent, kAluPercent, kMultiplyPercent, kFp64Percent,
+                                        kSpecialFunctionPercent, kConstantPercent},
+                             [&](Metric metric) { return sample.get(metric) >= kBusyPercent; });
+}
 
 // The parts make one sample only if their launches did the same work.
 void add_part(CounterSample& sample, const std::vector<MetricValue>& values) {
@@ -60,6 +51,8 @@ void add_part(CounterSample& sample, const std::vector<MetricValue>& values) {
 
 class CountersView {
  public:
+  LineTables& line_tables() { return line_tables_; }
+
   [[nodiscard]] std::vector<CUpti_CallbackId> calls() const {
     std::vector<CUpti_CallbackId> all = safety_.calls();
     all.insert(all.end(), other_writes_.begin(), other_writes_.end());
@@ -109,6 +102,11 @@ class CountersView {
       current_ = take_spread(kind);
     }
     if (!may_sample || !current_) return;
+    if (current_->cubin) {
+      profiler_.reset();
+      instruction_counter_.emplace(call.context);
+      return;
+    }
     has_tried_ = true;
     if (!profiler_ || profiler_->context() != call.context) {
       profiler_.reset();
@@ -135,11 +133,17 @@ class CountersView {
     if (!lock || !current_) return;
     Spread spread = *std::exchange(current_, std::nullopt);
     bool needs_more = false;
-    if (std::exchange(is_counting_, false)) {
+    if (spread.cubin) {
+      guest::contained([&] { append_lines(spread); });
+      instruction_counter_.reset();
+    } else if (std::exchange(is_counting_, false)) {
       guest::contained([&] {
         add_part(spread.sample, profiler_->stop());
         needs_more = !is_whole_ && ++spread.parts_done < MetricSet::kParts;
-        if (!needs_more) guest::append(spread.sample);
+        if (needs_more) return;
+        guest::append(spread.sample);
+        spread.cubin = cubin_for_lines(spread);
+        needs_more = spread.cubin != nullptr;
       });
     } else if (!profiler_ && has_tried_) {
       // What stopped one sample this early would stop them all.
@@ -149,6 +153,23 @@ class CountersView {
     Targets::finish(spread.pick.target);
     if (!is_spreading_ && (!wants_launches() || guest::plan()->has_many_processes))
       release_counters();
+  }
+
+  // Null unless its lines are worth counting, and a launch is left for that.
+  LineTables::Cubin cubin_for_lines(const Spread& spread) {
+    const std::uint64_t launches = guest::plan()->launches_left.at(spread.pick.target);
+    if (launches <= std::max<std::size_t>(spread.parts_done, 1) ||
+        !is_busy_with_instructions(spread.sample) || guest::plan()->has_many_processes) {
+      return nullptr;
+    }
+    LineTables::Cubin cubin = line_tables_.of(spread.pick.launch.name);
+    return cubin && line_samples_++ < kMostLineSamples ? cubin : nullptr;
+  }
+
+  void append_lines(const Spread& spread) {
+    if (!instruction_counter_) return;
+    const LaunchKey& launch = spread.sample.launch;
+    guest::append(count_lines(launch, *spread.cubin, instruction_counter_->read(launch.name)));
   }
 
   bool is_spread(const LaunchKey& kind) {
@@ -179,6 +200,7 @@ class CountersView {
   Targets targets_;
   Turn turn_;
   ReplaySafety safety_;
+  LineTables line_tables_;
   // They wait at the gate, or a replay would undo them.
   std::vector<CUpti_CallbackId> other_writes_ = calls_named(
       {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemPrefetch", "cuMemBatchDecompress",
@@ -190,6 +212,8 @@ class CountersView {
 
   LaunchGate gate_;  // Guards all below.
   std::optional<RangeProfiler> profiler_;
+  std::optional<InstructionCounter> instruction_counter_;
+  int line_samples_ = 0;
   std::optional<Spread> current_;
   bool is_whole_ = false;
   bool has_tried_ = false;
@@ -198,8 +222,15 @@ class CountersView {
 
 void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* data) {
+  auto& view = *static_cast<CountersView*>(user);
+  // A module that is loaded lazily may be loaded by our own call.
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    const void* module = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    return guest::contained([&] {
+      view.line_tables().note_module(*static_cast<const CUpti_ModuleResourceData*>(module));
+    });
+  }
   guest::guarded([&] {
-    auto& view = *static_cast<CountersView*>(user);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       view.on_context(static_cast<const CUpti_ResourceData*>(data)->context,
                       id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
@@ -216,7 +247,8 @@ void start() {
   for (const CUpti_CallbackId id : view->calls())
     BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   for (const CUpti_CallbackId id :
-       {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}) {
+       {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_MODULE_LOADED}) {
     BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
 }

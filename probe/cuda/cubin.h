@@ -58,6 +58,10 @@ inline std::string_view section_of(std::string_view cubin, std::string_view name
   return {};
 }
 
+inline bool has_line_table(std::string_view cubin) {
+  return !section_of(cubin, ".debug_line").empty();
+}
+
 // The functions of a cubin that was built with -G; none for any other. Only -G keeps a map of
 // registers for the debugger: -lineinfo and `-G -dopt=on` do not.
 inline std::vector<std::string_view> debug_functions(std::string_view cubin) {

@@ -53,10 +53,6 @@ inline std::vector<std::pair<std::uint64_t, CodeKind>> notable_instructions(
     const auto add = [&](CodeKind kind) { found.emplace_back(offset, kind); };
     const std::pair from_to(code.high >> 20 & 3, code.high >> 11 & 3);
     switch (code.opcode()) {
-      case 0x028:  // DMUL
-      case 0x029:  // DADD
-      case 0x02b:  // DFMA
-        return add(CodeKind::kDoubleArithmetic);
       case 0x110:  // F2F, with a double
         if (from_to == std::pair(kFloat, kDouble)) add(CodeKind::kFloatToDouble);
         if (from_to == std::pair(kDouble, kFloat)) add(CodeKind::kDoubleToFloat);

@@ -12,7 +12,7 @@ namespace bwprobe::probe {
 
 SourceLines::SourceLines(std::string_view cubin, std::string function, std::uint64_t size)
     : function_(std::move(function)), size_(size) {
-  if (!section_of(cubin, ".debug_line").empty()) cubin_ = cubin;
+  if (has_line_table(cubin)) cubin_ = cubin;
 }
 
 Location SourceLines::at(std::uint64_t offset) const {

@@ -18,9 +18,9 @@ class SourceLines {
   // atomicAdd, is given the nearest line of the program's own.
   [[nodiscard]] Location at(std::uint64_t offset) const;
 
- private:
   [[nodiscard]] Location exactly_at(std::uint64_t offset) const;
 
+ private:
   std::string_view cubin_;  // Empty if it has no line table.
   std::string function_;
   std::uint64_t size_;

@@ -243,7 +243,10 @@ class Recorder {
     Capture part;
     const ViewRun result = run(plan, stops_early, {.timeout = timeout}, part);
     const std::size_t sampled = part.counter_samples.size() + part.address_samples.size();
-    if (!part.counter_samples.empty()) capture_.counter_samples = std::move(part.counter_samples);
+    if (!part.counter_samples.empty()) {
+      capture_.counter_samples = std::move(part.counter_samples);
+      capture_.line_samples = std::move(part.line_samples);
+    }
     if (!part.address_samples.empty()) capture_.address_samples = std::move(part.address_samples);
     normalize(capture_);
     for (const Loss& loss : part.losses) add_loss(loss);

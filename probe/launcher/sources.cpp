@@ -24,6 +24,10 @@ void for_each_location(Capture& capture, Visit visit) {
     for (Instruction& instruction : sample.local_instructions) visit(instruction.location);
     for (CodeSite& site : sample.code) visit(site.location);
   }
+  for (LineSample& sample : capture.line_samples) {
+    for (LineCount& line : sample.lines) visit(line.location);
+    for (CodeSite& site : sample.code) visit(site.location);
+  }
 }
 
 std::string trimmed(std::string_view line) {

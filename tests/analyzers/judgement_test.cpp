@@ -70,7 +70,7 @@ TEST(LaunchShapes, OfOneKernelAreSampledAndWeighedTogether) {
   const Diagnosis diagnosis = program.diagnose();
   EXPECT_EQ(said(diagnosis), "warning[uncoalesced-strided]");
   EXPECT_THAT(diagnosis.gaps, ElementsAre());
-  EXPECT_THAT(reports::terminal_report(diagnosis, false), HasSubstr("(199 shapes)"));
+  EXPECT_THAT(reports::terminal_report(diagnosis, false), HasSubstr("(200 shapes)"));
 }
 
 TEST(Instances, OfATemplateHaveOneFindingThatMattersAsTheirSum) {

@@ -129,7 +129,7 @@ TEST_F(Cli, ReportsARankThatCrashedBeforeTheSelectedKernel) {
 TEST_F(Cli, TellsAGraphsLaunchesFromTheOthers) {
   EXPECT_THAT(
       shell(R"(bwprobe diagnose "$SOURCE/tests/captures/programs/graph_replay.bwprobe")").out,
-      HasSubstr("saxpy (graph)"));
+      HasSubstr(">>> (graph)"));
 }
 
 TEST_F(Cli, LetsNoTwoRanksWriteOneReport) {

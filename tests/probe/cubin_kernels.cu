@@ -23,3 +23,7 @@ extern "C" __global__ void looks_up(const int* in, float* out) {
 extern "C" __global__ void fetches(cudaTextureObject_t image, float* out) {
   out[threadIdx.x] = tex1Dfetch<float>(image, threadIdx.x);
 }
+extern "C" __global__ void two_lines(int* data, int by) {
+  const int quotient = data[threadIdx.x] / by;
+  data[threadIdx.x] = __ldg(data + quotient);
+}

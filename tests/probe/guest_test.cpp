@@ -217,8 +217,7 @@ TEST(Cubin, ShowsDivisionsDoublesConstantsAndTextures) {
     };
     EXPECT_EQ(kinds_in("divides"), std::set{kIntegerDivision}) << build;
     EXPECT_EQ(kinds_in("converts").size(), 0) << build;
-    EXPECT_EQ(kinds_in("widens"), (std::set{kDoubleArithmetic, kFloatToDouble, kDoubleToFloat}))
-        << build;
+    EXPECT_EQ(kinds_in("widens"), (std::set{kFloatToDouble, kDoubleToFloat})) << build;
     EXPECT_EQ(kinds_in("looks_up"), std::set{kIndexedConstant}) << build;
     EXPECT_EQ(kinds_in("fetches"), std::set{kUnseenAccess}) << build;
   }

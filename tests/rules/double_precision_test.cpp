@@ -17,7 +17,7 @@ TEST(DoublePrecision, LeavesDoubleDataAndCheapDoublesAlone) {
                                             {CodeKind::kDoubleToFloat, 1}};
   EXPECT_EQ(said(with(80, round_trip)), "warning[double-precision]");
   EXPECT_EQ(said(with(5, round_trip)), "");
-  const Diagnosis on_doubles = with(80, {{CodeKind::kDoubleArithmetic, 100}});
+  const Diagnosis on_doubles = with(80, {{CodeKind::kSpecialFunction, 100}});
   EXPECT_EQ(said(on_doubles), "");
   EXPECT_EQ(on_doubles.kernels.at(0).verdict_text, "bound by FP64 arithmetic");
 }

@@ -43,6 +43,7 @@ Ceilings made_up_ceilings() {
                     .empty_kernel_ns = 600};
   for (const Traffic traffic : {Traffic::kRead, Traffic::kWrite, Traffic::kCopy}) {
     ceilings.points.push_back({traffic, 0, 16 * kMiB, 5000});
+    ceilings.points.push_back({traffic, 0, 36 * kMiB, 4100});
     ceilings.points.push_back({traffic, 0, 100 * kMiB, 3000});
   }
   for (const auto& [width, bandwidth] :
@@ -187,6 +188,8 @@ void Program::launch(const Kernel& kernel, int times, std::uint32_t stream) {
     if (kernel.counters.empty() || key.ordinal > 0) continue;
     CounterSample& sample = capture_.counter_samples.emplace_back(CounterSample{key});
     for (const auto& [metric, value] : kernel.counters) sample.values.push_back({metric, value});
+    if (!kernel.lines.empty())
+      capture_.line_samples.push_back({key, kernel.lines, kernel.code_run});
   }
 }
 

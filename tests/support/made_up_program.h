@@ -48,6 +48,8 @@ struct Kernel {
   std::uint64_t shift_each_launch = 0;
   Footprint footprint;
   std::vector<CodeSite> code;
+  std::vector<LineCount> lines;
+  std::vector<CodeSite> code_run;
 };
 
 class Program {

@@ -24,7 +24,10 @@ Capture recorded_capture(const std::string& name) { return load_capture(recorded
 
 Diagnosis recorded(const std::string& name, std::optional<View> without) {
   Capture capture = recorded_capture(name);
-  if (without == View::kCounters) capture.counter_samples.clear();
+  if (without == View::kCounters) {
+    capture.counter_samples.clear();
+    capture.line_samples.clear();
+  }
   if (without == View::kAddresses) capture.address_samples.clear();
   if (without) std::erase(capture.recording.views, *without);
   return Analysis(capture).diagnose();

@@ -24,10 +24,11 @@ std::string number_that_is_not_finite(const Diagnosis& diagnosis) {
     }
   };
   for (const KernelRow& row : diagnosis.kernels) {
-    check("a figure of " + row.name,
-          {row.share_of_kernel_time, row.time, row.spread, row.useful_bytes, row.bandwidth,
-           row.share_of_ceiling(), row.dram_bandwidth, row.load_efficiency, row.store_efficiency,
-           row.sectors_per_request, row.occupancy, row.theoretical_occupancy});
+    check(
+        "a figure of " + row.name,
+        {row.share_of_kernel_time, row.lost_time, row.time, row.spread, row.useful_bytes,
+         row.bandwidth, row.share_of_ceiling(), row.dram_bandwidth, row.load_efficiency,
+         row.store_efficiency, row.sectors_per_request, row.occupancy, row.theoretical_occupancy});
   }
   for (const CheckedNumber& number : diagnosis.numbers)
     check("the value of " + number.printed, {number.printed_value, number.true_value});

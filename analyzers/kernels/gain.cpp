@@ -1,0 +1,45 @@
+#include "analyzers/kernels/gain.h"
+
+namespace bwprobe {
+namespace {
+
+// A sector that is alone in its cache line takes as long in L1 as the line's four would.
+constexpr double kL1CyclesPerLoneSector = 4;
+// Of the time that DRAM would take for it. Misaligned copies lose this much on an H100 and an H200.
+constexpr double kShareOfCachedSector = 0.15;
+
+// The rates are good to a few percent, so less than this is no measure of what is left.
+constexpr double kLeastRest = 0.1;
+
+double time_without(const KernelProfile& kernel, const Waste& waste) {
+  const double rest = kernel.time - cost_of(kernel, waste);
+  return rest < kLeastRest * kernel.time ? 0 : rest;
+}
+
+}  // namespace
+
+double cost_of(const KernelProfile& kernel, const Waste& waste) {
+  const Rates& rates = kernel.rates;
+  const double sm_cycles_per_ns = kernel.occupancy.busy_sms * kernel.device->cycles_per_ns();
+  // With few warps, each request's latency is paid in turn.
+  const double warps_at_once = kernel.threads() / kWarpSize / std::max(kernel.occupancy.waves, 1.0);
+  return std::max({waste.lone_sectors * rates.lone_sector_ns,
+                   waste.lone_sectors * kL1CyclesPerLoneSector / sm_cycles_per_ns,
+                   waste.requests / warps_at_once * rates.load_latency_ns,
+                   waste.cached_sectors * kShareOfCachedSector * kSectorBytes / kernel.ceiling,
+                   waste.bank_passes / sm_cycles_per_ns, waste.atomic_turns * rates.atomic_turn_ns,
+                   waste.dram_bytes / kernel.ceilings.dram(0.5),
+                   waste.blocks * rates.block_start_ns});
+}
+
+double time_after(const KernelProfile& kernel, Resources lowered, const Relief& relief) {
+  const double greatest = std::max(
+      {relief.gives_threads_more ? kernel.memory_floor : kernel.memory_floor_with_same_threads(),
+       kernel.costs.most_of(~lowered),
+       relief.their_share * kernel.costs.most_of(relief.only_partly),
+       relief.share_of_launch * kernel.time,
+       relief.waste ? time_without(kernel, *relief.waste) : 0});
+  return std::clamp(greatest, 1.0, std::max(kernel.time, 1.0));
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,93 @@
+#include "probe/counters/instruction_counter.h"
+
+#include <cupti_sass_metrics.h>
+
+#include <array>
+#include <span>
+
+#include "probe/counters/range_profiler.h"
+#include "probe/cuda/check.h"
+
+namespace bwprobe::probe {
+namespace {
+
+constexpr std::size_t kMetrics = 2;
+
+std::uint64_t id_of(const std::string& chip, const char* metric) {
+  CUpti_SassMetrics_GetProperties_Params query{
+      .structSize = CUpti_SassMetrics_GetProperties_Params_STRUCT_SIZE,
+      .pChipName = chip.c_str(),
+      .pMetricName = metric};
+  BWPROBE_CUPTI(cuptiSassMetricsGetProperties, &query);
+  return query.metric.metricId;
+}
+
+}  // namespace
+
+InstructionCounter::InstructionCounter(CUcontext context) : context_(context) {
+  BWPROBE_CUPTI(cuptiGetDeviceId, context, &device_);
+  const std::string chip = chip_of(context);
+  warps_metric_ = id_of(chip, "smsp__sass_inst_executed");
+  lanes_metric_ = id_of(chip, "smsp__sass_thread_inst_executed");
+  std::array<CUpti_SassMetrics_Config, kMetrics> metrics = {
+      {{warps_metric_, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU},
+       {lanes_metric_, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU}}};
+  CUpti_SassMetricsSetConfig_Params configure{
+      .structSize = CUpti_SassMetricsSetConfig_Params_STRUCT_SIZE,
+      .numOfMetricConfig = metrics.size(),
+      .pConfigs = metrics.data(),
+      .deviceIndex = device_};
+  BWPROBE_CUPTI(cuptiSassMetricsSetConfig, &configure);
+  CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
+                                        .ctx = context,
+                                        .enableLazyPatching = 1};
+  const CUptiResult result = cuptiSassMetricsEnable(&enable);
+  if (result != CUPTI_SUCCESS) unset();
+  check(result, "cuptiSassMetricsEnable");
+}
+
+InstructionCounter::~InstructionCounter() {
+  CUpti_SassMetricsDisable_Params disable{.structSize = CUpti_SassMetricsDisable_Params_STRUCT_SIZE,
+                                          .ctx = context_};
+  cuptiSassMetricsDisable(&disable);
+  unset();
+}
+
+void InstructionCounter::unset() const {
+  CUpti_SassMetricsUnsetConfig_Params parameters{
+      .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE, .deviceIndex = device_};
+  cuptiSassMetricsUnsetConfig(&parameters);
+}
+
+InstructionCounts InstructionCounter::read(const std::string& kernel) const {
+  InstructionCounts counts;
+  if (cuCtxSynchronize() != CUDA_SUCCESS) return counts;
+  CUpti_SassMetricsGetDataProperties_Params size{
+      .structSize = CUpti_SassMetricsGetDataProperties_Params_STRUCT_SIZE, .ctx = context_};
+  BWPROBE_CUPTI(cuptiSassMetricsGetDataProperties, &size);
+  if (size.numOfPatchedInstructionRecords == 0) return counts;
+
+  // The header leaves open whether the instances are those of one metric or of all.
+  const std::size_t room = size.numOfInstances * kMetrics;
+  std::vector<CUpti_SassMetrics_Data> records(size.numOfPatchedInstructionRecords);
+  std::vector<CUpti_SassMetrics_InstanceValue> values(records.size() * room);
+  for (std::size_t i = 0; i < records.size(); ++i)
+    records[i] = {.structSize = sizeof records[i], .pInstanceValues = &values[i * room]};
+  CUpti_SassMetricsFlushData_Params flush{
+      .structSize = CUpti_SassMetricsFlushData_Params_STRUCT_SIZE,
+      .ctx = context_,
+      .numOfPatchedInstructionRecords = records.size(),
+      .numOfInstances = size.numOfInstances,
+      .pMetricsData = records.data()};
+  BWPROBE_CUPTI(cuptiSassMetricsFlushData, &flush);
+  for (const CUpti_SassMetrics_Data& record : records) {
+    if (record.functionName == nullptr || record.functionName != kernel) continue;
+    for (const auto& [metric, value] : std::span(record.pInstanceValues, room)) {
+      if (metric == warps_metric_) counts[record.pcOffset].warps += value;
+      if (metric == lanes_metric_) counts[record.pcOffset].lanes += value;
+    }
+  }
+  return counts;
+}
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,106 @@
+#include <fmt/ranges.h>
+
+#include "analyzers/summary/kernel_totals.h"
+#include "analyzers/text/units.h"
+#include "reports/text.h"
+
+namespace bwprobe::reports {
+namespace {
+
+constexpr std::size_t kMostKernels = 12;
+constexpr std::size_t kMostShapes = 4;
+
+// A range stands where its first kernel did.
+std::vector<KernelTotal> grouped_by_range(std::span<const KernelTotal> kernels) {
+  const auto range_of = [](const KernelTotal& kernel) { return kernel.shapes[0]->range; };
+  std::vector<KernelTotal> grouped(kernels.begin(), kernels.end());
+  std::ranges::stable_sort(grouped, {}, [&](const KernelTotal& kernel) {
+    return std::ranges::find(kernels, range_of(kernel), range_of) - kernels.begin();
+  });
+  return grouped;
+}
+
+std::string lost_cell(std::optional<double> time) {
+  return time && *time > 0 ? format_time(*time) : "-";
+}
+
+std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::string range,
+                                  double share) {
+  const std::string mark = row.is_derived ? "~" : "";
+  return {std::move(name),
+          std::move(range),
+          format_percent(share),
+          lost_cell(row.lost_time),
+          std::to_string(row.launches),
+          format_time(row.time),
+          mark + cell(row.bandwidth, format_number),
+          mark + cell(row.share_of_ceiling(), format_percent),
+          cell(row.dram_bandwidth, format_number),
+          (row.load_efficiency ? mark : "") + cell(row.load_efficiency, format_percent),
+          cell(row.occupancy, format_percent),
+          row.verdict_text};
+}
+
+void add_rows(const KernelTotal& kernel, Table& table) {
+  const KernelRow& main = *kernel.shapes[0];
+  if (kernel.shapes.size() == 1) {
+    table.rows.push_back(cells_of(main, main.name, main.range, kernel.share_of_kernel_time));
+    return;
+  }
+  std::vector<std::string>& sum = table.rows.emplace_back(
+      std::vector{fmt::format("{} ({} shapes)", main.name, kernel.shapes.size()), main.range,
+                  format_percent(kernel.share_of_kernel_time), lost_cell(kernel.lost_time),
+                  std::to_string(kernel.launches),
+                  format_time(kernel.total_time / static_cast<double>(kernel.launches))});
+  sum.resize(table.columns.size());
+  sum.back() = main.verdict_text;
+  for (const KernelRow* row :
+       std::span(kernel.shapes).first(std::min(kernel.shapes.size(), kMostShapes))) {
+    if (row->verdict == Verdict::kNotSampled) break;
+    table.rows.push_back(
+        cells_of(*row,
+                 fmt::format("  <<<{}, {}>>>{}", format_shape(row->grid), format_shape(row->block),
+                             row->in_graph ? " (graph)" : ""),
+                 main.range,
+                 kernel.share_of_kernel_time * row->total_time / std::max(kernel.total_time, 1.0)));
+  }
+}
+
+}  // namespace
+
+Table kernel_table(const Diagnosis& diagnosis) {
+  Table table{{{"kernel", false},
+               {"range", false},
+               {"share"},
+               {"lost"},
+               {"launches"},
+               {"time"},
+               {"GB/s"},
+               {"of ceiling"},
+               {"DRAM GB/s"},
+               {"load eff."},
+               {"occupancy"},
+               {"verdict", false}}};
+  const std::vector<KernelTotal> all = kernel_totals(diagnosis.kernels);
+  const std::size_t shown = std::min(all.size(), kMostKernels);
+  bool is_derived = false;
+  for (const KernelTotal& kernel : grouped_by_range(std::span(all).first(shown))) {
+    add_rows(kernel, table);
+    is_derived = is_derived || std::ranges::any_of(kernel.shapes, &KernelRow::is_derived);
+  }
+  std::vector<std::string> notes;
+  if (is_derived) notes.emplace_back("~ derived from sampled addresses, not counted.");
+  double rest = 0;
+  for (const KernelTotal& kernel : std::span(all).subspan(shown))
+    rest += kernel.share_of_kernel_time;
+  if (shown < all.size()) {
+    notes.push_back(fmt::format("{} more, with {} of the kernel time, are in the JSON report.",
+                                all.size() - shown, format_percent(rest)));
+  }
+  table.footnote = fmt::format("{}", fmt::join(notes, " "));
+  table.shorten_ranges(1);
+  table.drop_empty_columns();
+  return table;
+}
+
+}  // namespace bwprobe::reports

@@ -88,6 +88,7 @@ struct KernelRow {
   std::optional<Location> location;
   std::string library;  // The one whose kernel it is, if not the program's own.
   bool in_graph = false;
+  bool has_best_block = false;  // Of the sizes that the program tries for the same work.
   Time first_launch = 0;
   std::uint64_t launches = 0;
   double total_time = 0;

@@ -137,8 +137,8 @@ def main() -> int:
         work = Path(scratch)
         captures = (args.keep or work).resolve()
         captures.mkdir(parents=True, exist_ok=True)
-        for case in cases:
-            shutil.copy(args.folder / case.file, work)
+        for source in [*args.folder.glob("*.h"), *(args.folder / case.file for case in cases)]:
+            shutil.copy(source, work)
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda case: build(case, work), cases))
         outcomes = [score(case, args.bwprobe.resolve(), work, captures) for case in cases]

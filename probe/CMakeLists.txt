@@ -96,7 +96,7 @@ bwprobe_injected_library(bwprobe_counters
   counters/range_profiler.cpp
   counters/replay_safety.cpp
   counters/view.cpp
-  cuda/source_lines.cpp)
+  cuda/line_table.cpp)
 target_link_libraries(bwprobe_counters PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
 if(SanitizerApi_FOUND)
@@ -107,7 +107,7 @@ if(SanitizerApi_FOUND)
             -Wno-deprecated-gpu-targets --threads 0 -I${PROJECT_SOURCE_DIR} -I${SanitizerApi_INCLUDE_DIR}
             ${CMAKE_CURRENT_SOURCE_DIR}/addresses/patch.cu -o patch.fatbin)
   bwprobe_injected_library(bwprobe_addresses
-    addresses/decode_buffer.cpp addresses/patcher.cpp addresses/view.cpp cuda/source_lines.cpp)
+    addresses/decode_buffer.cpp addresses/patcher.cpp addresses/view.cpp cuda/line_table.cpp)
   bwprobe_embed(bwprobe_addresses patch ${CMAKE_CURRENT_BINARY_DIR}/patch.fatbin)
-  target_link_libraries(bwprobe_addresses PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cupti CUDA::cuda_driver)
+  target_link_libraries(bwprobe_addresses PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cuda_driver)
 endif()

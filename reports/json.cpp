@@ -92,6 +92,7 @@ Json to_json(const KernelRow& row, const Recording& recording) {
           {"range", row.range},
           {"grid", to_json(row.grid)},
           {"block", to_json(row.block)},
+          {"best_block", row.has_best_block},
           {"registers", row.registers},
           {"location", to_json(row.location, recording)},
           {"library", row.library.empty() ? Json() : Json(row.library)},

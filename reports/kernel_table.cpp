@@ -60,7 +60,9 @@ void add_rows(const KernelTotal& kernel, Table& table) {
     table.rows.push_back(
         cells_of(*row,
                  fmt::format("  <<<{}, {}>>>{}", format_shape(row->grid), format_shape(row->block),
-                             row->in_graph ? " (graph)" : ""),
+                             row->in_graph         ? " (graph)"
+                             : row->has_best_block ? " (best)"
+                                                   : ""),
                  main.range,
                  kernel.share_of_kernel_time * row->total_time / std::max(kernel.total_time, 1.0)));
   }

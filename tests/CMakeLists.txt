@@ -42,10 +42,11 @@ if(BWPROBE_HAS_CUDA)
   list(GET codes -1 newest)
   set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/probe/cubin_kernels.cu)
   set(parents ${CMAKE_CURRENT_SOURCE_DIR}/gpu/child_grids.cu)
-  add_custom_command(OUTPUT oldest.cubin newest.cubin debug.cubin parents.cubin
+  add_custom_command(OUTPUT oldest.cubin newest.cubin debug.cubin parents.cubin bare.cubin
     DEPENDS ${kernels} ${parents}
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -lineinfo -arch=sm_75 ${kernels} -o oldest.cubin
-    COMMAND ${CMAKE_CUDA_COMPILER} -cubin -arch=${newest} ${kernels} -o newest.cubin
+    COMMAND ${CMAKE_CUDA_COMPILER} -cubin -lineinfo -arch=${newest} ${kernels} -o newest.cubin
+    COMMAND ${CMAKE_CUDA_COMPILER} -cubin -arch=sm_75 ${kernels} -o bare.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -G -arch=sm_75 ${kernels} -o debug.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -dlink -rdc=true -arch=sm_75 ${parents} -o parents.cubin)
 
@@ -53,7 +54,7 @@ if(BWPROBE_HAS_CUDA)
                                        probe/line_counts_test.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/line_counts.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp
-                                       ${PROJECT_SOURCE_DIR}/probe/cuda/source_lines.cpp)
+                                       ${PROJECT_SOURCE_DIR}/probe/cuda/line_table.cpp)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
   add_dependencies(bwprobe_tests bwprobe_files bwprobe_guest clock_reader file_user
                                  payload_ranges)

@@ -36,10 +36,11 @@ void judge(const Claim& claim, CheckedNumber& number) {
     number.verdict = "includes waiting for earlier work";
   } else if (facts.is_cold()) {
     number.verdict = "correct, with first-use costs";
-  } else if (claim.is_bandwidth() && !claim.has_byte_ratio(1)) {
+  } else if (claim.is_bandwidth() && !claim.has_byte_ratio(1) && !claim.counts_useful_bytes()) {
     number.true_value = claim.true_value_recounted();
-    number.verdict = claim.byte_ratio() ? "timed correctly; counts other bytes than were asked for"
-                                        : "timed correctly; bytes not checked";
+    number.verdict = claim.byte_ratio()
+                         ? "timed correctly; its byte count differs from what the kernels move"
+                         : "timed correctly; bytes not checked";
   } else if (claim.is_bandwidth() && claim.printed_for(as_printed) > facts.most_bandwidth()) {
     number.verdict = "timed correctly; counts bytes that were read again from a cache";
   } else if (const KernelProfile* kernel = facts.main_kernel();

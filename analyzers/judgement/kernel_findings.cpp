@@ -6,7 +6,6 @@
 
 #include "analyzers/judgement/library_advice.h"
 #include "analyzers/rules/registry.h"
-#include "analyzers/scope/launch_shapes.h"
 
 namespace bwprobe {
 namespace {
@@ -27,6 +26,15 @@ bool is_triton(const KernelProfile& kernel) {
   });
 }
 
+// Beside a saturated unit that the fix leaves alone, even a note would point the wrong way. A fix
+// that lowers nothing only spreads the work, which can still fill the rest of that unit's time.
+bool misses_the_limit(const KernelProfile& kernel, const rules::KernelRule& rule,
+                      const Gain& gain) {
+  const Resource limit = kernel.costs.limit();
+  return limit > Resource::kDram && limit < Resource::kSlowestSm && !rule.lowers.has(limit) &&
+         gain.factor() < (rule.lowers == Resources() ? kWorthwhile : kNear);
+}
+
 std::vector<Cause> all_causes(const KernelProfile& kernel) {
   std::vector<Cause> causes;
   for (const rules::KernelRule& rule : rules::registry().kernel_rules) {
@@ -35,12 +43,7 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
     cause->finding.id = rule.id;
     cause->finding.gain = {kernel.time, time_after(kernel, rule.lowers, cause->relief)};
     if (cause->finding.gain->factor() < cause->least_gain) continue;
-    // Beside a saturated unit that the fix leaves alone, even a note would point the wrong way.
-    const Resource limit = kernel.costs.limit();
-    if (limit > Resource::kDram && limit < Resource::kSlowestSm && !rule.lowers.has(limit) &&
-        cause->finding.gain->factor() < kWorthwhile) {
-      continue;
-    }
+    if (misses_the_limit(kernel, rule, *cause->finding.gain)) continue;
     if (rule.fix_in_triton != nullptr && is_triton(kernel)) cause->finding.fix = rule.fix_in_triton;
     if (adapt_to_library(kernel, rule, cause->finding)) causes.push_back(std::move(*cause));
   }
@@ -90,33 +93,49 @@ std::optional<Cause> choose(const KernelProfile& kernel, const std::vector<Cause
 }
 
 double share_with(const Scope& scope, const KernelProfile& kernel, const Cause& cause) {
+  if (const Sweep* sweep = scope.sweep_of(kernel); sweep != nullptr && sweep->fastest == &kernel)
+    return sweep->time / std::max(scope.kernel_time, 1.0);
   return scope.own_share_of(kernel) + (rules::kernel_rule(cause.finding.id)->is_about_the_grid
                                            ? 0
                                            : scope.share_that_it_stands_for(kernel));
 }
 
+// Whoever tries several block sizes keeps the fastest, so only that one's faults are warnings. The
+// slowest gets a note that names it.
+KernelCause weigh_in_sweep(const KernelProfile& kernel, const Sweep& sweep, Finding finding) {
+  finding.severity = Severity::kNote;
+  finding.gain->after = std::min(std::max(finding.gain->after, sweep.fastest->time), kernel.time);
+  finding.time_saved = static_cast<double>(kernel.group->total) * (1 - 1 / finding.gain->factor());
+  finding.evidence.push_back(fmt::format(
+      "The program tries several block sizes for this work; {} threads do best, with {}.",
+      sweep.fastest->shape().block.count(), format_time(sweep.fastest->time)));
+  return {finding, &kernel == sweep.slowest && finding.gain->factor() >= kWorthwhile};
+}
+
 // `share` is that of all the kernels in which this cause is worth fixing.
 KernelCause weigh(const Scope& scope, const KernelProfile& kernel, const Cause& cause,
                   double share) {
+  const Sweep* sweep = scope.sweep_of(kernel);
+  if (sweep != nullptr && sweep->fastest != &kernel)
+    return weigh_in_sweep(kernel, *sweep, cause.finding);
   share = std::max(is_worth_fixing(cause) ? share : 0, scope.share_of(kernel));
   const bool matters = share >= kShareThatMatters;
   Finding finding = cause.finding;
   finding.severity = matters && is_worth_fixing(cause) ? Severity::kWarning : Severity::kNote;
   finding.time_saved =
       share_with(scope, kernel, cause) * scope.kernel_time * (1 - 1 / finding.gain->factor());
-  if (const KernelProfile* best = better_block_size(scope, kernel);
-      best != nullptr && finding.gain->after * kNear >= best->time) {
-    finding.severity = Severity::kNote;
-    finding.evidence.push_back(fmt::format(
-        "The program tries several block sizes for this work; {} threads do best, with {}.",
-        best->shape().block.count(), format_time(best->time)));
-  } else if (finding.gain->factor() < kWorthwhile) {
+  if (sweep != nullptr) {
+    finding.evidence.push_back(
+        fmt::format("This is with blocks of {} threads, the fastest that the program tries.",
+                    kernel.shape().block.count()));
+  }
+  if (finding.gain->factor() < kWorthwhile) {
     finding.evidence.emplace_back("On this GPU it costs little.");
   } else if (kernel.time - finding.gain->after < kLeastSavedNs) {
     finding.evidence.emplace_back("The launch is so short that this costs little.");
   } else if (!matters) {
     finding.evidence.push_back(
-        fmt::format("The kernel has only {} of the kernel time.", format_percent(share)));
+        fmt::format("These launches have only {} of the kernel time.", format_percent(share)));
   }
   const bool has_nothing_to_gain = finding.gain->factor() < kNoGain && kernel.time >= kTooShortNs;
   return {finding,

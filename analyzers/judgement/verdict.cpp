@@ -59,7 +59,7 @@ std::string why_limit(const KernelProfile& kernel) {
     text += fmt::format(": that moves {} the useful bytes",
                         format_factor(kernel.costs[limit] * kernel.ceiling / useful));
   } else if (limit == Resource::kBlockStarts) {
-    text += fmt::format(": each moves only {}",
+    text += fmt::format(": each moves only {}, so give each more to do",
                         format_bytes(useful / static_cast<double>(kernel.shape().grid.count())));
   }
   return text + '.';
@@ -173,9 +173,14 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
   std::tie(row.verdict, row.verdict_text) = verdict_on(kernel, cause);
   if (row.verdict == Verdict::kSlow) row.finding_id = cause->id;
   if (kernel.traffic && is_limit_known(kernel)) row.limit = names_of(kernel.costs.limit()).id;
-  if (const auto share = lost_share(kernel, row, cause)) row.lost_time = *share * row.total_time;
-  if (kernel.library.empty() && needs_evidence(kernel, row) &&
-      row.share_of_kernel_time + scope.share_that_it_stands_for(kernel) >= kShareThatMatters) {
+  if (const auto lost = lost_share(kernel, row, cause)) row.lost_time = *lost * row.total_time;
+  const Sweep* sweep = scope.sweep_of(kernel);
+  row.has_best_block = sweep != nullptr && sweep->fastest == &kernel;
+  const double share = sweep == nullptr
+                           ? row.share_of_kernel_time + scope.share_that_it_stands_for(kernel)
+                       : row.has_best_block ? sweep->time / std::max(scope.kernel_time, 1.0)
+                                            : 0;
+  if (kernel.library.empty() && needs_evidence(kernel, row) && share >= kShareThatMatters) {
     row.evidence = fmt::format("It reaches {} of its ceiling, and no rule has a fix. {}{}",
                                format_percent(row.share_of_ceiling().value_or(0)),
                                why_limit(kernel), costliest_lines(kernel));

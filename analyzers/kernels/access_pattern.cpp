@@ -75,10 +75,7 @@ bool names_a_member(std::string_view line) {
 AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk,
                             std::uint64_t stride,
                             const std::vector<const InstructionStats*>& members) {
-  if (walk.loop_step != 0 && walk.loop_step < stride &&
-      walk.loop_step <= std::max(kSectorBytes, pattern.thread_run)) {
-    return AccessShape::kRowPerThread;
-  }
+  if (pattern.loops_along_run) return AccessShape::kRowPerThread;
   std::set<std::uint64_t> fields;
   for (const auto& access : walk.accesses) fields.insert(access.first % stride);
   std::set<std::pair<std::uint32_t, std::uint32_t>> lines_and_widths;
@@ -146,13 +143,16 @@ void classify(AccessPattern& pattern, const AddressSample& sample, const Group& 
   for (const auto& [address, width] : fullest.accesses) {
     if (address - fullest.accesses.begin()->first < stride) pattern.thread_bytes += width;
   }
+  pattern.loops_along_run = fullest.loop_step != 0 && fullest.loop_step < stride &&
+                            fullest.loop_step <= std::max(kSectorBytes, pattern.thread_run);
   pattern.shape = shape_of_stride(pattern, fullest, stride, group.members);
 }
 
 }  // namespace
 
 std::vector<AccessPattern> access_patterns(const AddressSample& sample,
-                                           const std::vector<InstructionStats>& stats) {
+                                           const std::vector<InstructionStats>& stats,
+                                           bool may_have_structs) {
   using Key = std::tuple<const Allocation*, Operation, std::optional<std::int64_t>>;
   std::map<Key, Group> groups;
   std::vector<Group*> group_of(sample.instructions.size());
@@ -180,6 +180,12 @@ std::vector<AccessPattern> access_patterns(const AddressSample& sample,
       any_aligned = any_aligned || member->global.wasted_sectors == 0;
     }
     classify(pattern, sample, group);
+    if (pattern.shape == AccessShape::kStructFields && !may_have_structs &&
+        !pattern.names_a_member) {
+      const bool is_whole =
+          pattern.thread_bytes >= static_cast<std::uint64_t>(std::abs(*pattern.worst.lane_stride));
+      pattern.shape = is_whole ? AccessShape::kRowPerThread : AccessShape::kStrided;
+    }
     // A stencil's neighbours cannot be aligned as well as its centre.
     if (pattern.shape == AccessShape::kMisaligned && any_aligned)
       pattern.shape = AccessShape::kCoalesced;

@@ -27,14 +27,17 @@ struct AccessPattern {
 
   std::uint64_t thread_run = 0;    // The longest stretch of adjacent bytes that one thread touches.
   std::uint64_t thread_bytes = 0;  // What it touches before its neighbour's bytes begin.
+  bool loops_along_run = false;
   bool neighbour_warp_adjacent = false;  // The next warp or row continues where this thread is.
   bool names_a_member = false;  // Its source says `items[i].x`, so the stride is one struct.
 
   [[nodiscard]] bool is_uncoalesced() const { return shape > AccessShape::kMasked; }
 };
 
-// The most wasteful first.
+// The most wasteful first. A kernel that is given only arrays of numbers has no struct, unless its
+// source names a member.
 std::vector<AccessPattern> access_patterns(const AddressSample& sample,
-                                           const std::vector<InstructionStats>& stats);
+                                           const std::vector<InstructionStats>& stats,
+                                           bool may_have_structs);
 
 }  // namespace bwprobe

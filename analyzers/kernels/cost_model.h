@@ -46,6 +46,7 @@ class Resources {
   [[nodiscard]] constexpr bool has(Resource one) const {
     return (bits_ >> static_cast<unsigned>(one) & 1) != 0;
   }
+  bool operator==(const Resources&) const = default;
   constexpr Resources operator|(Resources more) const {
     more.bits_ |= bits_;
     return more;

@@ -41,7 +41,8 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
       is_debug_build(of.debug_functions.contains(launches.shape->name)) {
   if (group->addresses != nullptr) {
     instructions = instruction_stats(*group->addresses);
-    patterns = access_patterns(*group->addresses, instructions);
+    patterns = access_patterns(*group->addresses, instructions,
+                               !takes_only_numbers(demangle(shape().name), Pointers::kAllowed));
   }
   if (device->name.empty()) return;
   traffic = traffic_of(*group, instructions, *device);
@@ -60,7 +61,10 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
   }
   const double write_share = traffic->useful.write_share();
   ceiling = ceilings.dram(write_share);
-  if (runs_from_cache())
+  // What the kernel before it left in L2 shows only in its speed.
+  const bool outruns_dram = has_own_time && traffic->useful.total() > ceiling * time &&
+                            traffic->working_set <= ceilings.cached_bytes();
+  if (runs_from_cache() || outruns_dram)
     ceiling = std::max(ceiling, ceilings.warm(write_share, traffic->working_set));
   if (group->sm_count > 0) ceiling = std::min(ceiling, rates.sm_bandwidth * device->sm_count);
   memory_floor = traffic->useful.total() / ceiling + kRampNs;
@@ -139,7 +143,10 @@ std::optional<Location> KernelProfile::location_in_code(CodeKind kind) const {
 double KernelProfile::memory_floor_with_same_threads() const {
   if (!traffic) return 0;
   const double reachable = ceilings.share_with_thread_bytes(traffic->useful.total() / threads());
-  return std::min((memory_floor - kRampNs) / reachable + kRampNs, time);
+  // Every store leaves its SM, and a small grid has few SMs.
+  const double through_sms = (traffic->useful.read + traffic->requested.written) /
+                             (occupancy.busy_sms * rates.sm_bandwidth);
+  return std::min(std::max((memory_floor - kRampNs) / reachable, through_sms) + kRampNs, time);
 }
 
 double KernelProfile::bytes_in_flight_per_thread(Operation operation) const {

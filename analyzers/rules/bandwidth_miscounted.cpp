@@ -102,7 +102,8 @@ std::optional<Mistake> impossible_figure(const Claim& claim) {
 }
 
 std::optional<Mistake> mistake_in(const Claim& claim) {
-  if (!claim.is_bandwidth() || claim.facts->is_short()) return std::nullopt;
+  if (!claim.is_bandwidth() || claim.facts->is_short() || claim.counts_useful_bytes())
+    return std::nullopt;
   const std::optional<Mistake> exact = exact_mistake(claim);
   return exact ? exact : impossible_figure(claim);
 }

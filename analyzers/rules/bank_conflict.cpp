@@ -2,11 +2,42 @@
 
 namespace bwprobe::rules {
 
+namespace {
+
 // Indices that come from the data collide about this often in any layout.
 constexpr double kWaysByChance = 4;
 constexpr double kNoticeableRepeats = 0.3;
 constexpr double kNoticeableShareOfTime = 0.1;
 constexpr double kBusyBanks = 0.5;
+
+constexpr const char* kAnyFix =
+    "pad, swizzle or reorder the shared array so that a warp's lanes fall in different banks.";
+
+// Padding by one element helps only lanes that are each in a row of their own.
+std::pair<std::string, std::string> layout_and_fix(const KernelProfile& kernel,
+                                                   const InstructionStats& worst) {
+  constexpr std::int64_t kShortestRow = 32;
+  const std::vector<std::int64_t>& steps = worst.example->steps;
+  const Dim3& block = kernel.shape().block;
+  if (steps.empty()) return {"", kAnyFix};
+  const std::int64_t step = steps[0];
+  const auto jumps = std::ssize(steps) - std::ranges::count(steps, step);
+  if (jumps == 0) {
+    return {fmt::format("neighbouring threads are {} bytes apart, so ", std::abs(step)),
+            std::abs(step) >= kShortestRow
+                ? "pad each row of the tile by one element, and index it with the padded width."
+                : kAnyFix};
+  }
+  if (block.x >= kWarpSize || block.y == 1 || jumps > kWarpSize / block.x) return {"", kAnyFix};
+  return {fmt::format("a warp spans several rows of its {}-wide block, so ", block.x),
+          step == worst.instruction->width
+              ? fmt::format("pad each row of the tile so that it begins {} elements further round "
+                            "the banks than the last, or make the block 32 threads wide.",
+                            block.x)
+              : kAnyFix};
+}
+
+}  // namespace
 
 std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   const InstructionStats* worst = nullptr;
@@ -28,7 +59,7 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
     return std::nullopt;
 
   Finding finding = about_kernel(kernel, "shared-memory bank conflicts");
-  finding.fix = "pad each row of the tile by one element, and index it with the padded width.";
+  finding.fix = kAnyFix;
   if (worst == nullptr) {
     finding.evidence = {fmt::format(
         "{} of its passes through shared memory are repeats, forced by lanes that share a bank.",
@@ -38,23 +69,12 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
         worst->shared.wavefronts / (worst->shared.wavefronts - worst->shared.conflicts);
     if (!worst->lane_stride && ways < kWaysByChance) return std::nullopt;
     finding.location = kernel.location_of(*worst->instruction);
+    const auto [why, fix] = layout_and_fix(kernel, *worst);
     finding.evidence = {
         fmt::format("In this {}, {}{:.0f} lanes meet in one bank and are served in turn.",
-                    noun_of(worst->instruction->operation),
-                    worst->lane_stride.value_or(0) != 0
-                        ? fmt::format("neighbouring threads are {} bytes apart, so ",
-                                      std::abs(*worst->lane_stride))
-                        : "",
-                    ways)};
+                    noun_of(worst->instruction->operation), why, ways)};
+    finding.fix = fix;
     finding.measurements = {{"conflict_ways", ways}};
-    // Padding separates lanes that are in different rows, and only those.
-    const auto far = std::ranges::count_if(
-        worst->example->steps, [&](std::int64_t step) { return step == worst->lane_stride; });
-    if (2 * far <= std::ssize(worst->example->steps)) {
-      finding.fix =
-          "pad, swizzle or reorder the shared array so that a warp's lanes fall in different "
-          "banks.";
-    }
   }
   // Until the banks are the bottleneck, conflicts hide behind the wait for memory.
   const double busy_share = cost_of(kernel, {.bank_passes = all.wavefronts}) / kernel.time;

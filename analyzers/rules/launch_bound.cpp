@@ -17,6 +17,7 @@ struct ShortLaunches {
   double after_fix = 0;
   std::uint64_t pauses = 0;
   double paused = 0;
+  const Call* last_call = nullptr;  // The first may be a warm-up, on another line.
 
   void add(const ShortLaunches& more) {
     count += more.count;
@@ -26,6 +27,7 @@ struct ShortLaunches {
     after_fix += more.after_fix;
     pauses += more.pauses;
     paused += more.paused;
+    last_call = more.last_call;
   }
 };
 
@@ -64,7 +66,7 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
             ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor())
             : in_graph;
     found[&kernel].add({1, running, observed, unprofiled, std::min(after_fix, unprofiled),
-                        slot > observed ? 1U : 0U, std::max(slot - observed, 0.0)});
+                        slot > observed ? 1U : 0U, std::max(slot - observed, 0.0), work.call});
   }
   // Launching a kernel that does nothing is a way to measure launches.
   std::erase_if(found, [](const auto& entry) {
@@ -84,10 +86,10 @@ std::vector<Lead> launch_bound(const Scope& scope) {
     Lead lead;
     ShortLaunches all;
     const KernelProfile* commonest = nullptr;
-    std::uint64_t most = 0;
+    ShortLaunches most;
     for (const auto& [kernel, sum] : short_launches(region)) {
       all.add(sum);
-      if (sum.count > most) std::tie(commonest, most) = std::pair(kernel, sum.count);
+      if (sum.count > most.count) std::tie(commonest, most) = std::pair(kernel, sum);
       lead.explains.push_back(kernel);
     }
     if (all.count < kFewestLaunches || all.observed < 0.4 * region.length()) continue;
@@ -100,14 +102,14 @@ std::vector<Lead> launch_bound(const Scope& scope) {
     const Gain gain{rest + all.unprofiled, rest + all.after_fix};
     if (gain.factor() < kGainBeyondTracing) continue;
     const auto count = static_cast<double>(all.count);
-    lead.finding = about_region(region, "too many small launches", *commonest->group->first_call,
+    lead.finding = about_region(region, "too many small launches", *most.last_call,
                                 all.observed - all.after_fix);
     lead.finding.gain = gain;
     lead.finding.time_saved = gain.before - gain.after;
     lead.finding.kernel = commonest->name;
     lead.finding.evidence = {
-        fmt::format("{} {}launches run for {} each and come {} apart, so the GPU mostly waits for "
-                    "the next one.",
+        fmt::format("{} {}launches run for {} each and come {} apart, so launching them sets the "
+                    "pace.",
                     all.count + 1, region.is_timed ? "timed " : "",
                     format_time(all.running / count), format_time(all.unprofiled / count))};
     lead.finding.fix =

@@ -41,7 +41,7 @@ KERNEL_RULE(uncoalesced_access, .lowers = kLayout, .fix_for_caller = kStoreAdjac
 KERNEL_RULE(local_memory, .lowers = kMemoryPath,
             .fix_in_triton = "lower BLOCK or raise num_warps, so that each thread holds fewer elements.")
 KERNEL_RULE(bank_conflict, .lowers = {kL1})
-KERNEL_RULE(partial_warp_block, .lowers = kArithmetic | Resources{kBlockStarts, kL1, kL2, kConstant}, .is_about_the_grid = true)
+KERNEL_RULE(partial_warp_block, .lowers = kArithmetic | Resources{kBlockStarts, kL1, kL2, kConstant})
 KERNEL_RULE(small_grid, .is_about_the_grid = true,
             .fix_in_triton = "lower BLOCK, or split the work along another axis, for more programs.")
 KERNEL_RULE(tail_wave, .is_about_the_grid = true)
@@ -50,7 +50,7 @@ KERNEL_RULE(repeated_read, .lowers = kMemoryPath | kBookkeeping, .needs_addresse
             .fix_in_triton = "make BLOCK a whole row, with more num_warps, and load it once.")
 KERNEL_RULE(integer_division, .lowers = kBookkeeping | Resources{kSpecialFunction, kFloat, kConstant}, .needs_addresses = true, .needs_counters = true,
             .fix_in_triton = "make the divisor a tl.constexpr, or take the indices from a second axis of the grid.")
-KERNEL_RULE(low_occupancy, .lowers = {kBlockStarts}, .is_about_the_grid = true,
+KERNEL_RULE(low_occupancy, .lowers = {kBlockStarts},
             .fix_in_triton = "raise BLOCK if it is small; otherwise raise num_warps, or lower num_stages.")
 KERNEL_RULE(warp_divergence, .lowers = kArithmetic | kMemoryPath | Resources{kBlockStarts, kConstant}, .needs_counters = true)
 KERNEL_RULE(redundant_staging, .lowers = {kL1}, .needs_addresses = true)

@@ -18,9 +18,34 @@ std::pair<std::string, std::string> limiter_and_fix(const KernelProfile& kernel)
   }
 }
 
+constexpr std::uint64_t kSmallBlock = 64;
+constexpr double kUsualBlock = 256;
+
+// Then the SMs stay empty however many blocks they have room for.
+Cause blocks_start_too_slowly(const KernelProfile& kernel) {
+  const std::uint64_t threads = kernel.shape().block.count();
+  const std::string symptom = fmt::format("just to start its {} of {} takes this GPU {}",
+                                          format_count(kernel.shape().grid.count(), "block"),
+                                          format_count(threads, "thread"),
+                                          format_time(kernel.costs[Resource::kBlockStarts]));
+  Finding finding = about_kernel(kernel, "low occupancy");
+  finding.location = kernel.launch_location();
+  finding.evidence = {
+      fmt::format("Its blocks end faster than the GPU can start new ones: {}.", symptom)};
+  finding.fix = "use blocks of 128 to 256 threads, or give each block more to do.";
+  finding.measurements = {{"theoretical_occupancy", kernel.occupancy.theoretical}};
+  return {finding,
+          {.only_partly = {Resource::kBlockStarts},
+           .their_share = static_cast<double>(threads) / kUsualBlock},
+          symptom,
+          kNear};
+}
+
 }  // namespace
 
 std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
+  if (kernel.costs.limit() == Resource::kBlockStarts && kernel.shape().block.count() <= kSmallBlock)
+    return blocks_start_too_slowly(kernel);
   const Occupancy& occupancy = kernel.occupancy;
   const double floor = kernel.floor_with_same_threads();
   if (occupancy.theoretical > 0.5 || occupancy.waves < 0.5 || kernel.time < kNear * floor ||
@@ -51,10 +76,7 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
                                            format_bytes(in_flight), format_bytes(needed)));
   finding.fix = fix + ", or have each thread issue several independent loads before using any.";
   finding.measurements = {{"theoretical_occupancy", occupancy.theoretical}};
-  // Small blocks are also started too slowly to fill even the places that they have.
-  const double share_left =
-      occupancy.theoretical * (occupancy.limiter == Limiter::kBlockSize ? 0.5 : 1);
-  return Cause{finding, {.share_of_launch = share_left}, symptom};
+  return Cause{finding, {.share_of_launch = resident}, symptom};
 }
 
 }  // namespace bwprobe::rules

@@ -12,6 +12,10 @@ constexpr double kReadsAgain = 1.5;
 
 // Only a kernel that is as slow as its few bytes in flight predict is slow because of them.
 bool is_held_back_by_width(const KernelProfile& kernel) {
+  constexpr double kWaitsForLoads = 0.2;
+  if (kArithmetic.has(kernel.costs.busiest()) || kernel.costs.busiest() == Resource::kConstant) {
+    if (kernel.share(Metric::kMemoryStallPercent).value_or(1) < kWaitsForLoads) return false;
+  }
   if (kernel.arithmetic_floor() > 0)
     return kernel.arithmetic_floor() < kSaturated * kernel.time &&
            kernel.share(Metric::kL1Percent).value_or(0) < kSaturated;

@@ -1,6 +1,3 @@
-#include <iterator>
-#include <sstream>
-
 #include "analyzers/rules/wording.h"
 #include "analyzers/text/names.h"
 
@@ -18,21 +15,10 @@ bool takes_no_longer_than_starting(const KernelProfile& kernel) {
   return kernel.time < 2 * starting + 5000;
 }
 
-// Then it was never meant to touch a buffer. A struct may hold pointers.
-bool takes_only_numbers(const KernelProfile& kernel) {
-  static const std::set<std::string> builtin = {"bool",     "char",   "short", "int",   "long",
-                                                "unsigned", "signed", "float", "double"};
-  std::string signature = demangle(kernel.shape().name);
-  if (!signature.ends_with(')')) return false;
-  signature.pop_back();
-  std::ranges::replace(signature, ',', ' ');
-  std::istringstream words(signature.substr(signature.rfind('(') + 1));
-  return std::all_of(std::istream_iterator<std::string>(words), {},
-                     [&](const std::string& word) { return builtin.contains(word); });
-}
-
 bool does_nothing(const KernelProfile& kernel) {
-  if (!kernel.traffic || kernel.threads() < kFewestThreads || takes_only_numbers(kernel))
+  // Without a pointer, or a struct that may hold one, it was never meant to touch a buffer.
+  if (!kernel.traffic || kernel.threads() < kFewestThreads ||
+      takes_only_numbers(demangle(kernel.shape().name), Pointers::kRefused))
     return false;
   // A store by one thread, there to keep the kernel alive, is still no traffic.
   if (kernel.traffic->touched() > kernel.threads() / 256) return false;

@@ -19,8 +19,15 @@ std::optional<Cause> partial_warp_block(const KernelProfile& kernel) {
   const double share_left =
       used *
       (kernel.occupancy.limiter == Limiter::kBlockSize ? kernel.occupancy.theoretical / 2 : 1);
+  // Regrouping threads that are all on the GPU already helps only where they wait for one another's
+  // instructions.
+  const double of_one_wave =
+      kArithmetic.has(kernel.costs.limit()) ? 0 : 1 / std::max(kernel.occupancy.waves, 1.0);
+  if (kernel.occupancy.waves <= 1 && of_one_wave > 0) return std::nullopt;
   return Cause{finding,
-               {.only_partly = kArithmetic, .their_share = used, .share_of_launch = share_left},
+               {.only_partly = kArithmetic,
+                .their_share = used,
+                .share_of_launch = std::max(share_left, of_one_wave)},
                fmt::format("blocks of {} threads leave a warp partly empty", threads)};
 }
 

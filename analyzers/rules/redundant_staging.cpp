@@ -51,6 +51,26 @@ bool reads_back_its_own(const AddressSample& sample) {
   return uses.all_are_written_and_read();
 }
 
+// A tile that is filled once, by several loads a thread, has those in flight together. Without it
+// each store would hold back the next load, unless the compiler knows that the arrays are apart.
+bool gathers_loads(const AddressSample& sample) {
+  return std::ranges::any_of(sample.warps, [&](const WarpTrace& warp) {
+    std::uint64_t loads = 0;
+    std::set<std::uint64_t> filled;
+    for (const InstructionTrace& trace : warp.traces) {
+      const Instruction& instruction = sample.instructions[trace.instruction];
+      if (instruction.space == Space::kGlobal && instruction.operation == Operation::kLoad)
+        loads += trace.executions;
+      if (instruction.space != Space::kShared || instruction.operation != Operation::kStore)
+        continue;
+      for (const Request& request : trace.requests) {
+        if (!filled.insert(request.first).second) return false;
+      }
+    }
+    return loads > 1;
+  });
+}
+
 }  // namespace
 
 std::optional<Cause> redundant_staging(const KernelProfile& kernel) {
@@ -73,7 +93,9 @@ std::optional<Cause> redundant_staging(const KernelProfile& kernel) {
   const double trips = staged.written / kernel.traffic->requested.read;
   const bool passes_through =
       std::abs(staged.read / staged.written - 1) < 0.1 && trips > 0.5 && trips < 2.5;
-  if (!passes_through || !reads_back_its_own(*kernel.group->addresses)) return std::nullopt;
+  if (!passes_through || !reads_back_its_own(*kernel.group->addresses) ||
+      gathers_loads(*kernel.group->addresses))
+    return std::nullopt;
 
   Finding finding = about_kernel(kernel, "redundant staging through shared memory");
   finding.location = kernel.location_of(*store->instruction);

@@ -90,8 +90,9 @@ std::optional<Cause> repeated_read(const KernelProfile& kernel) {
       format_bytes(bytes_of_block));
   finding.measurements = {{"requested_bytes", traffic.requested.read},
                           {"distinct_bytes", traffic.useful.read}};
-  return Cause{
-      finding, {.gives_threads_more = true}, fmt::format("it reads its input {:.1f} times", reads)};
+  return Cause{finding,
+               {.gives_threads_more = true},
+               fmt::format("it loads {:.1f} times the bytes of its input", reads)};
 }
 
 }  // namespace bwprobe::rules

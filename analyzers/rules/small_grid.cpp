@@ -2,23 +2,45 @@
 
 namespace bwprobe::rules {
 
+namespace {
+
+constexpr double kHalfAWave = 0.5;
+constexpr double kMostSms = 0.8;
+constexpr double kFairlyFull = 0.25;
+constexpr double kFarFromFloor = 1.5;
+
+// More threads help only if a thread's work can be split. These two kinds mostly cannot.
+bool has_serial_threads(const KernelProfile& kernel) {
+  constexpr double kLongestSearch = 64;
+  constexpr double kLeastBytesForAnSm = 1024;
+  constexpr double kBriefNs = 50'000;
+  const bool searches =
+      !kernel.patterns.empty() && kernel.patterns[0].shape == AccessShape::kScattered &&
+      kernel.patterns[0].requests * kWarpSize <= kLongestSearch * kernel.threads();
+  const bool has_little_data =
+      kernel.traffic->useful.total() < kLeastBytesForAnSm * kernel.device->sm_count;
+  return (searches || has_little_data) && kernel.time < kBriefNs;
+}
+
+}  // namespace
+
 std::optional<Cause> small_grid(const KernelProfile& kernel) {
   const Device& device = *kernel.device;
   const std::uint64_t blocks = kernel.shape().grid.count();
   const double filled = kernel.threads() / device.sm_count / device.threads_per_sm;
-  const double busy_share = kernel.occupancy.busy_sms / device.sm_count;
+  const bool has_most_sms = kernel.occupancy.busy_sms > kMostSms * device.sm_count;
   // A grid that is sized to the GPU on purpose, a block or so to each SM, has little to gain from
   // more.
-  if (kernel.occupancy.waves >= 0.5 ||
-      (busy_share > 0.8 && (filled > 0.25 || kernel.time < 1.5 * kernel.floor())))
+  if (kernel.occupancy.waves >= kHalfAWave ||
+      (has_most_sms && (filled > kFairlyFull || kernel.time < kFarFromFloor * kernel.floor())))
     return std::nullopt;
   // A few dependent loads take this long, however many threads share the work.
-  if (kernel.time < kTooShortNs) return std::nullopt;
+  if (kernel.time < kTooShortNs || has_serial_threads(kernel)) return std::nullopt;
   // Kernels that run side by side share the GPU by design.
   if (kernel.group->shares_gpu) return std::nullopt;
 
   const std::string symptom =
-      blocks < device.sm_count
+      !has_most_sms
           ? fmt::format("{} {} of {} SMs idle",
                         format_count(blocks, "block") + (blocks == 1 ? " leaves" : " leave"),
                         device.sm_count - blocks, device.sm_count)
@@ -26,8 +48,7 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
                         format_percent(filled));
   Finding finding = about_kernel(kernel, "grid too small");
   finding.location = kernel.launch_location();
-  finding.evidence = {
-      fmt::format("The launch has too few threads to hide memory latency: {}.", symptom)};
+  finding.evidence = {fmt::format("The launch has too few threads to hide latency: {}.", symptom)};
   finding.fix = fmt::format("split the work over {} blocks or more, each thread doing less.",
                             kernel.occupancy.blocks_per_sm * device.sm_count);
   finding.measurements = {{"blocks", blocks}, {"sms", device.sm_count}};

@@ -25,7 +25,9 @@ Finding round_trips(const HotRegion& region, const Totals& trips) {
                   "changed it. That takes {} of the time.",
                   trips.count / 2, format_bytes(trips.bytes / static_cast<double>(trips.count)),
                   format_percent(std::min(trips.time / region.length(), 1.0)))};
-  finding.fix = "keep the data on the GPU between steps, and copy it back once at the end.";
+  finding.fix =
+      "keep the data on the GPU between steps, and copy back only what the host reads, when it "
+      "does.";
   finding.measurements = {{"copied_bytes", trips.bytes}, {"copy_seconds", trips.time / 1e9}};
   return finding;
 }

@@ -9,7 +9,7 @@ constexpr double kNoticeableWaste = 0.2;
 // many.
 bool lacks_threads(const KernelProfile& kernel) {
   constexpr double kFew = 0.15;
-  constexpr double kIdle = 0.35;
+  constexpr double kIdle = 0.45;
   if (kernel.occupancy.busy_sms < kFew / 2 * kernel.device->sm_count) return true;
   const double room = 1.0 * kernel.device->sm_count * kernel.device->threads_per_sm;
   return kernel.group->counters != nullptr && kernel.threads() < kFew * room &&
@@ -69,8 +69,34 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
   }
   // Giving up the row per thread changes what a thread does; the other fixes only move the data.
   const Relief relief{.gives_threads_more = shape == AccessShape::kRowPerThread,
+                      .only_partly = instruction.operation == Operation::kAtomic
+                                         ? Resources()
+                                         : Resources{Resource::kAtomics},
                       .waste = Waste{.lone_sectors = wasted, .requests = requests}};
   return Uncoalesced{&worst, stride, noun_of(instruction.operation), {finding, relief}};
+}
+
+std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced found) {
+  if (kernel.is_at_ceiling()) return std::nullopt;
+  const std::uint32_t width = found.pattern->worst.instruction->width;
+  // Accesses that are wider than a thread's bytes now also need fewer threads, and fewer blocks.
+  Relief& relief = found.cause.relief;
+  if (found.stride < kWidestAccess) {
+    relief = {.gives_threads_more = true};
+  } else {
+    relief.gives_threads_more = false;
+    relief.only_partly = relief.only_partly | Resources{Resource::kBlockStarts};
+  }
+  found.cause.finding.title = fmt::format("piecemeal access in {}", kernel.name);
+  const bool can_widen = width < kWidestAccess &&
+                         (found.stride % kWidestAccess == 0 || kWidestAccess % found.stride == 0);
+  return found.finish(
+      fmt::format("Each thread {0}s {1} adjacent bytes, {2} at a time, so each {0} uses a part of "
+                  "its sectors.",
+                  found.access, found.stride, width),
+      can_widen
+          ? "move 16 bytes at a time, as a vector type or one that is declared with alignas(16)."
+          : "give neighbouring threads neighbouring elements, if need be by way of shared memory.");
 }
 
 }  // namespace bwprobe::rules

@@ -19,4 +19,8 @@ struct Uncoalesced {
 std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessShape shape,
                                             std::string_view fault);
 
+// A thread moves a few adjacent elements, or a small struct, one piece at a time. Empty where the
+// caches hide the waste.
+std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced found);
+
 }  // namespace bwprobe::rules

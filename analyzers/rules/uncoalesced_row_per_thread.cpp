@@ -6,6 +6,9 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
   auto found =
       uncoalesced_with(kernel, AccessShape::kRowPerThread, "uncoalesced row-per-thread access");
   if (!found) return std::nullopt;
+  constexpr std::uint64_t kFewElements = 4 * kWidestAccess;
+  if (!found->pattern->loops_along_run && found->stride <= kFewElements)
+    return piecemeal_access(kernel, *found);
   // A kernel that writes little, or reads its rows again, is reducing its rows, and cannot simply
   // take a thread per element.
   const bool reduces = kernel.traffic->useful.write_share() < 0.1 ||

@@ -8,25 +8,7 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
   if (!found) return std::nullopt;
   const std::uint64_t used = found->pattern->thread_bytes;
   if (used >= found->stride && !found->pattern->names_a_member) {
-    // Addresses cannot tell a small struct from neighbouring elements of a plain array, and the two
-    // have one fix. Where the caches hide the waste there is nothing to say.
-    if (kernel.is_at_ceiling()) return std::nullopt;
-    // Wider accesses than the thread's bytes need fewer threads, and so fewer blocks.
-    if (found->stride < kWidestAccess) {
-      found->cause.relief = {.gives_threads_more = true};
-    } else {
-      found->cause.relief.only_partly = {Resource::kBlockStarts};
-    }
-    found->cause.finding.title = fmt::format("piecemeal access in {}", kernel.name);
-    return found->finish(
-        fmt::format(
-            "Each thread {}s {} adjacent bytes, {} at a time, so each {} uses a part of its "
-            "sectors.",
-            found->access, found->stride, found->pattern->worst.instruction->width, found->access),
-        found->stride % kWidestAccess == 0 || kWidestAccess % found->stride == 0
-            ? "move 16 bytes at a time, as a vector type or one that is declared with alignas(16)."
-            : "give neighbouring threads neighbouring elements, if need be by way of shared "
-              "memory.");
+    return piecemeal_access(kernel, *found);
   }
   if (used >= found->stride) {
     return found->finish(fmt::format("Each thread {}s its {}-byte struct one field at a time, so "

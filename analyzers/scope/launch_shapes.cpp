@@ -22,23 +22,34 @@ const KernelProfile* typical_shape(std::vector<const KernelProfile*> shapes) {
   });
 }
 
-const KernelProfile* better_block_size(const Scope& scope, const KernelProfile& kernel) {
-  constexpr double kSameBytes = 0.05;
+void find_sweeps(Scope& scope) {
+  constexpr double kSameBytes = 1.05;
   constexpr std::size_t kFewestInSweep = 3;
-  const double bytes = kernel.traffic->useful.total();
-  const KernelProfile* best = &kernel;
-  std::set<Dim3> blocks;
-  for (const KernelProfile* other : scope.kernels) {
-    if (!other->traffic || other->group->range != kernel.group->range ||
-        std::abs(other->traffic->useful.total() - bytes) > kSameBytes * bytes ||
-        other->shape().name != kernel.shape().name) {
-      continue;
-    }
-    blocks.insert(other->shape().block);
-    if (other->time < best->time) best = other;
+  const auto bytes = [](const KernelProfile* shape) { return shape->traffic->useful.total(); };
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<const KernelProfile*>>
+      sampled;
+  for (const KernelProfile* shape : scope.kernels) {
+    if (shape->traffic)
+      sampled[{shape->shape().name, shape->timeline->ranges[shape->group->range].path}].push_back(
+          shape);
   }
-  return blocks.size() >= kFewestInSweep && kernel.time >= kWorthwhile * best->time ? best
-                                                                                    : nullptr;
+  for (auto& [kernel, shapes] : sampled) {
+    std::ranges::stable_sort(shapes, {}, bytes);
+    for (auto first = shapes.begin(); first != shapes.end();) {
+      const std::span alike(first, std::ranges::upper_bound(first, shapes.end(),
+                                                            kSameBytes * bytes(*first), {}, bytes));
+      first += std::ssize(alike);
+      const auto [fastest, slowest] = std::ranges::minmax(alike, {}, &KernelProfile::time);
+      Sweep sweep{fastest, slowest};
+      std::set<Dim3> blocks;
+      for (const KernelProfile* shape : alike) {
+        blocks.insert(shape->shape().block);
+        sweep.time += static_cast<double>(shape->group->total);
+      }
+      if (blocks.size() < kFewestInSweep) continue;
+      for (const KernelProfile* shape : alike) scope.sweeps[shape] = sweep;
+    }
+  }
 }
 
 void match_unsampled_shapes(Scope& scope) {

@@ -12,6 +12,13 @@ namespace bwprobe {
 // A kernel with less of the kernel time than this is not worth a warning.
 inline constexpr double kShareThatMatters = 0.05;
 
+// The launches of one kernel over the same bytes with three block sizes or more.
+struct Sweep {
+  const KernelProfile* fastest = nullptr;
+  const KernelProfile* slowest = nullptr;
+  double time = 0;  // Of all of them.
+};
+
 // The selected part of an analysed capture: what the rules look at.
 struct Scope {
   [[nodiscard]] bool covers(const Timeline& timeline, std::uint32_t range) const {
@@ -40,6 +47,11 @@ struct Scope {
     const auto time = time_of_like_shapes.find(&kernel);
     return time == time_of_like_shapes.end() ? 0 : time->second / std::max(kernel_time, 1.0);
   }
+  // Null if it is in none.
+  [[nodiscard]] const Sweep* sweep_of(const KernelProfile& kernel) const {
+    const auto sweep = sweeps.find(&kernel);
+    return sweep == sweeps.end() ? nullptr : &sweep->second;
+  }
   [[nodiscard]] bool is_timed(const KernelProfile& kernel) const {
     return timed_kernels.contains(&kernel);
   }
@@ -52,6 +64,7 @@ struct Scope {
   std::map<const KernelProfile*, double> time_in_all_processes;  // Empty with one process.
   std::map<const KernelProfile*, double> time_of_like_shapes;
   std::set<const KernelProfile*> stood_for;  // The launch shapes that make up those times.
+  std::map<const KernelProfile*, Sweep> sweeps;
   std::set<const KernelProfile*> timed_kernels;
   std::set<const KernelProfile*> need_company;  // See kernels_that_need_company().
   std::vector<const Claim*> claims;

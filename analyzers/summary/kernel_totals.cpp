@@ -17,6 +17,7 @@ std::vector<KernelTotal> kernel_totals(const std::vector<KernelRow>& rows) {
   for (KernelTotal& total : totals) {
     std::ranges::stable_partition(
         total.shapes, [](const KernelRow* row) { return row->verdict != Verdict::kNotSampled; });
+    std::ranges::stable_partition(total.shapes, &KernelRow::has_best_block);
     total.share_of_kernel_time = total.total_time / std::max(kernel_time, 1.0);
     double judged = 0;
     double unsampled = 0;

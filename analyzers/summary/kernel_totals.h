@@ -6,7 +6,7 @@ namespace bwprobe {
 
 // One kernel in one range, over all its launch shapes.
 struct KernelTotal {
-  std::vector<const KernelRow*> shapes;  // Those with a verdict first, then by their time.
+  std::vector<const KernelRow*> shapes;  // A sweep's best first, and those not sampled last.
   std::uint64_t launches = 0;
   double total_time = 0;
   double share_of_kernel_time = 0;

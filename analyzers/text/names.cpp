@@ -1,6 +1,10 @@
 #include "analyzers/text/names.h"
 
+#include <algorithm>
 #include <cctype>
+#include <iterator>
+#include <set>
+#include <sstream>
 #include <string_view>
 #include <vector>
 
@@ -129,6 +133,20 @@ std::string shorten(const std::string& demangled) {
 
 std::string bare_name(const std::string& name) {
   return without_namespaces(name.substr(0, name.find('<')));
+}
+
+bool takes_only_numbers(const std::string& demangled, Pointers pointers) {
+  static const std::set<std::string> builtin = {"bool",     "char",   "short", "int",    "long",
+                                                "unsigned", "signed", "float", "double", "const"};
+  if (!demangled.ends_with(')')) return false;
+  std::string parameters = demangled.substr(demangled.rfind('(') + 1);
+  std::ranges::replace_if(
+      parameters,
+      [&](char c) { return c == ',' || c == ')' || (c == '*' && pointers == Pointers::kAllowed); },
+      ' ');
+  std::istringstream words(parameters);
+  return std::all_of(std::istream_iterator<std::string>(words), {},
+                     [&](const std::string& word) { return builtin.contains(word); });
 }
 
 bool is_called(const std::string& name, const std::string& given) {

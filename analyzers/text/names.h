@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace bwprobe {
@@ -16,6 +17,10 @@ std::string bare_name(const std::string& name);
 
 // Whether a user who types `given` means the kernel with this shortened name.
 bool is_called(const std::string& name, const std::string& given);
+
+enum class Pointers : std::uint8_t { kRefused, kAllowed };
+// Whether the parameters are known, and are all of built-in types.
+bool takes_only_numbers(const std::string& demangled, Pointers pointers);
 
 inline std::string kernel_name(const std::string& mangled) { return shorten(demangle(mangled)); }
 

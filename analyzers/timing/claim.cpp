@@ -26,7 +26,9 @@ std::optional<double> Claim::true_value(double time) const {
 
 std::optional<double> Claim::true_value_recounted() const {
   if (!byte_ratio()) return std::nullopt;
-  return within_reach(facts->window->bytes / facts->time_alone, *facts, facts->time_alone);
+  const double bytes =
+      std::min(facts->useful_bytes().value_or(facts->window->bytes), facts->window->bytes);
+  return within_reach(bytes / facts->time_alone, *facts, facts->time_alone);
 }
 
 std::optional<double> Claim::byte_ratio() const {
@@ -37,6 +39,13 @@ std::optional<double> Claim::byte_ratio() const {
 bool Claim::has_byte_ratio(double ratio) const {
   const std::optional<double> found = byte_ratio();
   return found && std::abs(*found / ratio - 1) <= kByteTolerance + figure.step / figure.value;
+}
+
+bool Claim::counts_useful_bytes() const {
+  constexpr double kCountingError = 0.015;
+  const std::optional<double> useful = facts->useful_bytes();
+  return is_bandwidth() && useful && *useful < (1 - kCountingError) * facts->window->bytes &&
+         std::abs(printed() * facts->window->measured - *useful) <= kCountingError * *useful;
 }
 
 }  // namespace bwprobe

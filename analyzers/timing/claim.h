@@ -32,6 +32,8 @@ struct Claim {
   // The bytes that a bandwidth counts, over the bytes that were moved. Empty if those are unknown.
   [[nodiscard]] std::optional<double> byte_ratio() const;
   [[nodiscard]] bool has_byte_ratio(double ratio) const;
+  // Whether a bandwidth counts each byte once, though its kernels ask for some of them again.
+  [[nodiscard]] bool counts_useful_bytes() const;
 };
 
 // The ways to miscount a bandwidth's bytes by an exact factor.

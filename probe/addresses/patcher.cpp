@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "probe/addresses/check.h"
+#include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
-#include "probe/cuda/source_lines.h"
 
 namespace bwprobe::embedded {
 std::string_view patch();
@@ -29,25 +29,15 @@ constexpr auto kBulkPatches = std::to_array<std::pair<int, const char*>>(
     {{30, "bwprobe_bulk_load"}, {35, "bwprobe_bulk_store"}, {37, "bwprobe_bulk_reduction"}});
 
 std::vector<CodeSite> code_sites(std::string_view cubin, const std::string& function,
-                                 const SourceLines& lines) {
-  // Looking a line up takes a while, and a large kernel has thousands of these instructions.
-  constexpr std::size_t kMostLookUps = 48;
-  std::map<CodeKind, std::vector<std::uint64_t>> offsets;
-  for (const auto& [offset, kind] : notable_instructions(cubin, function))
-    offsets[kind].push_back(offset);
-  std::vector<CodeSite> sites;
-  for (const auto& [kind, all] : offsets) {
-    const std::size_t stride = all.size() / kMostLookUps + 1;
-    const bool needs_lines = kind != CodeKind::kSpecialFunction;
-    for (std::size_t i = 0; i < all.size(); i += stride) {
-      CodeSite next{kind, 0, needs_lines ? lines.at(all[i]) : Location{}};
-      auto site = std::ranges::find_if(sites, [&](const CodeSite& known) {
-        return known.kind == next.kind && known.location == next.location;
-      });
-      if (site == sites.end()) site = sites.insert(site, std::move(next));
-      site->count += std::min(stride, all.size() - i);
-    }
+                                 const LineTable& lines) {
+  std::map<std::tuple<CodeKind, std::string, std::uint32_t>, CodeSite> by_line;
+  for (const auto& [offset, kind] : notable_instructions(cubin, function)) {
+    // No finding quotes these, and they are on many lines.
+    const Location at = kind == CodeKind::kSpecialFunction ? Location{} : lines.at(offset);
+    ++by_line.try_emplace({kind, at.file, at.line}, CodeSite{kind, 0, at}).first->second.count;
   }
+  std::vector<CodeSite> sites;
+  for (auto& [line, site] : by_line) sites.push_back(std::move(site));
   return sites;
 }
 
@@ -182,7 +172,7 @@ AddressSample Patcher::collect(const LaunchKey& key, const Sanitizer_LaunchData&
   const std::lock_guard lock(mutex_);
   const std::string& cubin = modules_[launch.module].cubin;
   AddressSample sample = decode_buffer(*copy_, key, allocations_);
-  const SourceLines lines(cubin, key.name, size);
+  const LineTable lines(cubin, key.name);
   sample.entry = lines.at(0);
   for (Instruction& instruction : sample.instructions) {
     instruction.offset -= start;

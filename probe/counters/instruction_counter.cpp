@@ -3,6 +3,7 @@
 #include <cupti_sass_metrics.h>
 
 #include <array>
+#include <set>
 #include <span>
 
 #include "probe/counters/range_profiler.h"
@@ -25,7 +26,8 @@ std::uint64_t id_of(const std::string& chip, const char* metric) {
 }  // namespace
 
 InstructionCounter::InstructionCounter(CUcontext context) : context_(context) {
-  BWPROBE_CUPTI(cuptiGetDeviceId, context, &device_);
+  std::uint32_t device = 0;
+  BWPROBE_CUPTI(cuptiGetDeviceId, context, &device);
   const std::string chip = chip_of(context);
   warps_metric_ = id_of(chip, "smsp__sass_inst_executed");
   lanes_metric_ = id_of(chip, "smsp__sass_thread_inst_executed");
@@ -36,27 +38,21 @@ InstructionCounter::InstructionCounter(CUcontext context) : context_(context) {
       .structSize = CUpti_SassMetricsSetConfig_Params_STRUCT_SIZE,
       .numOfMetricConfig = metrics.size(),
       .pConfigs = metrics.data(),
-      .deviceIndex = device_};
-  BWPROBE_CUPTI(cuptiSassMetricsSetConfig, &configure);
+      .deviceIndex = device};
+  // Setting it again after unsetting it fails for want of memory (CUDA 13.0), so it stays set.
+  static auto* const configured = new std::set<std::uint32_t>;
+  if (!configured->contains(device)) BWPROBE_CUPTI(cuptiSassMetricsSetConfig, &configure);
+  configured->insert(device);
   CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
                                         .ctx = context,
                                         .enableLazyPatching = 1};
-  const CUptiResult result = cuptiSassMetricsEnable(&enable);
-  if (result != CUPTI_SUCCESS) unset();
-  check(result, "cuptiSassMetricsEnable");
+  BWPROBE_CUPTI(cuptiSassMetricsEnable, &enable);
 }
 
 InstructionCounter::~InstructionCounter() {
   CUpti_SassMetricsDisable_Params disable{.structSize = CUpti_SassMetricsDisable_Params_STRUCT_SIZE,
                                           .ctx = context_};
   cuptiSassMetricsDisable(&disable);
-  unset();
-}
-
-void InstructionCounter::unset() const {
-  CUpti_SassMetricsUnsetConfig_Params parameters{
-      .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE, .deviceIndex = device_};
-  cuptiSassMetricsUnsetConfig(&parameters);
 }
 
 InstructionCounts InstructionCounter::read(const std::string& kernel) const {

@@ -21,10 +21,7 @@ class InstructionCounter {
   [[nodiscard]] InstructionCounts read(const std::string& kernel) const;
 
  private:
-  void unset() const;
-
   CUcontext context_;
-  std::uint32_t device_ = 0;
   std::uint64_t warps_metric_ = 0;
   std::uint64_t lanes_metric_ = 0;
 };

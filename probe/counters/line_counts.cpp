@@ -2,14 +2,11 @@
 
 #include "capture/library_code.h"
 #include "capture/limits.h"
+#include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
-#include "probe/cuda/source_lines.h"
 
 namespace bwprobe::probe {
 namespace {
-
-// Looking a line up takes a while, so in a large kernel one look-up serves several instructions.
-constexpr std::size_t kMostLookUps = 512;
 
 using Line = std::pair<std::string, std::uint32_t>;
 
@@ -23,21 +20,14 @@ void keep_largest(std::vector<Entry>& entries, Count count) {
 
 LineSample count_lines(const LaunchKey& launch, std::string_view cubin,
                        const InstructionCounts& counts) {
-  const SourceLines source(cubin, launch.name,
-                           section_of(cubin, std::string(kCodeSection) + launch.name).size());
+  const LineTable source(cubin, launch.name);
   const auto notable = notable_instructions(cubin, launch.name);
-  const std::size_t stride = counts.size() / kMostLookUps + 1;
   std::map<Line, Executions> lines;
   std::map<std::pair<Line, CodeKind>, std::uint64_t> sites;
-  Line line;
-  std::size_t seen = 0;
   for (const auto& [offset, executions] : counts) {
     if (executions.warps == 0) continue;
-    if (seen++ % stride == 0) {
-      if (const Location at = source.exactly_at(offset);
-          at.has_line() && !is_library_source(at.file))
-        line = {at.file, at.line};
-    }
+    const Location at = source.at(offset);
+    const Line line = is_library_source(at.file) ? Line() : Line(at.file, at.line);
     lines[line].warps += executions.warps;
     lines[line].lanes += executions.lanes;
     for (auto entry = std::ranges::lower_bound(notable, std::pair(offset, CodeKind{}));

@@ -14,8 +14,7 @@ struct Executions {
 // Of each instruction of a kernel, by its offset.
 using InstructionCounts = std::map<std::uint64_t, Executions>;
 
-// Sums the counts by source line. The instructions of an inlined library function count for the
-// program's line before them.
+// Sums the counts by the program's own source lines.
 LineSample count_lines(const LaunchKey& launch, std::string_view cubin,
                        const InstructionCounts& counts);
 

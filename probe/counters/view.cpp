@@ -1,7 +1,7 @@
 // The counters view: hardware counters for the launches that the plan names.
 
 #include "probe/counters/instruction_counter.h"
-#include "probe/counters/line_tables.h"
+#include "probe/counters/kept_cubins.h"
 #include "probe/counters/range_profiler.h"
 #include "probe/counters/replay_safety.h"
 #include "probe/counters/turn.h"
@@ -19,7 +19,7 @@ struct Spread {
   Targets::Pick pick;
   CounterSample sample;
   std::size_t parts_done = 0;
-  LineTables::Cubin cubin;  // Set once only the lines are left.
+  KeptCubins::Cubin cubin;  // Set once only the lines are left.
 };
 
 // After each count of lines, the profiler takes 0.15 s to set up again.
@@ -51,7 +51,7 @@ void add_part(CounterSample& sample, const std::vector<MetricValue>& values) {
 
 class CountersView {
  public:
-  LineTables& line_tables() { return line_tables_; }
+  KeptCubins& cubins() { return cubins_; }
 
   [[nodiscard]] std::vector<CUpti_CallbackId> calls() const {
     std::vector<CUpti_CallbackId> all = safety_.calls();
@@ -156,13 +156,13 @@ class CountersView {
   }
 
   // Null unless its lines are worth counting, and a launch is left for that.
-  LineTables::Cubin cubin_for_lines(const Spread& spread) {
+  KeptCubins::Cubin cubin_for_lines(const Spread& spread) {
     const std::uint64_t launches = guest::plan()->launches_left.at(spread.pick.target);
     if (launches <= std::max<std::size_t>(spread.parts_done, 1) ||
         !is_busy_with_instructions(spread.sample) || guest::plan()->has_many_processes) {
       return nullptr;
     }
-    LineTables::Cubin cubin = line_tables_.of(spread.pick.launch.name);
+    KeptCubins::Cubin cubin = cubins_.of(spread.pick.launch.name);
     return cubin && line_samples_++ < kMostLineSamples ? cubin : nullptr;
   }
 
@@ -200,7 +200,7 @@ class CountersView {
   Targets targets_;
   Turn turn_;
   ReplaySafety safety_;
-  LineTables line_tables_;
+  KeptCubins cubins_;
   // They wait at the gate, or a replay would undo them.
   std::vector<CUpti_CallbackId> other_writes_ = calls_named(
       {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemPrefetch", "cuMemBatchDecompress",
@@ -226,9 +226,8 @@ void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_Callbac
   // A module that is loaded lazily may be loaded by our own call.
   if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
     const void* module = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
-    return guest::contained([&] {
-      view.line_tables().note_module(*static_cast<const CUpti_ModuleResourceData*>(module));
-    });
+    return guest::contained(
+        [&] { view.cubins().note_module(*static_cast<const CUpti_ModuleResourceData*>(module)); });
   }
   guest::guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {

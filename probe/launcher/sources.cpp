@@ -39,41 +39,6 @@ std::string trimmed(std::string_view line) {
       line.substr(first, std::min(line.find_last_not_of(" \t\r") + 1 - first, kMaxBytes)));
 }
 
-// An atomic's own line is in the Toolkit's headers, so the probe gave it that of an instruction
-// nearby, which the compiler may have moved.
-std::uint32_t line_of_the_call(const Location& location) {
-  constexpr std::uint32_t kFarthest = 16;
-  if (std::error_code ignored; !fs::is_regular_file(location.file, ignored)) return location.line;
-  std::ifstream file(location.file);
-  std::optional<std::uint32_t> nearest;
-  const auto distance = [&](std::uint32_t line) {
-    return std::max(line, location.line) - std::min(line, location.line);
-  };
-  std::string text;
-  for (std::uint32_t line = 1; line <= location.line + kFarthest && std::getline(file, text);
-       ++line) {
-    const std::size_t call = text.find("atomic");
-    const bool calls = call < text.find("//") && text.find('(', call) != std::string::npos &&
-                       text.find("__global__") == std::string::npos;
-    if (calls && distance(line) <= (nearest ? distance(*nearest) : kFarthest)) nearest = line;
-  }
-  return nearest.value_or(location.line);
-}
-
-void move_atomics_to_their_calls(Capture& capture) {
-  // Unrolled loops and further samples give one line many instructions.
-  std::map<std::pair<std::string, std::uint32_t>, std::uint32_t> calls;
-  for (AddressSample& sample : capture.address_samples) {
-    for (Instruction& instruction : sample.instructions) {
-      Location& location = instruction.location;
-      if (instruction.operation != Operation::kAtomic || !location.has_line()) continue;
-      const auto [call, is_new] = calls.try_emplace({location.file, location.line});
-      if (is_new) call->second = line_of_the_call(location);
-      location.line = call->second;
-    }
-  }
-}
-
 }  // namespace
 
 std::string find_repository(Capture& capture) {
@@ -94,7 +59,6 @@ std::string find_repository(Capture& capture) {
 }
 
 void quote_source_lines(Capture& capture) {
-  move_atomics_to_their_calls(capture);
   std::map<std::string, std::map<std::uint32_t, std::vector<Location*>>> wanted;
   for_each_location(capture, [&](Location& location) {
     if (!location.has_line()) return;

@@ -1,5 +1,7 @@
 // Compiled, never run: guest_test.cpp reads the machine code.
 
+#include <cuda_fp16.h>
+
 extern "C" __global__ void plain(float* data) { data[threadIdx.x] *= 2; }
 
 extern "C" __global__ void indexed(float* data, int index) {
@@ -26,4 +28,10 @@ extern "C" __global__ void fetches(cudaTextureObject_t image, float* out) {
 extern "C" __global__ void two_lines(int* data, int by) {
   const int quotient = data[threadIdx.x] / by;
   data[threadIdx.x] = __ldg(data + quotient);
+}
+
+extern "C" __global__ void inlines(const __half* in, float* total) {
+  float sum = __half2float(in[threadIdx.x]);
+  sum += __shfl_down_sync(~0u, sum, 1);
+  if (threadIdx.x == 0) atomicAdd(total, sum);
 }

@@ -18,19 +18,6 @@ std::string output_of(const std::string& script, InputRelay& input) {
   return output;
 }
 
-TEST(Sources, PutAnAtomicOnItsCall) {
-  const TempDirectory directory;
-  const std::string file = directory.path() / "sum.cu";
-  write_file(
-      file,
-      "sum += shuffle(sum);\n// one atomic (a block)\nif (lane == 0) atomicAdd(total, sum);\n");
-  Capture capture;
-  capture.address_samples.emplace_back().instructions = {
-      {.operation = Operation::kAtomic, .location = {file, 1}}};
-  quote_source_lines(capture);
-  EXPECT_EQ(capture.address_samples[0].instructions[0].location.line, 3);
-}
-
 TEST(InputRelay, GivesEveryRunAllOfAPipeEvenIfTheFirstReadLittle) {
   const TempDirectory directory;
   const File source(popen("seq 100000", "r"), pclose);

@@ -17,8 +17,12 @@ TEST(MisalignedAccess, IsANoteOnARecordedProgram) {
   EXPECT_NEAR(gain_over_real(bad, good), 1, 0.05);
 }
 
+TEST(MisalignedAccess, TakesNoBlameForAKernelThatIsFarFromItsCeiling) {
+  EXPECT_EQ(said(diagnose({.duration = 250 * kMicrosecond, .accesses = {shifted_by(4, 4)}})), "");
+}
+
 TEST(MisalignedAccess, LeavesAStencilsNeighboursAlone) {
-  EXPECT_EQ(said(diagnose({.duration = 250 * kMicrosecond, .accesses = {shifted_by(4, 4)}})),
+  EXPECT_EQ(said(diagnose({.duration = 105 * kMicrosecond, .accesses = {shifted_by(8, 8)}})),
             "note[misaligned-access]");
   EXPECT_EQ(said(diagnose({.accesses = {shifted_by(16), shifted_by(32), shifted_by(48)}})), "");
 }

@@ -17,9 +17,9 @@ TEST(NarrowAccess, TakesAWordPerThreadForANoteAndManyWordsForNothing) {
 }
 
 TEST(NarrowAccess, IsSilentIfArithmeticIsWhatTheKernelWaitsFor) {
-  Kernel kernel{.duration = 85 * kMicrosecond, .accesses = {load(1, 1), store(1, 1)}};
+  Kernel kernel{.duration = 110 * kMicrosecond, .accesses = {load(1, 1), store(1, 1)}};
   EXPECT_EQ(said(diagnose(kernel)), "warning[narrow-access]");
-  kernel.counters = {{Metric::kFmaPercent, 100}};
+  kernel.counters = {{Metric::kFmaPercent, 90}};
   EXPECT_EQ(said(diagnose(kernel)), "");
   EXPECT_EQ(diagnose(kernel).kernels.at(0).verdict, Verdict::kArithmeticBound);
 }

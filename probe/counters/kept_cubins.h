@@ -13,7 +13,7 @@ namespace bwprobe::probe {
 
 // The code of the plan's kernels, where it has a line table. CUPTI lends it only while a module
 // loads.
-class LineTables {
+class KeptCubins {
  public:
   using Cubin = std::shared_ptr<const std::string>;
 

@@ -1,0 +1,188 @@
+#include "probe/cuda/line_table.h"
+
+#include <set>
+
+#include "capture/library_code.h"
+#include "probe/cuda/cubin.h"
+
+namespace bwprobe::probe {
+namespace {
+
+enum Opcode : std::uint8_t {
+  kExtended = 0,
+  kCopy = 1,
+  kAdvanceAddress = 2,
+  kAdvanceLine = 3,
+  kSetFile = 4,
+  kConstantAdvance = 8,
+  kFixedAdvance = 9,
+};
+enum ExtendedOpcode : std::uint8_t { kEndSequence = 1, kSetAddress = 2, kInlinedCall = 0x90 };
+
+// Past the end it gives zeros.
+struct Cursor {
+  std::string_view rest;
+
+  std::string_view take(std::uint64_t count) {
+    const std::string_view taken = rest.substr(0, count);
+    rest.remove_prefix(taken.size());
+    return taken;
+  }
+  template <class Value>
+  Value fixed() {
+    Value value{};
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+  // A negative one wraps, so that adding it subtracts.
+  std::uint64_t leb128(bool is_signed = false) {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 63; shift += 7) {
+      const auto byte = fixed<std::uint8_t>();
+      value |= std::uint64_t{byte & 0x7fU} << shift;
+      if ((byte & 0x80) != 0) continue;
+      return is_signed && (byte & 0x40) != 0 ? value | ~std::uint64_t{0} << (shift + 7) : value;
+    }
+    return value;
+  }
+  std::string_view text() {
+    const std::string_view found = take(rest.find('\0'));
+    take(1);
+    return found;
+  }
+};
+
+struct Header {
+  explicit Header(Cursor fields) : address_unit(fields.fixed<std::uint8_t>()) {
+    fields.take(1);
+    line_base = static_cast<std::uint64_t>(std::int64_t{fields.fixed<std::int8_t>()});
+    line_range = std::max<std::uint8_t>(fields.fixed<std::uint8_t>(), 1);
+    first_special = std::max<std::uint8_t>(fields.fixed<std::uint8_t>(), 1);
+    operands = fields.take(first_special - 1U);
+    std::vector<std::string_view> directories = {""};
+    for (auto name = fields.text(); !name.empty(); name = fields.text())
+      directories.push_back(name);
+    for (auto name = fields.text(); !name.empty(); name = fields.text()) {
+      const std::uint64_t directory = fields.leb128();
+      fields.leb128();  // When it was changed.
+      fields.leb128();  // Its size.
+      const bool is_below = directory > 0 && directory < directories.size() && name[0] != '/';
+      files.push_back(is_below ? std::string(directories[directory]).append("/").append(name)
+                               : std::string(name));
+    }
+  }
+
+  std::uint64_t address_unit;
+  std::uint64_t line_base;
+  std::uint8_t line_range;
+  std::uint8_t first_special;
+  std::string_view operands;  // Their number, for each standard opcode.
+  std::vector<std::string> files = {""};
+};
+
+// Each function's code is a section that begins at address 0, so only the relocations tell whose a
+// sequence is. Gives their offsets in the table, with their addends.
+std::map<std::uint64_t, std::uint64_t> relocations_to(std::string_view cubin,
+                                                      std::string_view function) {
+  const std::string_view names = section_of(cubin, ".strtab");
+  std::set<std::uint64_t> symbols;
+  std::uint64_t index = 0;
+  for (Cursor table{section_of(cubin, ".symtab")}; !table.rest.empty(); ++index) {
+    Cursor name{names};
+    name.take(table.fixed<Elf64_Sym>().st_name);
+    if (name.take(function.size()) == function && name.fixed<char>() == 0) symbols.insert(index);
+  }
+  std::map<std::uint64_t, std::uint64_t> found;
+  for (const bool has_addends : {false, true}) {
+    Cursor table{section_of(cubin, has_addends ? ".rela.debug_line" : ".rel.debug_line")};
+    while (!table.rest.empty()) {
+      const auto entry = table.fixed<Elf64_Rel>();
+      const std::uint64_t addend = has_addends ? table.fixed<std::uint64_t>() : 0;
+      if (symbols.contains(ELF64_R_SYM(entry.r_info))) found[entry.r_offset] = addend;
+    }
+  }
+  return found;
+}
+
+// DWARF's state machine, for the rows of one sequence.
+struct Sequence {
+  void add_row(const Header& header, std::map<std::uint64_t, Location>& lines) {
+    if (!is_wanted) return;
+    Location row{file < header.files.size() ? header.files[file] : "",
+                 static_cast<std::uint32_t>(line)};
+    if (caller > 0 && caller <= rows.size() && is_library_source(row.file) &&
+        !is_library_source(rows[caller - 1].file)) {
+      row = rows[caller - 1];
+    }
+    // Line 0 is code that the compiler made up, which counts for the line before it.
+    if (row.has_line()) lines[address] = row;
+    rows.push_back(std::move(row));
+  }
+
+  bool is_wanted = false;
+  std::uint64_t address = 0;
+  std::uint64_t file = 1;
+  std::uint64_t line = 1;
+  std::uint64_t caller = 0;  // The row, from 1, where this code was inlined; 0 for none.
+  std::vector<Location> rows;
+};
+
+void run_standard(std::uint8_t opcode, const Header& header, Cursor& program, Sequence& state) {
+  if (opcode == kAdvanceAddress) {
+    state.address += header.address_unit * program.leb128();
+  } else if (opcode == kAdvanceLine) {
+    state.line += program.leb128(true);
+  } else if (opcode == kSetFile) {
+    state.file = program.leb128();
+  } else if (opcode == kConstantAdvance) {
+    state.address += header.address_unit * ((255U - header.first_special) / header.line_range);
+  } else if (opcode == kFixedAdvance) {
+    state.address += program.fixed<std::uint16_t>();
+  } else if (opcode <= header.operands.size()) {
+    for (char left = header.operands[opcode - 1]; left > 0; --left) program.leb128();
+  }
+}
+
+}  // namespace
+
+LineTable::LineTable(std::string_view cubin, std::string_view function) {
+  const std::string_view table = section_of(cubin, ".debug_line");
+  if (table.empty()) return;
+  const auto relocations = relocations_to(cubin, function);
+  for (Cursor units{table}; !units.rest.empty();) {
+    Cursor program{units.take(units.fixed<std::uint32_t>())};
+    // Later versions have other headers.
+    if (program.fixed<std::uint16_t>() > 3) continue;
+    const Header header(Cursor{program.take(program.fixed<std::uint32_t>())});
+    Sequence state;
+    while (!program.rest.empty()) {
+      const auto opcode = program.fixed<std::uint8_t>();
+      if (opcode >= header.first_special) {
+        const unsigned step = opcode - header.first_special;
+        state.address += header.address_unit * (step / header.line_range);
+        state.line += header.line_base + step % header.line_range;
+        state.add_row(header, lines_);
+      } else if (opcode == kCopy) {
+        state.add_row(header, lines_);
+      } else if (opcode != kExtended) {
+        run_standard(opcode, header, program, state);
+      } else {
+        Cursor operands{program.take(program.leb128())};
+        const auto extended = operands.fixed<std::uint8_t>();
+        if (extended == kEndSequence) state = {};
+        if (extended == kInlinedCall) state.caller = operands.leb128();
+        if (extended != kSetAddress) continue;
+        const auto relocation = relocations.find(operands.rest.data() - table.data());
+        state.is_wanted = relocation != relocations.end();
+        if (state.is_wanted) state.address = operands.fixed<std::uint64_t>() + relocation->second;
+      }
+    }
+  }
+}
+
+Location LineTable::at(std::uint64_t offset) const {
+  const auto next = lines_.upper_bound(offset);
+  return next == lines_.begin() ? Location{} : std::prev(next)->second;
+}
+
+}  // namespace bwprobe::probe

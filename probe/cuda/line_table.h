@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+
+#include "capture/basics.h"
+
+namespace bwprobe::probe {
+
+// The source lines of one function in a cubin. CUPTI would give only the innermost line of inlined
+// code, which for an atomic or a half's conversion is in the Toolkit's headers. The table also says
+// where that code was called, by an extension of NVIDIA's to DWARF 2.
+class LineTable {
+ public:
+  LineTable(std::string_view cubin, std::string_view function);
+
+  // The innermost line that is the program's own or, failing that, the innermost. Empty without
+  // -lineinfo.
+  [[nodiscard]] Location at(std::uint64_t offset) const;
+
+ private:
+  std::map<std::uint64_t, Location> lines_;  // By the first instruction that each holds for.
+};
+
+}  // namespace bwprobe::probe

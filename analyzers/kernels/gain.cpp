@@ -35,7 +35,7 @@ double cost_of(const KernelProfile& kernel, const Waste& waste) {
 double time_after(const KernelProfile& kernel, Resources lowered, const Relief& relief) {
   const double greatest = std::max(
       {relief.gives_threads_more ? kernel.memory_floor : kernel.memory_floor_with_same_threads(),
-       kernel.costs.most_of(~lowered),
+       kernel.costs.most_of(~(lowered | relief.also_lowers)),
        relief.their_share * kernel.costs.most_of(relief.only_partly),
        relief.share_of_launch * kernel.time,
        relief.waste ? time_without(kernel, *relief.waste) : 0});

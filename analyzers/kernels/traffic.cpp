@@ -71,12 +71,15 @@ void apply_counters(KernelTraffic& traffic, const CounterSample& counters, const
     traffic.requested.read = sampled.read;
   }
   traffic.is_counted = true;
+  constexpr double kFewAtomicsPercent = 2;
+  traffic.lacks_atomics = !has_addresses && count(Metric::kAtomicPercent) > kFewAtomicsPercent;
 
   // Replaying a kernel leaves L2 in an unknown state, so DRAM traffic tells only when it is large.
   const ReadWrite dram{count(Metric::kDramReadBytes), count(Metric::kDramWriteBytes)};
   if (dram.total() > 2.0 * device.l2_bytes) {
     traffic.useful = {std::min(traffic.requested.read, dram.read),
                       std::min(traffic.requested.written, dram.written + device.l2_bytes / 2.0)};
+    if (traffic.lacks_atomics) traffic.useful = dram;
     traffic.working_set =
         std::max({traffic.working_set, traffic.useful.read, traffic.useful.written});
   } else if (!has_addresses || hidden.total() > 0) {
@@ -106,6 +109,7 @@ void apply_footprint(KernelTraffic& traffic, const Footprint& footprint, bool is
                      static_cast<double>(footprint.host_written)};
   if (is_partial) return;
   traffic.is_measured = true;
+  traffic.lacks_atomics = false;
   traffic.working_set = static_cast<double>(footprint.touched);
   traffic.sector_bytes = kSectorBytes * (static_cast<double>(footprint.sectors_read) +
                                          static_cast<double>(footprint.sectors_written));

@@ -27,6 +27,7 @@ struct KernelTraffic {
   bool is_measured = false;        // `useful` is a count over the whole launch, not an estimate.
   bool repeats_addresses = false;  // The next launch touches the same bytes.
   bool is_counted = false;         // By counters, not scaled up from sampled warps.
+  bool lacks_atomics = false;      // It has many, and counters do not give their bytes.
 
   [[nodiscard]] double touched() const { return requested.total() + atomic; }
 };

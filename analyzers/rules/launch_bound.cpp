@@ -8,6 +8,8 @@ constexpr std::uint64_t kFewestLaunches = 100;
 constexpr double kLongestLaunchGap = 10;
 // What tracing adds to a launch is known only roughly, so a small gain could be all ours.
 constexpr double kGainBeyondTracing = 1.5;
+// A kernel that needs more of the time from one launch to the next is judged as a kernel.
+constexpr double kMostOfThePace = 0.5;
 
 struct ShortLaunches {
   std::uint64_t count = 0;
@@ -58,19 +60,21 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
     const auto slot = static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start);
     const double observed = std::clamp(slot, 0.0, running + kLongestLaunchGap * launch);
     if (running > 3 * launch || is_measured_cold(region.timeline(), work)) continue;
-    const double in_graph = std::max(running - kRampNs, 0.0) + ceilings.empty_kernel_ns();
+    const double moving = kernel.traffic ? kernel.traffic->useful.total() / kernel.ceiling : 0;
+    const double in_graph =
+        std::max(running - kRampNs, std::min(moving, running)) + ceilings.empty_kernel_ns();
     const double added = delay.on_gpu(*region.work[i + 1]->call) - delay.on_gpu(*work.call);
     const double unprofiled = std::min(std::max({launch, in_graph, slot - added}), observed);
     const double after_fix =
-        can_merge(kernel)
-            ? std::max(kernel.traffic->useful.total() / kernel.ceiling, kernel.arithmetic_floor())
-            : in_graph;
+        can_merge(kernel) ? std::max(moving, kernel.arithmetic_floor()) : in_graph;
     found[&kernel].add({1, running, observed, unprofiled, std::min(after_fix, unprofiled),
                         slot > observed ? 1U : 0U, std::max(slot - observed, 0.0), work.call});
   }
-  // Launching a kernel that does nothing is a way to measure launches.
   std::erase_if(found, [](const auto& entry) {
-    return entry.first->traffic && entry.first->traffic->touched() == 0;
+    const auto& [kernel, sum] = entry;
+    // Launching a kernel that does nothing is a way to measure launches.
+    return (kernel->traffic && kernel->traffic->touched() == 0) ||
+           sum.after_fix > kMostOfThePace * sum.unprofiled;
   });
   return found;
 }

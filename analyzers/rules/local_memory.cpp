@@ -7,6 +7,8 @@ constexpr double kNoticeableShareOfData = 0.25;
 constexpr double kWordsInSector = 8;
 // It is written back, fetched again, and evicts as much real data.
 constexpr double kTripsOfASpill = 3;
+// A sine is about 30 instructions, and 120 more where its argument is large.
+constexpr double kInstructionsOfFastPath = 0.2;
 
 // A spill runs about as often as the sampled instruction nearest to it.
 double estimated_lanes(const KernelProfile& kernel, const Instruction& spill) {
@@ -79,8 +81,14 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const std::string traffic =
       fmt::format("That moves about {} through the caches, beside {} of real data.",
                   format_bytes(bytes), format_bytes(kernel.traffic->useful.total()));
+  // At worst each byte goes all the way to DRAM, and costs a whole sector if lanes index apart.
+  const double trips = indexed != nullptr ? kWordsInSector : kTripsOfASpill;
+  Relief relief{.gives_threads_more = true, .waste = Waste{.dram_bytes = trips * bytes}};
   if (indexed != nullptr && sample->local_bytes <= kFrameOfSlowPaths &&
       calls_trigonometry(indexed->instruction->location.text)) {
+    relief = {.also_lowers = kArithmetic,
+              .only_partly = kArithmetic,
+              .their_share = kInstructionsOfFastPath};
     finding.title = fmt::format("large arguments to a sine or cosine in {}", kernel.name);
     finding.evidence = {
         "For large arguments, sin, cos and tan take a slow path that works in local memory.",
@@ -104,9 +112,7 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   }
   finding.is_certain = counted || indexed != nullptr;
   finding.measurements = {{"local_bytes", bytes}, {"registers", kernel.shape().registers}};
-  // At worst each byte goes all the way to DRAM, and costs a whole sector if lanes index apart.
-  const double trips = indexed != nullptr ? kWordsInSector : kTripsOfASpill;
-  return Cause{finding, {.gives_threads_more = true, .waste = Waste{.dram_bytes = trips * bytes}}};
+  return Cause{finding, relief};
 }
 
 }  // namespace bwprobe::rules

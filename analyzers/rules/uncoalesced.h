@@ -15,6 +15,12 @@ struct Uncoalesced {
   Cause finish(std::string what, std::string fix);
 };
 
+// Putting even a few indices in order takes several launches.
+inline bool is_quicker_than_a_sort(const KernelProfile& kernel) {
+  constexpr double kShortestSortNs = 20'000;
+  return kernel.time < kShortestSortNs && kernel.occupancy.waves < 1;
+}
+
 // Empty unless the kernel's most wasteful pattern has this shape, and wastes enough to mention.
 std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessShape shape,
                                             std::string_view fault);

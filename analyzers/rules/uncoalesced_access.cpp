@@ -6,7 +6,7 @@ namespace bwprobe::rules {
 std::optional<Cause> uncoalesced_access(const KernelProfile& kernel) {
   // Misalignment and scalars that a warp shares stay above this.
   constexpr double kPoorEfficiency = 0.6;
-  if (kernel.group->addresses != nullptr) return std::nullopt;
+  if (kernel.group->addresses != nullptr || is_quicker_than_a_sort(kernel)) return std::nullopt;
   const auto waste = [&](Metric sectors, Metric bytes) {
     return kernel.metric(sectors).value_or(0) - kernel.metric(bytes).value_or(0) / kSectorBytes;
   };

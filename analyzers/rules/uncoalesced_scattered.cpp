@@ -3,6 +3,7 @@
 namespace bwprobe::rules {
 
 std::optional<Cause> uncoalesced_scattered(const KernelProfile& kernel) {
+  if (is_quicker_than_a_sort(kernel)) return std::nullopt;
   auto found = uncoalesced_with(kernel, AccessShape::kScattered, "uncoalesced scattered access");
   if (!found) return std::nullopt;
   const AccessPattern& pattern = *found->pattern;

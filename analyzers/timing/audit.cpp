@@ -95,6 +95,12 @@ double chance_of_ratio(const Claim& claim) {
   return std::min(chance, near(std::clamp(std::round(*found), 2.0, kWholeRatios), kWholeRatios));
 }
 
+bool fits_exactly(const Figure& bandwidth, const Claim& time) {
+  Claim claim{bandwidth, time.facts};
+  claim.chance = chance_of_ratio(claim);
+  return bandwidth.line == time.figure.line && is_exact(claim);
+}
+
 }  // namespace
 
 struct TimingAudit::Match {
@@ -126,7 +132,12 @@ TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
     if (figures[i].quantity != Quantity::kTime && figures[i].quantity != Quantity::kUnlabelled)
       continue;
     found[i] = match_time(figures[i]);
-    if (found[i] && found[i]->is_proven) times.emplace(figures[i].line, &*found[i]);
+    // A time that ends in zeros proves little, but a bandwidth beside it that fits it exactly does.
+    const bool may_be_proven_later = found[i] && figures[i].quantity == Quantity::kTime &&
+                                     i + 1 < figures.size() &&
+                                     fits_exactly(figures[i + 1], *found[i]);
+    if (found[i] && (found[i]->is_proven || may_be_proven_later))
+      times.emplace(figures[i].line, &*found[i]);
   }
   for (std::size_t i = figures.size(); i-- > 0;) {
     if (figures[i].quantity == Quantity::kBandwidth) {

@@ -76,7 +76,7 @@ void SpanIndex::add_to(WorkList& list, const Work& work) const {
     // One shape can serve many sizes: a much shorter or longer launch is not like the sampled one.
     const double length = static_cast<double>(process.kernels[run].duration) /
                           static_cast<double>(profile.group->time);
-    if (profile.traffic && length > 0.7 && length < 1.45) {
+    if (profile.traffic && !profile.traffic->lacks_atomics && length > 0.7 && length < 1.45) {
       totals.bytes += profile.traffic->requested.total();
     } else {
       ++totals.of_unknown_bytes;

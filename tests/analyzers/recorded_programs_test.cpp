@@ -1,5 +1,8 @@
+#include <regex>
+
 #include "analyzers/device/ceiling_model.h"
 #include "capture/capture_file.h"
+#include "reports/report.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -31,6 +34,46 @@ TEST(RecordedPrograms, WithKernelFaultsAreFoundAndTheirTwinsQuiet) {
     if (row.at(2) != "none") expect_only("pairs/" + stem(row[0]) + ".bad", row[2]);
     expect_only("pairs/" + stem(row[0]) + ".good", "none");
   }
+}
+
+TEST(RecordedPrograms, AfterMistakesOnPublicCodeGetTheRightWords) {
+  const auto rows = table_rows("tests/mistakes/cases.tsv");
+  ASSERT_GE(rows.size(), 17);
+  for (const auto& row : rows) {
+    const std::string name = "mistakes/" + stem(row.at(0));
+    const bool has_fault = row.at(2) != "none";
+    const Diagnosis diagnosis = recorded(name + (has_fault ? ".bad" : ".good"));
+    if (has_fault) {
+      EXPECT_THAT(alarms(diagnosis), ::testing::MatchesRegex("warning\\[(" + row[2] + ")]"))
+          << name;
+    }
+    const std::string report =
+        std::regex_replace(reports::terminal_report(diagnosis, false), std::regex("\\s+"), " ");
+    if (row.at(4) != "-") {
+      EXPECT_THAT(report, HasSubstr(row[4])) << name;
+    }
+    if (row.at(5) != "-") {
+      EXPECT_THAT(report, Not(HasSubstr(row[5]))) << name;
+    }
+  }
+}
+
+TEST(RecordedPrograms, WithALimitToNameAreFoundWithTheGainsOfTheirTwins) {
+  const std::map<std::string, std::string> faults = {
+      {"token_probs", "repeated-read"},        {"row_scale", "repeated-read"},
+      {"feature_expand", "integer-division"},  {"air_state", "double-precision"},
+      {"weight_unpack", "divergent-constant"}, {"account_totals", "load-imbalance"},
+      {"expert_gain", "idle-blocks"},          {"host_table", "host-memory-access"},
+      {"hinge_grad", "warp-divergence"},       {"rgba_copy", "uncoalesced-struct-fields"}};
+  for (const auto& [name, id] : faults) {
+    expect_only("real/" + name + ".bad", id);
+    EXPECT_NEAR(
+        gain_over_real(recorded("real/" + name + ".bad"), recorded("real/" + name + ".good")), 1,
+        0.3)
+        << name;
+  }
+  expect_only("real/shrinking_sweep.bad", "uncoalesced-strided");
+  expect_only("real/expert_dispatch.bad", "timer-before-sync");
 }
 
 TEST(RecordedPrograms, ThatAreCorrectAreQuietWithAnyViews) {

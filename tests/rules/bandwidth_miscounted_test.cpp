@@ -29,6 +29,22 @@ TEST(BandwidthMiscounted, GivesTheTrueFigure) {
   EXPECT_THAT(evidence(reporting(kMoved * 4, "GB/s")), HasSubstr("above this GPU's peak"));
 }
 
+TEST(BandwidthMiscounted, HoldsABandwidthAgainstTheRoundTimeBesideIt) {
+  // Counted rightly, the same figure is the slower kernel's.
+  Program program;
+  program.print(fmt::format("{:.6f} ms", program.benchmark({.name = "slow", .duration = 386'900})));
+  for (Time duration = 359'000; duration < 360'000; duration += 10) {
+    Program trial = program;
+    const double time = trial.benchmark({.duration = duration});
+    const std::string line = fmt::format("{:.4f} ms, {:.1f} GB/s", time, kInGibibytes / time / 1e6);
+    if (!line.starts_with("0.3600")) continue;
+    trial.print(line);
+    ASSERT_EQ(said(trial.diagnose()), "error[bandwidth-miscounted]") << line;
+    return;
+  }
+  FAIL() << "no duration prints as a round time";
+}
+
 TEST(BandwidthMiscounted, ConfirmsRightCounts) {
   EXPECT_EQ(reporting(kMoved, "GB/s").numbers.at(1).verdict, "correct");
   EXPECT_EQ(reporting(kInGibibytes, "GiB/s").numbers.at(1).verdict, "correct");

@@ -10,6 +10,9 @@ TEST(HostMemoryAccess, IsFoundInARecordedProgramWithItsGain) {
 Diagnosis reading_host(int launches, bool waits) {
   constexpr std::uint64_t kBytes = 512 * kMiB;
   Program program;
+  // A buffer that is gone cannot hold the launches' input.
+  program.call(CallKind::kAllocHost, kMicrosecond, 1, 2, 8 * kBytes);
+  program.call(CallKind::kFree, kMicrosecond, 1, 2);
   program.call(CallKind::kAllocHost, kMicrosecond, 1, 1, kBytes);
   for (int i = 0; i < launches; ++i) {
     program.launch({.duration = 11 * kMillisecond,

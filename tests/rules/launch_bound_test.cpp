@@ -20,6 +20,21 @@ TEST(LaunchBound, MergesIndependentLaunchesAndGraphsDependentOnes) {
   EXPECT_THAT(launching(1000, kMicrosecond, 0).findings.at(0).fix, HasSubstr("CUDA graph"));
 }
 
+TEST(LaunchBound, LeavesAloneARecordedKernelThatFillsMostOfItsTurn) {
+  EXPECT_EQ(said(recorded("real/short_steps.good")), "");
+}
+
+TEST(LaunchBound, DoesNotHideTheFaultOfALongerKernelBesideTheShortOnes) {
+  Program program;
+  program.launch({.name = "brief", .duration = kMicrosecond, .grid = {8}}, 2000);
+  program.launch({.name = "columns",
+                  .duration = 11 * kMicrosecond,
+                  .grid = {1024},
+                  .accesses = {load(4, 4), store(4, 4096)}},
+                 200);
+  EXPECT_EQ(alarms(program.diagnose()), "warning[launch-bound] warning[uncoalesced-strided]");
+}
+
 TEST(LaunchBound, NeedsManyLaunchesThatAreShort) {
   EXPECT_EQ(said(launching(20, kMicrosecond, 0)), "");
   EXPECT_THAT(said(launching(1000, 20 * kMicrosecond, 0)), Not(HasSubstr("launch-bound")));

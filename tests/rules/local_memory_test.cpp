@@ -24,5 +24,11 @@ TEST(LocalMemory, IgnoresALittleOfIt) {
             "");
 }
 
+TEST(LocalMemory, CountsTheInstructionsOfASinesSlowPathInItsGain) {
+  EXPECT_NEAR(
+      gain_over_real(recorded("mistakes/large_phase.bad"), recorded("mistakes/large_phase.good")),
+      1, 0.25);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

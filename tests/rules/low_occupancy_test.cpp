@@ -6,8 +6,7 @@ namespace {
 TEST(LowOccupancy, NamesItsLimiter) {
   EXPECT_THAT(evidence(gallery("shared-memory-hog/broken:large")),
               HasSubstr("of shared memory a block"));
-  EXPECT_THAT(evidence(gallery("scale/small-blocks:large")),
-              HasSubstr("blocks of 32 threads"));
+  EXPECT_THAT(evidence(gallery("scale/small-blocks:large")), HasSubstr("blocks of 32 threads"));
   EXPECT_THAT(evidence(diagnose({.duration = kMillisecond, .registers = 200})),
               HasSubstr("200 registers"));
 }

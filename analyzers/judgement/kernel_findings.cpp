@@ -94,7 +94,7 @@ std::optional<Cause> choose(const KernelProfile& kernel, const std::vector<Cause
 
 double share_with(const Scope& scope, const KernelProfile& kernel, const Cause& cause) {
   if (const Sweep* sweep = scope.sweep_of(kernel); sweep != nullptr && sweep->fastest == &kernel)
-    return sweep->time / std::max(scope.kernel_time, 1.0);
+    return scope.share_of(*sweep);
   return scope.own_share_of(kernel) + (rules::kernel_rule(cause.finding.id)->is_about_the_grid
                                            ? 0
                                            : scope.share_that_it_stands_for(kernel));

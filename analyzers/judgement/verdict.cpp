@@ -178,7 +178,7 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
   row.has_best_block = sweep != nullptr && sweep->fastest == &kernel;
   const double share = sweep == nullptr
                            ? row.share_of_kernel_time + scope.share_that_it_stands_for(kernel)
-                       : row.has_best_block ? sweep->time / std::max(scope.kernel_time, 1.0)
+                       : row.has_best_block ? scope.share_of(*sweep)
                                             : 0;
   if (kernel.library.empty() && needs_evidence(kernel, row) && share >= kShareThatMatters) {
     row.evidence = fmt::format("It reaches {} of its ceiling, and no rule has a fix. {}{}",

@@ -83,8 +83,11 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
   for (const InstructionStats* member : members) {
     lines_and_widths.emplace(member->instruction->location.line, member->instruction->width);
   }
+  const AccessShape of_fields = pattern.may_be_of_structs        ? AccessShape::kStructFields
+                                : pattern.thread_bytes >= stride ? AccessShape::kRowPerThread
+                                                                 : AccessShape::kStrided;
   // What one access could hold is no row: a struct without an alignment, or a few neighbours.
-  if (stride <= kWidestAccess && pattern.thread_run >= stride) return AccessShape::kStructFields;
+  if (stride <= kWidestAccess && pattern.thread_run >= stride) return of_fields;
   // A loop that was unrolled whole is one line that covers the stride.
   const bool covers_stride = fields.size() >= 4 && pattern.thread_run >= stride * 3 / 4;
   if (covers_stride &&
@@ -102,9 +105,8 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
       has_member || (fields.size() < 4 && members[0]->instruction->location.has_line());
   if (is_evenly_spaced && !may_be_fields && lines_and_widths.size() == 1)
     return AccessShape::kStrided;
-  if (has_member ? stride <= 4 * kLargestStruct : stride <= kLargestStruct && fields.size() > 1) {
-    return AccessShape::kStructFields;
-  }
+  if (has_member ? stride <= 4 * kLargestStruct : stride <= kLargestStruct && fields.size() > 1)
+    return of_fields;
   return AccessShape::kStrided;
 }
 
@@ -179,13 +181,8 @@ std::vector<AccessPattern> access_patterns(const AddressSample& sample,
         pattern.worst = *member;
       any_aligned = any_aligned || member->global.wasted_sectors == 0;
     }
+    pattern.may_be_of_structs = may_have_structs || pattern.names_a_member;
     classify(pattern, sample, group);
-    if (pattern.shape == AccessShape::kStructFields && !may_have_structs &&
-        !pattern.names_a_member) {
-      const bool is_whole =
-          pattern.thread_bytes >= static_cast<std::uint64_t>(std::abs(*pattern.worst.lane_stride));
-      pattern.shape = is_whole ? AccessShape::kRowPerThread : AccessShape::kStrided;
-    }
     // A stencil's neighbours cannot be aligned as well as its centre.
     if (pattern.shape == AccessShape::kMisaligned && any_aligned)
       pattern.shape = AccessShape::kCoalesced;

@@ -30,6 +30,7 @@ struct AccessPattern {
   bool loops_along_run = false;
   bool neighbour_warp_adjacent = false;  // The next warp or row continues where this thread is.
   bool names_a_member = false;  // Its source says `items[i].x`, so the stride is one struct.
+  bool may_be_of_structs = false;
 
   [[nodiscard]] bool is_uncoalesced() const { return shape > AccessShape::kMasked; }
 };

@@ -34,7 +34,8 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
       ceilings(of.ceilings(*device)),
       rates(ceilings.rates()),
       occupancy(*launches.shape, *device),
-      name(kernel_name(launches.shape->name)),
+      signature(demangle(launches.shape->name)),
+      name(shorten(signature)),
       library(library_of(of, launches)),
       time(static_cast<double>(launches.time)),
       has_own_time(!launches.shares_gpu && !launches.always_faults),
@@ -42,7 +43,7 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
   if (group->addresses != nullptr) {
     instructions = instruction_stats(*group->addresses);
     patterns = access_patterns(*group->addresses, instructions,
-                               !takes_only_numbers(demangle(shape().name), Pointers::kAllowed));
+                               !takes_only_numbers(signature, Pointers::kAllowed));
   }
   if (device->name.empty()) return;
   traffic = traffic_of(*group, instructions, *device);

@@ -80,6 +80,7 @@ struct KernelProfile {
   CeilingModel ceilings;
   Rates rates;
   Occupancy occupancy;
+  std::string signature;  // Demangled, with its parameters.
   std::string name;
   std::string library;  // Empty if the kernel is the program's own.
   double time;

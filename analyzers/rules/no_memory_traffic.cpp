@@ -18,7 +18,7 @@ bool takes_no_longer_than_starting(const KernelProfile& kernel) {
 bool does_nothing(const KernelProfile& kernel) {
   // Without a pointer, or a struct that may hold one, it was never meant to touch a buffer.
   if (!kernel.traffic || kernel.threads() < kFewestThreads ||
-      takes_only_numbers(demangle(kernel.shape().name), Pointers::kRefused))
+      takes_only_numbers(kernel.signature, Pointers::kRefused))
     return false;
   // A store by one thread, there to keep the kernel alive, is still no traffic.
   if (kernel.traffic->touched() > kernel.threads() / 256) return false;

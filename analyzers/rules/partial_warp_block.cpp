@@ -21,9 +21,9 @@ std::optional<Cause> partial_warp_block(const KernelProfile& kernel) {
       (kernel.occupancy.limiter == Limiter::kBlockSize ? kernel.occupancy.theoretical / 2 : 1);
   // Regrouping threads that are all on the GPU already helps only where they wait for one another's
   // instructions.
-  const double of_one_wave =
-      kArithmetic.has(kernel.costs.limit()) ? 0 : 1 / std::max(kernel.occupancy.waves, 1.0);
-  if (kernel.occupancy.waves <= 1 && of_one_wave > 0) return std::nullopt;
+  const bool waits_for_instructions = kArithmetic.has(kernel.costs.limit());
+  if (kernel.occupancy.waves <= 1 && !waits_for_instructions) return std::nullopt;
+  const double of_one_wave = waits_for_instructions ? 0 : 1 / kernel.occupancy.waves;
   return Cause{finding,
                {.only_partly = kArithmetic,
                 .their_share = used,

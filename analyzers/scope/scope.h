@@ -47,6 +47,10 @@ struct Scope {
     const auto time = time_of_like_shapes.find(&kernel);
     return time == time_of_like_shapes.end() ? 0 : time->second / std::max(kernel_time, 1.0);
   }
+  // Of a sweep's launches, for which its fastest block size stands.
+  [[nodiscard]] double share_of(const Sweep& sweep) const {
+    return sweep.time / std::max(kernel_time, 1.0);
+  }
   // Null if it is in none.
   [[nodiscard]] const Sweep* sweep_of(const KernelProfile& kernel) const {
     const auto sweep = sweeps.find(&kernel);

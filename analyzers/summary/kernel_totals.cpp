@@ -15,9 +15,9 @@ std::vector<KernelTotal> kernel_totals(const std::vector<KernelRow>& rows) {
     kernel_time += row.total_time;
   }
   for (KernelTotal& total : totals) {
-    std::ranges::stable_partition(
-        total.shapes, [](const KernelRow* row) { return row->verdict != Verdict::kNotSampled; });
-    std::ranges::stable_partition(total.shapes, &KernelRow::has_best_block);
+    std::ranges::stable_sort(total.shapes, {}, [](const KernelRow* row) {
+      return std::pair(!row->has_best_block, row->verdict == Verdict::kNotSampled);
+    });
     total.share_of_kernel_time = total.total_time / std::max(kernel_time, 1.0);
     double judged = 0;
     double unsampled = 0;

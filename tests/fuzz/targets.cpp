@@ -1,12 +1,14 @@
 #include "tests/fuzz/targets.h"
 
 #include <cmath>
+#include <map>
 #include <set>
 #include <sstream>
 
 #include "analyzers/text/names.h"
 #include "analyzers/timing/figures.h"
 #include "capture/capture_file.h"
+#include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
 #include "probe/launcher/temp_directory.h"
 #include "tests/support/mutation.h"
@@ -84,21 +86,47 @@ std::string run_names(std::string_view input) {
   return name.size() > 100 ? name + " is not short" : "";
 }
 
+template <class Value>
+std::string bytes_of(const Value& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+std::string cubin_with(const std::map<std::string, std::string>& sections) {
+  std::string names(1, '\0');
+  std::string contents;
+  std::string headers;
+  for (const auto& [name, content] : sections) {
+    headers += bytes_of(Elf64_Shdr{.sh_name = static_cast<Elf64_Word>(names.size()),
+                                   .sh_offset = sizeof(Elf64_Ehdr) + contents.size(),
+                                   .sh_size = content.size()});
+    names += name + '\0';
+    contents += content;
+  }
+  const Elf64_Shdr of_names{.sh_offset = sizeof(Elf64_Ehdr) + contents.size(),
+                            .sh_size = names.size()};
+  const Elf64_Ehdr header{.e_ident = {0x7f, 'E', 'L', 'F'},
+                          .e_shoff = of_names.sh_offset + names.size(),
+                          .e_shnum = static_cast<Elf64_Half>(sections.size() + 1)};
+  return bytes_of(header) + contents + names + bytes_of(of_names) + headers;
+}
+
 Seeds cubin_seeds() {
   using namespace std::string_literals;
-  const std::string names = "\0.text.f\0.nv_debug_info_reg_sass\0"s;
   const std::array<std::uint64_t, 2> local_load = {0x183, 4 << 9};
-  const std::size_t names_at = sizeof(Elf64_Ehdr) + sizeof local_load;
-  const Elf64_Ehdr header{
-      .e_ident = {0x7f, 'E', 'L', 'F'}, .e_shoff = names_at + names.size(), .e_shnum = 3};
-  const std::array<Elf64_Shdr, 3> sections = {
-      {{.sh_offset = names_at, .sh_size = names.size()},
-       {.sh_name = 1, .sh_offset = sizeof header, .sh_size = sizeof local_load},
-       {.sh_name = 9, .sh_size = 1}}};
-  const auto bytes = [](const auto& value) {
-    return std::string(reinterpret_cast<const char*>(&value), sizeof value);
+  const auto with_length = [](const std::string& text) {
+    return bytes_of(static_cast<std::uint32_t>(text.size())) + text;
   };
-  return {bytes(header) + bytes(local_load) + names + bytes(sections)};
+  // DWARF 2: a header that names one file; an address, a row, an inlined call and another row.
+  const std::string before_address =
+      "\2\0"s + with_length("\1\1\xfb\16\12\0\1\1\1\1\0\0\0\1\0f.cu\0\0\0\0\0"s) + "\0\11\2"s;
+  const std::string lines = before_address + std::string(8, '\0') + "\1\0\2\x90\1\x30"s;
+  const Elf64_Rel relocation{.r_offset = sizeof(std::uint32_t) + before_address.size()};
+  return {cubin_with({{".text.f", bytes_of(local_load)},
+                      {".nv_debug_info_reg_sass", "g"},
+                      {".strtab", "f"},
+                      {".symtab", bytes_of(Elf64_Sym{})},
+                      {".debug_line", with_length(lines)},
+                      {".rel.debug_line", bytes_of(relocation)}})};
 }
 
 std::string run_cubin(std::string_view input) {
@@ -107,6 +135,8 @@ std::string run_cubin(std::string_view input) {
       if (instruction.offset >= input.size()) return "an instruction lies outside the cubin";
     }
   }
+  if (probe::LineTable(input, "f").at(0).file.size() > input.size())
+    return "a path is longer than the cubin";
   for (const std::string_view name : probe::parent_functions(input)) {
     if (input.find(name) == std::string_view::npos) return "a name lies outside the cubin";
   }

@@ -7,7 +7,9 @@
 #include "analyzers/judgement/ranking.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/scope/waiting_kernels.h"
+#include "analyzers/step/step.h"
 #include "analyzers/summary/kernel_rows.h"
+#include "analyzers/summary/step_account.h"
 #include "analyzers/summary/time_breakdown.h"
 #include "analyzers/summary/work_counts.h"
 
@@ -22,6 +24,8 @@ std::vector<rules::Lead> run_program_rules(Scope& scope) {
       lead.finding.id = rule.id;
       for (const rules::Correction& correction : lead.corrections)
         explained.insert(correction.claim->facts);
+      explained.insert(lead.explained_spans.begin(), lead.explained_spans.end());
+      for (const auto& [work, saved] : lead.saves) scope.avoidable_work.insert(work);
       leads.push_back(std::move(lead));
     }
     std::erase_if(scope.unexplained_claims,
@@ -38,7 +42,7 @@ void add_kernels(const Scope& scope,
   std::erase_if(others, [&](const KernelProfile* kernel) { return explained.contains(kernel); });
   const KernelCauses causes = find_causes(scope, others);
   std::ranges::copy(causes.ignored, std::back_inserter(diagnosis.findings));
-  std::set<std::string_view> with_evidence;
+  std::set<std::string> with_evidence;
   for (const KernelProfile* kernel : scope.kernels) {
     const auto lead = explained.find(kernel);
     const auto own = causes.main.find(kernel);
@@ -48,7 +52,7 @@ void add_kernels(const Scope& scope,
                                                   lead != explained.end() ? lead->second
                                                   : cause != nullptr      ? &cause->finding
                                                                           : nullptr));
-    if (!row.evidence.empty() && !with_evidence.insert(kernel->shape().name).second)
+    if (!row.evidence.empty() && !with_evidence.insert(bare_name(kernel->name)).second)
       row.evidence.clear();
     if (cause == nullptr) continue;
     if (cause->is_worth_reporting) {
@@ -94,12 +98,14 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
   if (!selection.is_kernel) {
     for (const SpanIndex& index : spans_)
       std::ranges::move(hot_regions(scope, index), std::back_inserter(scope.regions));
+    if (!spans_.empty()) scope.step = find_step(capture_, scope, spans_[0]);
   }
   const std::vector<rules::Lead> leads = run_program_rules(scope);
   Diagnosis diagnosis{capture_.recording, summarize_gpus(scope), break_down_time(scope)};
   std::map<const KernelProfile*, const Finding*> explained;
   for (const rules::Lead& lead : leads) {
     diagnosis.findings.push_back(lead.finding);
+    if (selection.accepts(lead.finding)) continue;
     for (const KernelProfile* kernel : lead.explains) explained.emplace(kernel, &lead.finding);
   }
   add_kernels(scope, explained, diagnosis);
@@ -108,6 +114,7 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
   diagnosis.findings = ranked(std::move(diagnosis.findings));
   diagnosis.numbers = check_numbers(scope, leads);
   diagnosis.gaps = find_gaps(capture_, scope);
+  diagnosis.step = account_for_step(scope, leads);
   diagnosis.work = count_work(scope);
   return diagnosis;
 }

@@ -23,6 +23,10 @@ class Analysis {
   [[nodiscard]] std::vector<LaunchKey> sampling_plan(View view,
                                                      const Selection& selection = {}) const;
 
+  // Those of two steps, whose bytes the addresses view should follow. None if that could not
+  // change the answer.
+  [[nodiscard]] std::vector<LaunchKey> launches_to_follow(const Selection& selection) const;
+
   [[nodiscard]] Scope scope_of(const Selection& selection) const;
 
  private:

@@ -80,6 +80,7 @@ enum class Verdict : std::uint8_t {
 struct KernelRow {
   std::string name;
   std::string full_name;
+  std::string operation;  // See operation_name().
   std::string range;
   Dim3 grid;
   Dim3 block;
@@ -125,6 +126,35 @@ struct KernelRow {
   }
 };
 
+// The work of a step that comes from one module or, outside any, from one line.
+struct StepRow {
+  std::string module;
+  std::optional<Location> location;  // The user's line, for the first of this work.
+  Location model;                    // And the line in another's model, if there is one.
+  bool is_backward = false;
+  std::uint64_t calls = 0;
+  double time = 0;
+  double avoidable_time = 0;  // By the findings between kernels, which do not overlap.
+  std::optional<double> bytes;
+  bool has_unseen_bytes = false;
+  std::vector<std::pair<std::string, double>> operations;  // With their time, the most first.
+};
+
+// One warm step of what the program repeats.
+struct StepAccount {
+  std::uint64_t repeats = 0;
+  double time = 0;
+  double share_of_kernel_time = 0;  // Of all its repeats.
+  std::size_t kernels = 0;          // Different ones.
+  std::vector<StepRow> rows;        // The most time first.
+
+  [[nodiscard]] double sum_of(double StepRow::*part) const {
+    double sum = 0;
+    for (const StepRow& row : rows) sum += row.*part;
+    return sum;
+  }
+};
+
 // A time or bandwidth that the program printed, beside the true one.
 struct CheckedNumber {
   std::string printed;  // As it was printed.
@@ -155,6 +185,7 @@ struct Diagnosis {
   std::vector<Finding> findings;  // In rank order.
   std::vector<Gap> gaps;
   WorkCounts work;
+  std::optional<StepAccount> step;
 };
 
 }  // namespace bwprobe

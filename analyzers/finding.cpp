@@ -13,7 +13,8 @@ std::string key_of(const Finding& finding) {
   const bool is_in_a_kernel = rules::kernel_rule(finding.id) != nullptr || !at.has_line();
   const std::string kernel = is_in_a_kernel ? finding.kernel.value_or("") : "";
   return fmt::format("{}\n{}\n{}:{}", finding.id, at.has_line() ? bare_name(kernel) : kernel,
-                     at.has_line() ? at.file : at.function, at.line);
+                     at.has_line() ? at.file : at.function, at.line) +
+         finding.module;
 }
 
 }  // namespace bwprobe

@@ -48,6 +48,7 @@ struct Finding {
   std::string title;
   std::optional<std::string> kernel;
   std::string range;
+  std::string module;  // The class in a Python model, where one line of the user's runs them all.
   std::optional<Location> location;
   std::vector<std::string> evidence;  // Whole sentences; the first says what is wrong.
   std::optional<WarpPicture> picture;

@@ -43,6 +43,7 @@ enum class RecordType : std::uint8_t {
   kTimingMode = 23,
   kParentKernel = 24,
   kLineSample = 25,
+  kFollowedWork = 26,
 };
 
 enum class View : std::uint8_t { kTimeline, kCounters, kAddresses };

@@ -6,6 +6,7 @@
 
 #include "capture/basics.h"
 #include "capture/device.h"
+#include "capture/followed_work.h"
 #include "capture/samples.h"
 #include "capture/timeline.h"
 
@@ -72,13 +73,14 @@ struct Capture {
   std::vector<CounterSample> counter_samples;  // By launch, as are the next.
   std::vector<AddressSample> address_samples;
   std::vector<Process> processes;
-  std::vector<TracingCost> tracing_costs;  // At most one.
-  std::vector<LineSample> line_samples;    // By launch.
+  std::vector<TracingCost> tracing_costs;   // At most one.
+  std::vector<LineSample> line_samples;     // By launch.
+  std::vector<FollowedWork> followed_work;  // In the order of issue.
 
   template <class Self>
   static auto tables(Self& c) {
     return std::tie(c.output, c.losses, c.ceilings, c.counter_samples, c.address_samples,
-                    c.tracing_costs, c.line_samples);
+                    c.tracing_costs, c.line_samples, c.followed_work);
   }
 };
 

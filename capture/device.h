@@ -76,9 +76,10 @@ struct Ceilings {
   double empty_kernel_ns = 0;  // The same within a graph, where the host plays no part.
   std::string doubt;           // Why not to trust these figures; empty if there is no reason.
   Rates rates;
+  double pinned_both_ways = 0;  // Of an upload and a download at once; 0 if it was not measured.
   BWPROBE_FIELDS(device, points, memcpy_bandwidth, cub_sum_bandwidth, pinned_upload,
                  pinned_download, pageable_upload, pageable_download, launch_ns, empty_kernel_ns,
-                 doubt, rates)
+                 doubt, rates, pinned_both_ways)
 };
 
 // The nanoseconds that each call takes the host, and that its work takes the GPU when more is

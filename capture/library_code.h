@@ -52,4 +52,17 @@ inline bool is_library_source(std::string_view file) {
   return is_generated || std::ranges::any_of(kParts, holds) || !kernel_library_of(file).empty();
 }
 
+// Whether a Python file is of an installed package that holds models, rather than of a framework
+// that runs them.
+inline bool is_model_source(std::string_view file) {
+  static constexpr auto kFrameworks = std::to_array<std::string_view>(
+      {"torch/", "triton/", "cupy", "numba", "jax", "numpy/", "cuda/", "pycuda/", "tensorflow/"});
+  constexpr std::string_view kPackages = "-packages/";
+  const std::size_t at = file.rfind(kPackages);
+  return at != std::string_view::npos &&
+         std::ranges::none_of(kFrameworks, [&](std::string_view name) {
+           return file.substr(at + kPackages.size()).starts_with(name);
+         });
+}
+
 }  // namespace bwprobe

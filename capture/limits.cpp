@@ -97,7 +97,8 @@ std::size_t drop_overused_samples(Capture& capture) {
 
 std::size_t enforce(Capture& capture) {
   std::size_t dropped = cut(capture.processes, kProcesses) + cut(capture.losses, kLosses) +
-                        cut(capture.ceilings, kDevices) + cut(capture.tracing_costs, 1);
+                        cut(capture.ceilings, kDevices) + cut(capture.tracing_costs, 1) +
+                        cut(capture.followed_work, kFollowedWork);
   for_each_record(capture, [](auto& record) { cut_texts(record); });
   for (Process& process : capture.processes) {
     for (Site& site : process.sites) cut(site.frames, kFrames);
@@ -108,6 +109,9 @@ std::size_t enforce(Capture& capture) {
                            [](const CounterSample& s) { return s.values.size() > kMetrics; });
   dropped += std::erase_if(capture.line_samples, [](const LineSample& s) {
     return std::max(s.lines.size(), s.code.size()) > kCountedLines;
+  });
+  dropped += std::erase_if(capture.followed_work, [](const FollowedWork& w) {
+    return std::max({w.read.size(), w.written.size(), w.pointers.size()}) > kExtents;
   });
   return dropped + drop_surplus_devices(capture) + drop_overused_samples(capture);
 }

@@ -49,6 +49,7 @@ bool is_sane(const Ceilings& ceilings) {
                                return is_moderate(point.bandwidth) && point.working_set > 0;
                              }) &&
          is_moderate(ceilings.pinned_upload) && is_moderate(ceilings.pinned_download) &&
+         (ceilings.pinned_both_ways == 0 || is_moderate(ceilings.pinned_both_ways)) &&
          is_moderate(ceilings.launch_ns) && is_moderate(ceilings.empty_kernel_ns);
 }
 
@@ -82,6 +83,12 @@ bool is_sane(const Allocation& allocation) {
   return allocation.address < kMaxAddress && allocation.size < kMaxAddress;
 }
 
+bool is_sane(const Extent& extent) {
+  return extent.address < kMaxAddress && extent.size > 0 && extent.size < kMaxAddress &&
+         extent.bytes > 0 && extent.bytes < kMaxBytes && extent.uses >= 1 &&
+         is_moderate(extent.uses) && extent.disorder >= 0 && extent.disorder <= 1;
+}
+
 template <class Part>
 bool are_sane(const std::vector<Part>& parts) {
   return std::ranges::all_of(parts, [](const Part& part) { return is_sane(part); });
@@ -91,6 +98,17 @@ bool is_sane(const LineSample& sample) {
   return are_sane(sample.code) && std::ranges::all_of(sample.lines, [](const LineCount& line) {
            return line.instructions > 0 && line.active_lanes / kWarpSize <= line.instructions;
          });
+}
+
+bool is_sane(const FollowedWork& work) {
+  const auto are_in_order = [](const std::vector<Extent>& extents) {
+    return are_sane(extents) &&
+           std::ranges::adjacent_find(extents, [](const Extent& a, const Extent& b) {
+             return b.address < a.end();
+           }) == extents.end();
+  };
+  return are_in_order(work.read) && are_in_order(work.written) &&
+         std::ranges::all_of(work.pointers, [](std::uint64_t at) { return at < kMaxAddress; });
 }
 
 bool is_sane(const WarpTrace& warp, const AddressSample& sample) {
@@ -174,7 +192,8 @@ void normalize(Capture& capture) {
   const auto sane = [](const auto& record) { return is_sane(record); };
   std::size_t dropped = keep_if(capture.ceilings, sane) + keep_if(capture.counter_samples, sane) +
                         keep_if(capture.address_samples, sane) +
-                        keep_if(capture.tracing_costs, sane) + keep_if(capture.line_samples, sane);
+                        keep_if(capture.tracing_costs, sane) + keep_if(capture.line_samples, sane) +
+                        keep_if(capture.followed_work, sane);
   dropped += keep_if(capture.output, [](const OutputLine& line) { return is_instant(line.time); });
   const auto launch = [](const auto& sample) -> const LaunchKey& { return sample.launch; };
   sort_by(capture.counter_samples, launch);

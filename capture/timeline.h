@@ -23,7 +23,14 @@ struct Site {
   std::vector<Location> frames;
   std::vector<CodeAddress> addresses;
   std::string library;  // Such as "cuBLAS", if one made the call with a kernel of its own choice.
-  BWPROBE_FIELDS(frames, addresses, library)
+  // In Python: the innermost line of another's model, if that lies between the call and `frames`;
+  // the class of the innermost module or optimizer; and within it, that of a layer of the
+  // framework.
+  Location model;
+  std::string module;
+  std::string layer;
+  std::uint32_t continues = kNoIndex;  // From the probe: the site that has the inner frames.
+  BWPROBE_FIELDS(frames, addresses, library, model, module, layer, continues)
 };
 
 enum class StreamKind : std::uint8_t { kLegacy, kBlocking, kNonBlocking, kPerThread };
@@ -73,6 +80,10 @@ inline constexpr CallKind kLastCallKind = CallKind::kOtherMemory;
 constexpr bool queues_work(CallKind kind) { return kind <= CallKind::kHostFunction; }
 constexpr bool uses_stream(CallKind kind) {
   return kind <= CallKind::kStreamWait || kind == CallKind::kStreamSync;
+}
+constexpr bool only_waits(CallKind kind) {
+  return kind == CallKind::kEventSync || kind == CallKind::kStreamSync ||
+         kind == CallKind::kContextSync;
 }
 constexpr bool allocates(CallKind kind) {
   return kind >= CallKind::kAlloc && kind <= CallKind::kAllocManaged;

@@ -59,8 +59,7 @@ std::string compile(const std::string& source, const fs::path& directory, const 
 
 RecordOptions record_options(const Options& options, std::vector<std::string> command,
                              std::vector<Selection> selections) {
-  const auto pick_targets = [selections = std::move(selections)](const Capture& capture,
-                                                                 View view) {
+  const auto pick_targets = [=](const Capture& capture, View view) {
     const Analysis analysis(capture);
     std::set<LaunchKey> targets;
     for (const Selection& selection : selections) {
@@ -68,9 +67,19 @@ RecordOptions record_options(const Options& options, std::vector<std::string> co
     }
     return std::vector(targets.begin(), targets.end());
   };
+  const auto pick_followed = [selections = std::move(selections)](const Capture& capture) {
+    const Analysis analysis(capture);
+    std::vector<LaunchSequence> sequences;
+    for (const Selection& selection : selections) {
+      if (auto launches = analysis.launches_to_follow(selection); !launches.empty())
+        sequences.push_back({std::move(launches)});
+    }
+    return sequences;
+  };
   return {.command = std::move(command),
           .views = views_of(options),
           .pick_targets = pick_targets,
+          .pick_followed = pick_followed,
           .readable_name = kernel_name,
           .timeout = options.timeout_seconds > 0
                          ? std::optional(static_cast<Time>(options.timeout_seconds * 1e9))

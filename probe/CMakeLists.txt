@@ -73,6 +73,7 @@ bwprobe_injected_library(bwprobe_guest
   guest/nvtx.cpp
   guest/nvtx_payload.cpp
   guest/python_site.cpp
+  guest/python_stack.cpp
   guest/session.cpp
   guest/spool.cpp
   guest/threads.cpp)
@@ -107,7 +108,8 @@ if(SanitizerApi_FOUND)
             -Wno-deprecated-gpu-targets --threads 0 -I${PROJECT_SOURCE_DIR} -I${SanitizerApi_INCLUDE_DIR}
             ${CMAKE_CURRENT_SOURCE_DIR}/addresses/patch.cu -o patch.fatbin)
   bwprobe_injected_library(bwprobe_addresses
-    addresses/decode_buffer.cpp addresses/patcher.cpp addresses/view.cpp cuda/line_table.cpp)
+    addresses/decode_buffer.cpp addresses/follower.cpp addresses/patcher.cpp addresses/view.cpp
+    cuda/line_table.cpp)
   bwprobe_embed(bwprobe_addresses patch ${CMAKE_CURRENT_BINARY_DIR}/patch.fatbin)
   target_link_libraries(bwprobe_addresses PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cuda_driver)
 endif()

@@ -15,6 +15,13 @@ inline constexpr const char* kSpoolPrefix = "spool-";
 // The process that samples a target first creates this file, and makes it one byte long when done.
 inline std::string claim_file(std::size_t target) { return "claim-" + std::to_string(target); }
 
+// Launches that come one after another, for their FollowedWork. A run may make more or fewer before
+// them, as when it tunes its kernels, so only the first is found by its ordinal.
+struct LaunchSequence {
+  std::vector<LaunchKey> launches;
+  BWPROBE_FIELDS(launches)
+};
+
 // What the launcher asks of the injected code in one run.
 struct Plan {
   static constexpr RecordType kType = RecordType::kPlan;
@@ -25,7 +32,12 @@ struct Plan {
   bool has_many_processes = false;
   // For each target, how many launches of its kind the first run made from it on.
   std::vector<std::uint64_t> launches_left;
-  BWPROBE_FIELDS(view, view_library, vendor_libraries, targets, has_many_processes, launches_left)
+  std::vector<LaunchSequence> followed;
+  BWPROBE_FIELDS(view, view_library, vendor_libraries, targets, has_many_processes, launches_left,
+                 followed)
+
+  [[nodiscard]] std::size_t claim_of_following() const { return targets.size(); }
+  [[nodiscard]] std::size_t claims() const { return targets.size() + (followed.empty() ? 0 : 1); }
 };
 
 }  // namespace bwprobe

@@ -79,6 +79,10 @@ std::string device_report(const Ceilings& ceilings, const DeviceVerdict& verdict
                             format_bandwidth(ceilings.pinned_download)},
                            {"pageable", format_bandwidth(ceilings.pageable_upload),
                             format_bandwidth(ceilings.pageable_download)}}});
+  if (ceilings.pinned_both_ways > 0) {
+    text += fmt::format("Pinned, both ways at once: {} in all.\n",
+                        format_bandwidth(ceilings.pinned_both_ways));
+  }
   text += fmt::format("\nAn empty kernel takes {} a launch, or {} in a graph.\n",
                       format_time(ceilings.launch_ns), format_time(ceilings.empty_kernel_ns));
   if (const Rates& rates = ceilings.rates; rates.block_start_ns > 0) {
@@ -115,6 +119,7 @@ std::string device_json(const Ceilings& ceilings, const DeviceVerdict& verdict) 
                     {"cub_sum_gb_per_s", ceilings.cub_sum_bandwidth},
                     {"pinned_upload_gb_per_s", ceilings.pinned_upload},
                     {"pinned_download_gb_per_s", ceilings.pinned_download},
+                    {"pinned_both_ways_gb_per_s", ceilings.pinned_both_ways},
                     {"pageable_upload_gb_per_s", ceilings.pageable_upload},
                     {"pageable_download_gb_per_s", ceilings.pageable_download},
                     {"launch_seconds", ceilings.launch_ns / 1e9},

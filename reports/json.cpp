@@ -54,6 +54,31 @@ Json list_of(const std::vector<Item>& items, Convert convert) {
   return list;
 }
 
+Json to_json(const StepRow& row, const Recording& recording) {
+  const auto operation = [](const auto& entry) {
+    return Json{{"name", entry.first}, {"seconds", seconds(entry.second)}};
+  };
+  return {{"module", row.module.empty() ? Json() : Json(row.module)},
+          {"location", to_json(row.location, recording)},
+          {"model_location", to_json(row.model, recording)},
+          {"backward", row.is_backward},
+          {"calls", row.calls},
+          {"seconds", seconds(row.time)},
+          {"avoidable_seconds", seconds(row.avoidable_time)},
+          {"bytes", or_null(row.bytes)},
+          {"has_unseen_bytes", row.has_unseen_bytes},
+          {"operations", list_of(row.operations, operation)}};
+}
+
+Json to_json(const StepAccount& step, const Recording& recording) {
+  return {
+      {"repeats", step.repeats},
+      {"seconds", seconds(step.time)},
+      {"avoidable_seconds", seconds(step.sum_of(&StepRow::avoidable_time))},
+      {"share_of_kernel_time", step.share_of_kernel_time},
+      {"rows", list_of(step.rows, [&](const StepRow& row) { return to_json(row, recording); })}};
+}
+
 Json circumstances_of(const Diagnosis& diagnosis) {
   const Recording& recording = diagnosis.recording;
   const TimeBreakdown& time = diagnosis.time;
@@ -89,6 +114,7 @@ Json circumstances_of(const Diagnosis& diagnosis) {
 Json to_json(const KernelRow& row, const Recording& recording) {
   return {{"name", row.name},
           {"full_name", row.full_name},
+          {"operation", row.operation},
           {"range", row.range},
           {"grid", to_json(row.grid)},
           {"block", to_json(row.block)},
@@ -129,6 +155,7 @@ Json to_json(const Finding& finding, const Recording& recording) {
           {"ignored", finding.is_ignored},
           {"title", finding.title},
           {"function", has_function ? Json(finding.location->function) : Json()},
+          {"module", finding.module.empty() ? Json() : Json(finding.module)},
           {"range", finding.range},
           {"evidence", finding.evidence},
           {"fix", finding.fix},
@@ -152,7 +179,8 @@ std::string json_report(const Diagnosis& diagnosis) {
   Json report = {{"schema", kJsonSchema},
                  {"findings", list_of(diagnosis.findings, convert)},
                  {"kernels", list_of(diagnosis.kernels, convert)},
-                 {"numbers", list_of(diagnosis.numbers, convert)}};
+                 {"numbers", list_of(diagnosis.numbers, convert)},
+                 {"step", diagnosis.step ? convert(*diagnosis.step) : Json()}};
   report.update(circumstances_of(diagnosis));
   return serialize(report);
 }

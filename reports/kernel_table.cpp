@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "analyzers/summary/kernel_totals.h"
+#include "analyzers/text/names.h"
 #include "analyzers/text/units.h"
 #include "reports/text.h"
 
@@ -41,14 +42,22 @@ std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::s
           row.verdict_text};
 }
 
+// A framework has one template for many operations.
+std::string name_of(const KernelRow& row) {
+  constexpr std::size_t kLongestTemplate = 40;
+  const std::string bare = bare_name(row.name);
+  if (bare.starts_with(row.operation)) return row.name;
+  return fmt::format("{}: {}", row.operation, cut_to(kLongestTemplate, bare));
+}
+
 void add_rows(const KernelTotal& kernel, Table& table) {
   const KernelRow& main = *kernel.shapes[0];
   if (kernel.shapes.size() == 1) {
-    table.rows.push_back(cells_of(main, main.name, main.range, kernel.share_of_kernel_time));
+    table.rows.push_back(cells_of(main, name_of(main), main.range, kernel.share_of_kernel_time));
     return;
   }
   std::vector<std::string>& sum = table.rows.emplace_back(
-      std::vector{fmt::format("{} ({} shapes)", main.name, kernel.shapes.size()), main.range,
+      std::vector{fmt::format("{} ({} shapes)", name_of(main), kernel.shapes.size()), main.range,
                   format_percent(kernel.share_of_kernel_time), lost_cell(kernel.lost_time),
                   std::to_string(kernel.launches),
                   format_time(kernel.total_time / static_cast<double>(kernel.launches))});

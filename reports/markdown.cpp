@@ -117,6 +117,8 @@ std::string within_limit(std::string text, const std::vector<std::string>& secti
 std::string markdown_report(const Diagnosis& diagnosis, const std::string& link_base) {
   const bool has_findings = !diagnosis.findings.empty();
   std::vector<std::string> sections;
+  if (leads_with_step(diagnosis))
+    sections.push_back(describe(*diagnosis.step) + "\n\n" + table_of(step_table(diagnosis)));
   for (const Finding& finding : diagnosis.findings)
     sections.push_back(section_of("", finding, diagnosis.recording, link_base));
   if (!diagnosis.numbers.empty())

@@ -58,8 +58,9 @@ class Log {
              {"message", message_of(text)},
              {"locations", {location_of(finding, recording)}},
              {"partialFingerprints",
-              {{"kernelAndLineText/v1", fmt::format("{}:{}", finding.kernel.value_or(""),
-                                                    finding.location.value_or(Location{}).text)}}},
+              {{"kernelAndLineText/v1",
+                fmt::format("{}:{}", finding.kernel.value_or(""),
+                            finding.location.value_or(Location{}).text + finding.module)}}},
              {"suppressions", Json::array()}});
     if (finding.is_ignored) {
       result["suppressions"].push_back({{"kind", "external"}, {"status", "accepted"}});

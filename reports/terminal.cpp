@@ -13,6 +13,8 @@ class Terminal {
   std::string render(const Diagnosis& diagnosis) {
     for (const GpuSummary& gpu : diagnosis.gpus) text_ += wrap("", describe(gpu));
     text_ += wrap("time: ", describe(diagnosis.time));
+    if (leads_with_step(diagnosis))
+      text_ += '\n' + wrap("", describe(*diagnosis.step)) + lay_out(step_table(diagnosis));
     if (!diagnosis.kernels.empty()) text_ += '\n' + lay_out(kernel_table(diagnosis));
     for (const KernelRow& row : diagnosis.kernels) {
       if (!row.evidence.empty()) text_ += wrap("", row.name + ": " + row.evidence);

@@ -32,6 +32,11 @@ std::string command_line(const Recording& recording);
 // Three lanes' bytes within their 32-byte sectors, and a caption.
 std::vector<std::string> draw(const WarpPicture& picture);
 
+// Whether the program has enough kernels for its step's account to say more than their table.
+bool leads_with_step(const Diagnosis& diagnosis);
+std::string describe(const StepAccount& step);
+Table step_table(const Diagnosis& diagnosis);
+
 Table kernel_table(const Diagnosis& diagnosis);
 Table number_table(const Diagnosis& diagnosis);
 

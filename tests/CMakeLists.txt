@@ -10,7 +10,7 @@ add_compile_definitions(BWPROBE_SOURCE_FROM_BUILD="${BWPROBE_SOURCE_FROM_BUILD}"
 file(GLOB sources CONFIGURE_DEPENDS
   analyzers/*.cpp capture/*.cpp reports/*.cpp rules/*.cpp support/*.cpp)
 add_executable(bwprobe_tests ${sources} cli/cli_test.cpp cli/files_test.cpp
-  cli/review_test.cpp probe/buffer_pool_test.cpp probe/footprint_test.cpp
+  cli/review_test.cpp probe/buffer_pool_test.cpp probe/following_test.cpp probe/footprint_test.cpp
   probe/job_test.cpp probe/launcher_test.cpp
   probe/refusal_watch_test.cpp)
 target_link_libraries(bwprobe_tests PRIVATE bwprobe_launcher bwprobe_reports GTest::gmock_main)
@@ -51,13 +51,22 @@ if(BWPROBE_HAS_CUDA)
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -dlink -rdc=true -arch=sm_75 ${parents} -o parents.cubin)
 
   target_sources(bwprobe_tests PRIVATE probe/file_guard_test.cpp probe/guest_test.cpp debug.cubin
-                                       probe/line_counts_test.cpp
+                                       probe/line_counts_test.cpp probe/python_lines_test.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/line_counts.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/cuda/line_table.cpp)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
   add_dependencies(bwprobe_tests bwprobe_files bwprobe_guest clock_reader file_user
                                  payload_ranges)
+  if(SanitizerApi_FOUND)
+    # Apart, as the Sanitizer API has headers of the same names as CUPTI's.
+    add_executable(decode_buffer_test probe/decode_buffer_test.cpp
+                                      ${PROJECT_SOURCE_DIR}/probe/addresses/decode_buffer.cpp)
+    target_compile_options(decode_buffer_test PRIVATE -O0)
+    target_include_directories(decode_buffer_test SYSTEM PRIVATE ${SanitizerApi_INCLUDE_DIR})
+    target_link_libraries(decode_buffer_test PRIVATE CUDA::toolkit GTest::gmock_main)
+    gtest_discover_tests(decode_buffer_test)
+  endif()
 endif()
 
 gtest_discover_tests(bwprobe_tests DISCOVERY_TIMEOUT 60)

@@ -9,6 +9,8 @@ namespace {
 constexpr double kTypicalShareOfPeak = 0.88;
 constexpr double kTypicalL2OverPeak = 3;
 constexpr double kTypicalPinnedTransfer = 12;  // PCIe 3, so that no gain is overstated.
+constexpr double kTypicalPageableTransfer = 6;
+constexpr double kTypicalShareBothWays = 0.75;
 constexpr double kTypicalLaunchNs = 4000;
 constexpr double kTypicalEmptyKernelNs = 1000;
 constexpr double kBeyondAnyCache = 1e18;
@@ -107,6 +109,19 @@ double CeilingModel::pinned_transfer(bool upload) const {
   return measured_ == nullptr ? kTypicalPinnedTransfer
          : upload             ? measured_->pinned_upload
                               : measured_->pinned_download;
+}
+
+double CeilingModel::pageable_transfer(bool upload) const {
+  const double bandwidth = measured_ == nullptr ? 0
+                           : upload             ? measured_->pageable_upload
+                                                : measured_->pageable_download;
+  return bandwidth >= 1 ? std::min(bandwidth, pinned_transfer(upload)) : kTypicalPageableTransfer;
+}
+
+double CeilingModel::pinned_both_ways() const {
+  return measured_ != nullptr && measured_->pinned_both_ways > 0
+             ? measured_->pinned_both_ways
+             : kTypicalShareBothWays * (pinned_transfer(true) + pinned_transfer(false));
 }
 
 double CeilingModel::launch_ns() const {

@@ -27,6 +27,9 @@ class CeilingModel {
   [[nodiscard]] Rates rates() const;
 
   [[nodiscard]] double pinned_transfer(bool upload) const;
+  [[nodiscard]] double pageable_transfer(bool upload) const;
+  // The sum of an upload's and a download's, when they run at once.
+  [[nodiscard]] double pinned_both_ways() const;
   [[nodiscard]] double launch_ns() const;
   [[nodiscard]] double empty_kernel_ns() const;
 

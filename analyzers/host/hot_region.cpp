@@ -71,4 +71,13 @@ std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index) {
   return regions;
 }
 
+IntervalSet times_without_kernels(const HotRegion& region) {
+  std::vector<Interval> runs;
+  for (const Work* work : region.work) {
+    for (const KernelRun& run : work->kernels(*region.timeline().process))
+      runs.push_back({run.start, run.end()});
+  }
+  return region.intervals.without(IntervalSet(std::move(runs)));
+}
+
 }  // namespace bwprobe

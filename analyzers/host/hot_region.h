@@ -29,4 +29,6 @@ struct HotRegion {
 
 std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index);
 
+IntervalSet times_without_kernels(const HotRegion& region);
+
 }  // namespace bwprobe

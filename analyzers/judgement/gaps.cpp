@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "analyzers/rules/registry.h"
+#include "analyzers/step/step.h"
 #include "analyzers/text/units.h"
 
 namespace bwprobe {
@@ -77,6 +78,19 @@ void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_f
   if (lacks_lines)
     gaps.push_back({"some kernels have no line table", "findings in them name no line",
                     "compile with -lineinfo"});
+}
+
+void add_step_gap(const Scope& scope, std::vector<Gap>& gaps) {
+  const Step* step = scope.step.get();
+  if (step == nullptr || step->flow || step->share < kShareThatMatters ||
+      !is_worth_following(step->repeats))
+    return;
+  const char* obstacle = obstacle_to_following(scope, step->repeats);
+  gaps.push_back(
+      {fmt::format("the step's bytes were not followed{}{}", obstacle == nullptr ? "" : ", as ",
+                   obstacle == nullptr ? "" : obstacle),
+       "what passes between its kernels was not checked",
+       obstacle == nullptr ? "record it again, with the same work in every run" : ""});
 }
 
 // The net under every call that the probe does not know.
@@ -169,6 +183,7 @@ std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
   add_work_without_calls(scope, gaps);
   add_toolkit_gaps(scope, gaps);
   add_kernel_gaps(scope, gaps, sampling_failed);
+  if (!capture.address_samples.empty()) add_step_gap(scope, gaps);
   return gaps;
 }
 

@@ -18,11 +18,13 @@ constexpr double kLeastSavedNs = 3000;
 constexpr double kExplainsMost = 0.6;
 constexpr double kNoGain = 1.01;
 constexpr double kShareBeyondSetUp = 0.95;
+constexpr std::uint64_t kMostSetUpsOfAShape = 3;
+constexpr std::uint64_t kMostSetUpsOfAKernel = 32;
 
 bool is_triton(const KernelProfile& kernel) {
   return std::ranges::any_of(kernel.instructions, [](const InstructionStats& stats) {
     const Location& at = stats.instruction->location;
-    return at.file.ends_with(".py") && at.text.find("tl.") != std::string::npos;
+    return is_python(at) && at.text.find("tl.") != std::string::npos;
   });
 }
 
@@ -45,7 +47,7 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
     if (cause->finding.gain->factor() < cause->least_gain) continue;
     if (misses_the_limit(kernel, rule, *cause->finding.gain)) continue;
     if (rule.fix_in_triton != nullptr && is_triton(kernel)) cause->finding.fix = rule.fix_in_triton;
-    if (adapt_to_library(kernel, rule, cause->finding)) causes.push_back(std::move(*cause));
+    if (adapt_to_library(kernel, rule, *cause)) causes.push_back(std::move(*cause));
   }
   return causes;
 }
@@ -68,8 +70,10 @@ const Cause& main_cause(const std::vector<Cause>& causes) {
 
 // A kernel that runs once, beside those that the program times, fills buffers or checks results.
 bool is_set_up(const Scope& scope, const KernelProfile& kernel) {
-  return !scope.timed_kernels.empty() && !scope.is_timed(kernel) && kernel.group->launches <= 3 &&
-         scope.share_of(kernel) < kShareBeyondSetUp;
+  const WholeKernel& whole = scope.wholes.at(&kernel);
+  return !scope.timed_kernels.empty() && !scope.is_timed(kernel) &&
+         kernel.group->launches <= kMostSetUpsOfAShape && whole.launches <= kMostSetUpsOfAKernel &&
+         whole.share < kShareBeyondSetUp;
 }
 
 // With the symptoms of the other causes as evidence.
@@ -160,7 +164,7 @@ KernelCauses find_causes(const Scope& scope, std::span<const KernelProfile* cons
       // What only shows as a symptom of the accepted cause is accepted with it.
       std::erase_if(causes, [&](const Cause& other) {
         return other.finding.id == accepted.finding.id || !is_worth_fixing(other) ||
-               other.finding.location == kernel->launch_location();
+               rules::kernel_rule(other.finding.id)->is_about_the_launch;
       });
       cause = choose(*kernel, causes);
     }

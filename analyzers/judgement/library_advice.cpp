@@ -28,10 +28,12 @@ std::string_view way_to_be_contiguous(std::string_view library) {
 }  // namespace
 
 bool adapt_to_library(const KernelProfile& kernel, const rules::KernelRule& rule,
-                      Finding& finding) {
+                      rules::Cause& cause) {
+  Finding& finding = cause.finding;
   if (kernel.library.empty() || is_in_the_users_code(kernel, finding)) return true;
   const double least = kernel.group->counters != nullptr ? kClearGain : kClearGainIfDerived;
-  if (rule.fix_for_caller.empty() || finding.gain->factor() < least) return false;
+  if (rule.fix_for_caller.empty() || cause.is_beyond_caller || finding.gain->factor() < least)
+    return false;
   finding.fix = fmt::format(
       "{}{}.", rule.fix_for_caller,
       rule.fix_for_caller == rules::kStoreAdjacent ? way_to_be_contiguous(kernel.library) : "");

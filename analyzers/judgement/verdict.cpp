@@ -113,11 +113,10 @@ bool needs_evidence(const KernelProfile& kernel, const KernelRow& row) {
   const bool is_bound =
       row.verdict == Verdict::kArithmeticBound || row.verdict == Verdict::kCacheBound;
   // Much floating-point work also keeps instruction issue and L1 busy.
+  const Resource limit = kernel.costs.limit();
   const bool computes =
-      kOwnWork.has(kernel.costs.limit()) ||
-      kernel.costs.most_of(
-          ~(kMemoryPath | kBookkeeping | Resources{Resource::kBlockStarts, Resource::kConstant})) >
-          kSaturated / 2 * kernel.time;
+      kOwnWork.has(limit) || (limit != Resource::kInteger && limit != Resource::kAtomics &&
+                              kernel.costs.most_of(kOwnWork) > kSaturated / 2 * kernel.time);
   return row.verdict == Verdict::kSlowUnexplained ||
          (is_bound && !computes && row.share_of_ceiling().value_or(1) < kFarFromCeiling);
 }
@@ -176,11 +175,9 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
   if (const auto lost = lost_share(kernel, row, cause)) row.lost_time = *lost * row.total_time;
   const Sweep* sweep = scope.sweep_of(kernel);
   row.has_best_block = sweep != nullptr && sweep->fastest == &kernel;
-  const double share = sweep == nullptr
-                           ? row.share_of_kernel_time + scope.share_that_it_stands_for(kernel)
-                       : row.has_best_block ? scope.share_of(*sweep)
-                                            : 0;
-  if (kernel.library.empty() && needs_evidence(kernel, row) && share >= kShareThatMatters) {
+  const bool matters = (sweep == nullptr || row.has_best_block) &&
+                       scope.wholes.at(&kernel).share >= kShareThatMatters;
+  if (kernel.library.empty() && needs_evidence(kernel, row) && matters) {
     row.evidence = fmt::format("It reaches {} of its ceiling, and no rule has a fix. {}{}",
                                format_percent(row.share_of_ceiling().value_or(0)),
                                why_limit(kernel), costliest_lines(kernel));

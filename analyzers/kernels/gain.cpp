@@ -16,6 +16,14 @@ double time_without(const KernelProfile& kernel, const Waste& waste) {
   return rest < kLeastRest * kernel.time ? 0 : rest;
 }
 
+double memory_floor_after(const KernelProfile& kernel, const Relief& relief) {
+  if (relief.thread_bytes > 0)
+    return (kernel.memory_floor - kRampNs) /
+               kernel.ceilings.share_with_thread_bytes(relief.thread_bytes) +
+           kRampNs;
+  return relief.gives_threads_more ? kernel.memory_floor : kernel.memory_floor_with_same_threads();
+}
+
 }  // namespace
 
 double cost_of(const KernelProfile& kernel, const Waste& waste) {
@@ -33,12 +41,11 @@ double cost_of(const KernelProfile& kernel, const Waste& waste) {
 }
 
 double time_after(const KernelProfile& kernel, Resources lowered, const Relief& relief) {
-  const double greatest = std::max(
-      {relief.gives_threads_more ? kernel.memory_floor : kernel.memory_floor_with_same_threads(),
-       kernel.costs.most_of(~(lowered | relief.also_lowers)),
-       relief.their_share * kernel.costs.most_of(relief.only_partly),
-       relief.share_of_launch * kernel.time,
-       relief.waste ? time_without(kernel, *relief.waste) : 0});
+  const double greatest = std::max({memory_floor_after(kernel, relief),
+                                    kernel.costs.most_of(~(lowered | relief.also_lowers)),
+                                    relief.their_share * kernel.costs.most_of(relief.only_partly),
+                                    relief.share_of_launch * kernel.time,
+                                    relief.waste ? time_without(kernel, *relief.waste) : 0});
   return std::clamp(greatest, 1.0, std::max(kernel.time, 1.0));
 }
 

@@ -25,8 +25,9 @@ double cost_of(const KernelProfile& kernel, const Waste& waste);
 struct Relief {
   // If so, the tuned kernels' ceiling is in reach; otherwise only that of threads like these.
   bool gives_threads_more = false;
-  Resources also_lowers;  // In this kernel, beyond those that the rule lists.
-  Resources only_partly;  // These keep `their_share` of their time.
+  double thread_bytes = 0;  // Or that of threads that each move this many, if it is not 0.
+  Resources also_lowers;    // In this kernel, beyond those that the rule lists.
+  Resources only_partly;    // These keep `their_share` of their time.
   double their_share = 1;
   double share_of_launch =
       0;  // What is left of the whole launch, when its work is only rearranged.

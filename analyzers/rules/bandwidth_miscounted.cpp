@@ -108,6 +108,25 @@ std::optional<Mistake> mistake_in(const Claim& claim) {
   return exact ? exact : impossible_figure(claim);
 }
 
+// A kernel that took turns with the graph's own in the warm-up, and is in no graph.
+const KernelProfile* left_out_of_graph(const SpanFacts& facts) {
+  const KernelProfile* main = facts.main_kernel();
+  if (main == nullptr || main->group->stand_in == kNoIndex) return nullptr;
+  const KernelGroup& warm_up = facts.timeline().kernels.groups[main->group->stand_in];
+  std::set<std::string_view> in_graphs;
+  for (const KernelShape& shape : facts.timeline().process->shapes) {
+    if (shape.in_graph) in_graphs.insert(shape.name);
+  }
+  for (const KernelProfile& other : facts.window->index->profiles()) {
+    const KernelGroup& group = *other.group;
+    // Set-up ends before the warm-up begins, and a check begins after it.
+    const bool takes_turns =
+        group.first_call < warm_up.last_work->call && warm_up.first_call < group.last_work->call;
+    if (takes_turns && !in_graphs.contains(other.shape().name)) return &other;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::vector<Lead> bandwidth_miscounted(const Scope& scope) {
@@ -118,6 +137,14 @@ std::vector<Lead> bandwidth_miscounted(const Scope& scope) {
     const Mistake mistake = *mistake_in(*claims[0]);
     Lead lead{about_span(*claims[0]->facts, "bandwidth miscounted")};
     lead.finding.evidence = {quoted_figure(*claims[0]) + " " + mistake.what};
+    const KernelProfile* missing =
+        claims[0]->byte_ratio().value_or(2) > 1 ? left_out_of_graph(*claims[0]->facts) : nullptr;
+    if (missing != nullptr) {
+      lead.finding.evidence.push_back(
+          fmt::format("The warm-up also ran {}, which the graph lacks: a launch on another stream "
+                      "is not captured.",
+                      missing->name));
+    }
     lead.finding.fix = mistake.fix;
     lead.finding.measurements = {{"printed_gb_per_s", claims[0]->printed()}};
     if (mistake.true_value) {

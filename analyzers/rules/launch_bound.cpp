@@ -6,6 +6,9 @@ namespace {
 constexpr std::uint64_t kFewestLaunches = 100;
 // A longer wait for the next launch is the host's own work.
 constexpr double kLongestLaunchGap = 10;
+// Inside a Python model that is the interpreter's and the framework's, which a graph does away with
+// too.
+constexpr double kLongestGapInAModelNs = 500'000;
 // What tracing adds to a launch is known only roughly, so a small gain could be all ours.
 constexpr double kGainBeyondTracing = 1.5;
 // A kernel that needs more of the time from one launch to the next is judged as a kernel.
@@ -47,6 +50,12 @@ bool is_measured_cold(const Timeline& timeline, const Work& work) {
          share_of_l2_filled(*timeline.process, *(&work - 1)) >= kShareThatFlushes;
 }
 
+bool is_in_a_model(const Timeline& timeline, const Call& call) {
+  if (call.site == kNoIndex) return false;
+  const Site& site = timeline.process->sites[call.site];
+  return site.model.has_line() || !site.module.empty() || !site.layer.empty();
+}
+
 std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& region) {
   const CeilingModel ceilings = region.ceilings();
   const double launch = ceilings.launch_ns();
@@ -58,7 +67,10 @@ std::map<const KernelProfile*, ShortLaunches> short_launches(const HotRegion& re
     const KernelProfile& kernel = region.index->profile_of(work.first_kernel);
     const auto running = static_cast<double>(work.gpu_end - work.gpu_start);
     const auto slot = static_cast<double>(region.work[i + 1]->gpu_start - work.gpu_start);
-    const double observed = std::clamp(slot, 0.0, running + kLongestLaunchGap * launch);
+    const double longest_gap = is_in_a_model(region.timeline(), *region.work[i + 1]->call)
+                                   ? kLongestGapInAModelNs
+                                   : kLongestLaunchGap * launch;
+    const double observed = std::clamp(slot, 0.0, running + longest_gap);
     if (running > 3 * launch || is_measured_cold(region.timeline(), work)) continue;
     const double moving = kernel.traffic ? kernel.traffic->useful.total() / kernel.ceiling : 0;
     const double in_graph =
@@ -117,9 +129,13 @@ std::vector<Lead> launch_bound(const Scope& scope) {
                     all.count + 1, region.is_timed ? "timed " : "",
                     format_time(all.running / count), format_time(all.unprofiled / count))};
     lead.finding.fix =
-        can_merge(*commonest)
+        can_merge(*commonest) && 2 * most.count > all.count
             ? fmt::format("cover all the data with one launch of {}, with a larger grid.",
                           commonest->name)
+        : is_in_a_model(region.timeline(), *most.last_call) || commonest->library == "PyTorch"
+            ? "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or "
+              "the framework's own graphs. They need tensors of fixed sizes, such as a static "
+              "cache."
             : "capture the loop in a CUDA graph, or fuse the kernels; synchronize only where the "
               "host needs a result.";
     lead.finding.measurements = {{"launches", count + 1},

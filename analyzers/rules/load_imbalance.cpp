@@ -5,13 +5,15 @@ namespace bwprobe::rules {
 std::optional<Cause> load_imbalance(const KernelProfile& kernel) {
   if (kernel.costs.limit() != Resource::kSlowestSm || kernel.group->sm_count > 0)
     return std::nullopt;
+  // The SMs also stand idle while a launch starts and ends.
+  if (kernel.time < kTooShortNs) return std::nullopt;
   const double active = *kernel.share(Metric::kSmActivePercent);
   // With blocks of equal length, only an unfilled last wave leaves SMs without work.
   const double blocks_per_sm =
       static_cast<double>(kernel.shape().grid.count()) / kernel.device->sm_count;
   const double waves = kernel.occupancy.waves;
   const double if_even =
-      waves > 1 ? std::floor(waves) / std::ceil(waves) : std::min(blocks_per_sm, 1.0);
+      waves > 1 ? std::floor(waves) / std::ceil(waves) : blocks_per_sm / std::ceil(blocks_per_sm);
   if (active * kNear > if_even) return std::nullopt;
 
   Finding finding = about_kernel(kernel, "load imbalance");

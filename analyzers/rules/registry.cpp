@@ -11,6 +11,9 @@ std::string hyphenated(std::string function) {
 Registry list_rules() {
   using enum Resource;
   constexpr Resources kLayout = kMemoryPath | Resources{kAtomics};
+  constexpr const char* kRunAlongAdjacent =
+      "let the last axis of the offsets, from tl.arange, run along adjacent elements; or store the "
+      "tensor that way.";
   Registry all;
 #define PROGRAM_RULE(name, ...) \
   all.program_rules.push_back({.id = hyphenated(#name), .check = name, __VA_ARGS__});

@@ -22,8 +22,9 @@ struct ProgramRule {
 struct KernelRule {
   std::string id;
   std::optional<Cause> (*check)(const KernelProfile&);
-  Resources lowers;                // The others' times stay, and bound the gain.
-  bool is_about_the_grid = false;  // So it says nothing of the kernel's other launch shapes.
+  Resources lowers;                  // The others' times stay, and bound the gain.
+  bool is_about_the_grid = false;    // So it says nothing of the kernel's other launch shapes.
+  bool is_about_the_launch = false;  // Rather than the code, whose faults often show in it.
   bool needs_addresses = false;
   bool needs_counters = false;
   const char* fix_in_triton = nullptr;  // Where a kernel has no threads or vector types to change.

@@ -26,6 +26,9 @@ struct Lead {
   Finding finding;
   std::vector<Correction> corrections;
   std::vector<const KernelProfile*> explains;  // These get no cause of their own.
+  std::vector<const SpanFacts*>
+      explained_spans;                  // Their figures are true, and need no other cause.
+  std::map<const Work*, double> saves;  // Nanoseconds of each step.
 };
 
 // What may be slowing one kernel down.
@@ -35,6 +38,7 @@ struct Cause {
   std::string symptom;  // A clause for another cause's evidence, if this one loses to it.
   double least_gain =
       0;  // Good code has this shape too, so with less to gain it is not even a note.
+  bool is_beyond_caller = false;  // No other layout of the data would mend it, only other code.
 };
 
 #define PROGRAM_RULE(name, ...) std::vector<Lead> name(const Scope& scope);

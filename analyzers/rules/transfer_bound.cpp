@@ -4,6 +4,8 @@
 namespace bwprobe::rules {
 namespace {
 
+constexpr double kMostCopies = 0.8;
+
 struct Totals {
   const Call* first = nullptr;
   std::uint64_t count = 0;
@@ -32,9 +34,27 @@ Finding round_trips(const HotRegion& region, const Totals& trips) {
   return finding;
 }
 
-// Whether the data is new each time cannot be seen from here, so this stays a note.
-std::optional<Finding> serial_copies(const HotRegion& region, const Totals& up,
-                                     const Totals& down) {
+// Whether most copies were queued before the work ahead of them was waited for, and carry nothing
+// that came down: then the host plays no part between them, and only their stream keeps them apart.
+bool could_overlap(const HotRegion& region, const std::vector<HostCopy>& copies) {
+  std::set<std::uint64_t> downloaded;
+  std::size_t free = 0;
+  for (const HostCopy& copy : copies) {
+    const Call& call = *copy.work->call;
+    if (call.stream != copies[copies.size() / 2].work->call->stream) continue;
+    if (!copy.is_upload()) downloaded.insert(call.object);
+    const bool is_queued_early =
+        copy.work != region.timeline().work.data() && (copy.work - 1)->awaited_at > call.start;
+    free += call.kind == CallKind::kCopyAsync && is_queued_early &&
+                    !(copy.is_upload() && downloaded.contains(call.other))
+                ? 1
+                : 0;
+  }
+  return static_cast<double>(free) >= kMostCopies * static_cast<double>(copies.size());
+}
+
+std::optional<Finding> serial_copies(const HotRegion& region, const std::vector<HostCopy>& copies,
+                                     const Totals& up, const Totals& down) {
   double kernel_time = 0;
   for (const Work* work : region.work) {
     for (const KernelRun& run : work->kernels(*region.timeline().process))
@@ -42,31 +62,32 @@ std::optional<Finding> serial_copies(const HotRegion& region, const Totals& up,
   }
 
   const double copy_time = up.time + down.time;
-  const double overlapped = std::max({up.time, down.time, kernel_time});
+  const double overlapped =
+      std::max({up.time, down.time, kernel_time,
+                (up.bytes + down.bytes) / region.ceilings().pinned_both_ways()});
   const auto busy = static_cast<double>(region.timeline().gpu_busy.overlap(region.intervals));
   if (kernel_time == 0 || copy_time < 0.5 * region.length() || busy < kWorthwhile * overlapped)
     return std::nullopt;
   Finding finding = about_region(region, "copies take most of the time",
                                  *(up.time > down.time ? up : down).first, busy - overlapped);
-  finding.severity = Severity::kNote;
   finding.evidence = {fmt::format("{} take {}, the kernels {}, and they wait for each other.",
                                   format_count(up.count + down.count, "copy"),
                                   format_time(copy_time), format_time(kernel_time))};
-  finding.fix =
-      "copy only what changed, and overlap the rest: cudaMemcpyAsync in chunks, on two or more "
-      "streams.";
+  if (could_overlap(region, copies)) {
+    finding.fix =
+        "let one batch's copies run beside another's: give independent batches to two or more "
+        "streams, each with its own buffer on the GPU. If a kernel needs the one before it, give "
+        "only the copies streams of their own, ordered by events.";
+  } else {
+    // Whether the host needs each result before it can go on cannot be seen from here.
+    finding.severity = Severity::kNote;
+    finding.fix =
+        "copy only what changed, and overlap the rest: cudaMemcpyAsync in chunks, on two or more "
+        "streams.";
+  }
   finding.measurements = {{"copied_bytes", up.bytes + down.bytes},
                           {"copy_seconds", copy_time / 1e9}};
   return finding;
-}
-
-double time_without_kernels(const HotRegion& region) {
-  std::vector<Interval> runs;
-  for (const Work* work : region.work) {
-    for (const KernelRun& run : work->kernels(*region.timeline().process))
-      runs.push_back({run.start, run.end()});
-  }
-  return static_cast<double>(region.intervals.without(IntervalSet(std::move(runs))).length());
 }
 
 }  // namespace
@@ -77,16 +98,19 @@ std::vector<Lead> transfer_bound(const Scope& scope) {
     Totals trips;
     Totals up;
     Totals down;
-    for (const HostCopy& copy : host_copies(region)) {
+    const std::vector<HostCopy> copies = host_copies(region);
+    for (const HostCopy& copy : copies) {
       if (copy.is_round_trip) trips.add(copy);
       if (copy.is_repeated && !copy.transfer->pageable) (copy.is_upload() ? up : down).add(copy);
     }
     const bool recurs = trips.count / 2 + 1 >= region.fewest_repeats();
     // A copy that runs beside a kernel costs nothing.
-    trips.time = recurs ? std::min(trips.time, time_without_kernels(region)) : 0;
+    trips.time =
+        recurs ? std::min(trips.time, static_cast<double>(times_without_kernels(region).length()))
+               : 0;
     if (trips.time >= kNoticeableShareOfRegion * region.length()) {
       leads.push_back({round_trips(region, trips)});
-    } else if (const std::optional<Finding> finding = serial_copies(region, up, down)) {
+    } else if (const std::optional<Finding> finding = serial_copies(region, copies, up, down)) {
       leads.push_back({*finding});
     }
   }

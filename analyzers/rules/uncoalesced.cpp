@@ -73,7 +73,11 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
                                          ? Resources()
                                          : Resources{Resource::kAtomics},
                       .waste = Waste{.lone_sectors = wasted, .requests = requests}};
-  return Uncoalesced{&worst, stride, noun_of(instruction.operation), {finding, relief}};
+  const bool is_dense = stride > 0 && stride <= kFewElements && worst.thread_run >= stride;
+  return Uncoalesced{&worst,
+                     stride,
+                     noun_of(instruction.operation),
+                     {.finding = finding, .relief = relief, .is_beyond_caller = is_dense}};
 }
 
 std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced found) {

@@ -6,6 +6,9 @@
 
 namespace bwprobe::rules {
 
+// Of bytes: a thread with no more than this has no row.
+inline constexpr std::uint64_t kFewElements = 4 * kWidestAccess;
+
 struct Uncoalesced {
   const AccessPattern* pattern;
   std::uint64_t stride;  // Bytes between neighbouring threads; 0 if scattered.

@@ -3,7 +3,6 @@
 #include "analyzers/timing/proof.h"
 
 namespace bwprobe::rules {
-namespace {
 
 void doubt(Lead& lead, Severity at_most, const char* reason) {
   lead.finding.severity = std::min(lead.finding.severity, at_most);
@@ -11,8 +10,6 @@ void doubt(Lead& lead, Severity at_most, const char* reason) {
   lead.finding.evidence.emplace_back(reason);
   if (at_most == Severity::kNote) lead.corrections.clear();
 }
-
-}  // namespace
 
 const char* noun_of(Operation operation) {
   return operation == Operation::kLoad    ? "load"
@@ -40,7 +37,17 @@ Finding about_region(const HotRegion& region, std::string title, const Call& cal
   // `saved` is in traced time too, so the two may overlap.
   const double rest = std::max(region.length() - saved, 1.0);
   const double after = std::max(rest - region.tracing_cost, rest / 2);
-  const Gain gain{std::max(region.length() - region.tracing_cost, after), after};
+  return about_region(region, std::move(title), call,
+                      {std::max(region.length() - region.tracing_cost, after), after});
+}
+
+Gain gain_of(const HotRegion& region, double traced, double fixed) {
+  const double after = std::max(region.length() - traced, 0.0) + fixed;
+  return {std::max(region.length() - region.tracing_cost, after), std::max(after, 1.0)};
+}
+
+Finding about_region(const HotRegion& region, std::string title, const Call& call,
+                     const Gain& gain) {
   const bool matters = gain.factor() >= kWorthwhile && !region.is_beside_timers;
   const auto next = std::ranges::lower_bound(region.work, call.start, {},
                                              [](const Work* work) { return work->call->start; });

@@ -16,6 +16,15 @@ Finding about_kernel(const KernelProfile& kernel, std::string_view fault);
 Finding about_span(const SpanFacts& facts, std::string title);
 // Starts one about the host, which saves `saved` of the region.
 Finding about_region(const HotRegion& region, std::string title, const Call& call, double saved);
+Finding about_region(const HotRegion& region, std::string title, const Call& call,
+                     const Gain& gain);
+// If `traced` of the region took only `fixed`. For a fault whose calls are what tracing slows most.
+Gain gain_of(const HotRegion& region, double traced, double fixed);
+
+// Then its fix is in Python's words.
+inline bool is_in_python(const Finding& finding) {
+  return finding.location && is_python(*finding.location);
+}
 
 std::string quoted_figure(const Claim& claim);
 std::string value_of(const Claim& claim, double value);
@@ -26,8 +35,10 @@ std::vector<std::vector<const Claim*>> claims_by_timer(
 
 // Whether the figure's own words say that it is the host's cost of launching.
 bool says_launch_cost(const Figure& figure);
+// A note no longer calls the figure false.
+void doubt(Lead& lead, Severity at_most, const char* reason);
 // For a figure whose words suggest that it is meant this way. They may as well be a kernel's name,
-// so the finding stays. A note no longer calls the figure false.
+// so the finding stays.
 void doubt_for_label(Lead& lead, Severity at_most);
 // Makes it a note if none of the figures need have come from these spans.
 void doubt_if_may_be_constant(Lead& lead, const std::vector<const Claim*>& claims);

@@ -1,6 +1,12 @@
 #include "analyzers/scope/launch_shapes.h"
 
 namespace bwprobe {
+namespace {
+
+constexpr double kSameWork = 1.05;
+constexpr std::size_t kFewestInSweep = 3;
+
+}  // namespace
 
 std::vector<std::vector<const KernelProfile*>> shapes_by_kernel(const Scope& scope) {
   std::vector<std::vector<const KernelProfile*>> kernels;
@@ -22,9 +28,33 @@ const KernelProfile* typical_shape(std::vector<const KernelProfile*> shapes) {
   });
 }
 
+const KernelProfile* best_of_sweep(const std::vector<const KernelProfile*>& shapes) {
+  const KernelProfile* best = shapes[0];
+  std::set<Dim3> blocks;
+  for (const KernelProfile* shape : shapes) {
+    const auto [fewer, more] = std::minmax({shape->threads(), shapes[0]->threads()});
+    if (more > kSameWork * fewer) continue;
+    blocks.insert(shape->shape().block);
+    if (shape->time < best->time) best = shape;
+  }
+  return blocks.size() >= kFewestInSweep ? best : nullptr;
+}
+
+void total_kernels(Scope& scope) {
+  // A library has one template for many operations.
+  const auto name_of = [](const KernelProfile* shape) {
+    return shape->library.empty() ? bare_name(shape->name) : shape->signature;
+  };
+  std::map<std::string, WholeKernel> by_name;
+  for (const KernelProfile* shape : scope.kernels) {
+    WholeKernel& whole = by_name[name_of(shape)];
+    whole.launches += shape->group->launches;
+    whole.share += scope.own_share_of(*shape);
+  }
+  for (const KernelProfile* shape : scope.kernels) scope.wholes[shape] = by_name[name_of(shape)];
+}
+
 void find_sweeps(Scope& scope) {
-  constexpr double kSameBytes = 1.05;
-  constexpr std::size_t kFewestInSweep = 3;
   const auto bytes = [](const KernelProfile* shape) { return shape->traffic->useful.total(); };
   std::map<std::pair<std::string_view, std::string_view>, std::vector<const KernelProfile*>>
       sampled;
@@ -37,7 +67,7 @@ void find_sweeps(Scope& scope) {
     std::ranges::stable_sort(shapes, {}, bytes);
     for (auto first = shapes.begin(); first != shapes.end();) {
       const std::span alike(first, std::ranges::upper_bound(first, shapes.end(),
-                                                            kSameBytes * bytes(*first), {}, bytes));
+                                                            kSameWork * bytes(*first), {}, bytes));
       first += std::ssize(alike);
       const auto [fastest, slowest] = std::ranges::minmax(alike, {}, &KernelProfile::time);
       Sweep sweep{fastest, slowest};

@@ -12,6 +12,12 @@ std::vector<std::vector<const KernelProfile*>> shapes_by_kernel(const Scope& sco
 // The shape at which half of their time is reached, counting from the smallest grid.
 const KernelProfile* typical_shape(std::vector<const KernelProfile*> shapes);
 
+// If they may be a sweep of block sizes, the fastest of those with as many threads as the first.
+const KernelProfile* best_of_sweep(const std::vector<const KernelProfile*>& shapes);
+
+// Fills in `wholes`.
+void total_kernels(Scope& scope);
+
 // Fills in `sweeps`.
 void find_sweeps(Scope& scope);
 

@@ -1,5 +1,6 @@
 #include "analyzers/analysis.h"
 #include "analyzers/scope/launch_shapes.h"
+#include "analyzers/step/following.h"
 
 namespace bwprobe {
 namespace {
@@ -29,6 +30,12 @@ bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
 std::vector<const KernelProfile*> shapes_that_matter(const Scope& scope) {
   std::vector<std::pair<double, const KernelProfile*>> candidates;
   for (std::vector<const KernelProfile*>& shapes : shapes_by_kernel(scope)) {
+    // The best block size has the least of the time, and the others are judged against it.
+    if (const KernelProfile* best = best_of_sweep(shapes);
+        best != nullptr && scope.wholes.at(best).share >= kShareThatMatters &&
+        scope.share_of(*best) < kShareWorthSampling) {
+      candidates.emplace_back(kShareWorthSampling, best);
+    }
     double rest = 0;
     std::erase_if(shapes, [&](const KernelProfile* shape) {
       const bool is_large = scope.share_of(*shape) >= kShareWorthSampling;
@@ -82,6 +89,16 @@ std::vector<LaunchKey> Analysis::sampling_plan(View view, const Selection& selec
     if (picked.size() == kMostKernels) break;
   }
   return {keys.begin(), keys.end()};
+}
+
+std::vector<LaunchKey> Analysis::launches_to_follow(const Selection& selection) const {
+  if (selection.is_kernel || spans_.empty()) return {};
+  const Scope scope = scope_of(selection);
+  const std::optional<Repeats> repeats = find_repeats(scope, spans_[0]);
+  if (!repeats || !is_worth_following(*repeats) ||
+      obstacle_to_following(scope, *repeats) != nullptr)
+    return {};
+  return bwprobe::launches_to_follow(*repeats);
 }
 
 }  // namespace bwprobe

@@ -33,6 +33,7 @@ Scope Analysis::scope_of(const Selection& selection) const {
   if (spans_.size() > 1) add_times_in_all_processes(scope);
   match_unsampled_shapes(scope);
   find_sweeps(scope);
+  total_kernels(scope);
   scope.need_company = need_company_;
 
   const auto is_in_scope = [&](const SpanFacts& facts) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "analyzers/host/hot_region.h"
@@ -9,6 +10,8 @@
 
 namespace bwprobe {
 
+struct Step;
+
 // A kernel with less of the kernel time than this is not worth a warning.
 inline constexpr double kShareThatMatters = 0.05;
 
@@ -17,6 +20,12 @@ struct Sweep {
   const KernelProfile* fastest = nullptr;
   const KernelProfile* slowest = nullptr;
   double time = 0;  // Of all of them.
+};
+
+// All the launches of one kernel, whatever their shapes and template arguments.
+struct WholeKernel {
+  std::uint64_t launches = 0;
+  double share = 0;
 };
 
 // The selected part of an analysed capture: what the rules look at.
@@ -69,6 +78,7 @@ struct Scope {
   std::map<const KernelProfile*, double> time_of_like_shapes;
   std::set<const KernelProfile*> stood_for;  // The launch shapes that make up those times.
   std::map<const KernelProfile*, Sweep> sweeps;
+  std::map<const KernelProfile*, WholeKernel> wholes;
   std::set<const KernelProfile*> timed_kernels;
   std::set<const KernelProfile*> need_company;  // See kernels_that_need_company().
   std::vector<const Claim*> claims;
@@ -76,6 +86,8 @@ struct Scope {
   std::vector<const Claim*> unexplained_claims;
   std::vector<const SpanFacts*> timers;
   std::vector<HotRegion> regions;
+  std::shared_ptr<const Step> step;      // Null if the program repeats none.
+  std::set<const Work*> avoidable_work;  // Of the step, by the findings of earlier rules.
 };
 
 }  // namespace bwprobe

@@ -1,7 +1,7 @@
 #include "analyzers/summary/kernel_rows.h"
 
 #include "analyzers/judgement/verdict.h"
-#include "analyzers/text/names.h"
+#include "analyzers/text/operations.h"
 
 namespace bwprobe {
 namespace {
@@ -33,7 +33,8 @@ KernelCounts counts_of(const KernelProfile& kernel) {
 
 KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Finding* cause) {
   KernelRow row{.name = kernel.name,
-                .full_name = demangle(kernel.shape().name),
+                .full_name = kernel.signature,
+                .operation = operation_name(kernel.signature, !kernel.library.empty()),
                 .range = kernel.timeline->ranges[kernel.group->range].path,
                 .grid = kernel.shape().grid,
                 .block = kernel.shape().block,

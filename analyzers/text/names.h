@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "capture/basics.h"
+
 namespace bwprobe {
 
 // The name as it is, if it is not a mangled one.
@@ -21,6 +23,8 @@ bool is_called(const std::string& name, const std::string& given);
 enum class Pointers : std::uint8_t { kRefused, kAllowed };
 // Whether the parameters are known, and are all of built-in types.
 bool takes_only_numbers(const std::string& demangled, Pointers pointers);
+
+inline bool is_python(const Location& location) { return location.file.ends_with(".py"); }
 
 inline std::string kernel_name(const std::string& mangled) { return shorten(demangle(mangled)); }
 

@@ -150,6 +150,8 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
       }
       KernelGroup& group = result.groups[result.of_run[i] = entry->second];
       ++group.launches;
+      const Work* before = std::exchange(group.last_work, &item);
+      group.unawaited += before != nullptr && before->awaited_at > item.call->start ? 1 : 0;
       group.total += run.duration;
       members[entry->second].push_back({run.duration, counts[tally_of[run.shape]]++,
                                         crowded[run.shape]->overlap(run.start, run.end()),

@@ -14,7 +14,9 @@ struct KernelGroup {
   const KernelShape* shape = nullptr;
   std::uint32_t range = 0;
   const Call* first_call = nullptr;
+  const Work* last_work = nullptr;
   std::uint64_t launches = 0;
+  std::uint64_t unawaited = 0;  // Launches that nothing had waited for when the next was queued.
   Time total = 0;
 
   // The time of a steady-state launch. Half of the group's time is in launches at least this long,

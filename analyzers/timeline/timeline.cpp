@@ -45,6 +45,20 @@ std::vector<Interval> first_launches(const KernelGroups& kernels) {
   return calls;
 }
 
+std::map<Time, double> pinned_bytes_of(const Process& process) {
+  std::map<Time, double> from = {{-1, 0}};
+  std::map<std::uint64_t, double> sizes;  // By address.
+  double bytes = 0;
+  for (const Call& call : process.calls) {
+    if (call.kind == CallKind::kAllocHost) {
+      from[call.start] = bytes += sizes[call.object] = static_cast<double>(call.amount);
+    } else if (call.kind == CallKind::kFree) {
+      if (const auto freed = sizes.extract(call.object)) from[call.start] = bytes -= freed.mapped();
+    }
+  }
+  return from;
+}
+
 }  // namespace
 
 Timeline::Timeline(const Capture& capture, const Process& recorded, const Crowding& crowding)
@@ -62,6 +76,8 @@ Timeline::Timeline(const Capture& capture, const Process& recorded, const Crowdi
       only_the_driver_has(kNewEventTimers) && records_events_but_reads_none(recorded);
   for (const DebugFunction& function : recorded.debug_functions)
     debug_functions.insert(function.name);
+
+  pinned_bytes = pinned_bytes_of(recorded);
 
   const auto all = [](const auto&) { return true; };
   std::vector<Interval> intervals;

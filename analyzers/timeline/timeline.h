@@ -45,6 +45,7 @@ struct Timeline {
   KernelGroups kernels;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Device> partitions;  // By ordinal and SMs.
   std::set<std::string_view> debug_functions;
+  std::map<Time, double> pinned_bytes;  // Of the host's memory, from each time on.
   IntervalSet gpu_busy;
   IntervalSet migrations;
   IntervalSet profiler_overhead;  // Time that the program would not have spent without us.

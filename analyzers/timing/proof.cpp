@@ -1,5 +1,7 @@
 #include "analyzers/timing/proof.h"
 
+#include <cmath>
+
 namespace bwprobe {
 namespace {
 
@@ -35,8 +37,11 @@ void charge_for_tries(const std::vector<Figure>& figures,
 bool is_exact(const Claim& claim) { return claim.chance <= kExactChance; }
 
 bool is_doubtful(const Claim& claim) {
-  if (claim.is_bandwidth() && claim.printed() < kBeyondDataSheets && !claim.has_byte_ratio(1))
-    return claim.chance > 3 * kExactChance;
+  if (claim.is_bandwidth() && claim.printed() < kBeyondDataSheets && !claim.has_byte_ratio(1)) {
+    // Data sheets round to tens, and one of their figures may lie just 7% below a kernel's.
+    const bool is_in_tens = claim.figure.is_whole && std::fmod(claim.figure.value, 10) == 0;
+    return claim.chance > (is_in_tens ? kExactChance / 10 : 3 * kExactChance);
+  }
   return !claim.is_proven || (claim.figure.is_round() && claim.chance > kDoubtfulChance);
 }
 

@@ -16,6 +16,28 @@ double transfer_bandwidth(void* to, const void* from) {
          });
 }
 
+// One half goes up while the other comes down.
+double bandwidth_both_ways(char* device, char* pinned) {
+  constexpr size_t kHalf = kTransferBytes / 2;
+  cudaStream_t beside;
+  cudaEvent_t turn;
+  check(cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking));
+  check(cudaEventCreateWithFlags(&turn, cudaEventDisableTiming));
+  const auto order = [&](cudaStream_t first, cudaStream_t then) {
+    check(cudaEventRecord(turn, first));
+    check(cudaStreamWaitEvent(then, turn));
+  };
+  const double time = median_ns([&] {
+    order(cudaStreamPerThread, beside);
+    check(cudaMemcpyAsync(device, pinned, kHalf, cudaMemcpyDefault, cudaStreamPerThread));
+    check(cudaMemcpyAsync(pinned + kHalf, device + kHalf, kHalf, cudaMemcpyDefault, beside));
+    order(beside, cudaStreamPerThread);
+  });
+  check(cudaEventDestroy(turn));
+  check(cudaStreamDestroy(beside));
+  return kTransferBytes / time;
+}
+
 }  // namespace
 
 void measure_host_side(Ceilings& ceilings) {
@@ -29,6 +51,7 @@ void measure_host_side(Ceilings& ceilings) {
   const Memory pinned(memory, cudaFreeHost);
   ceilings.pinned_upload = transfer_bandwidth(device.get(), pinned.get());
   ceilings.pinned_download = transfer_bandwidth(pinned.get(), device.get());
+  ceilings.pinned_both_ways = bandwidth_both_ways(device.get(), pinned.get());
 
   constexpr int kLaunches = 500;
   const auto launch = [] { empty<<<1, 32, 0, cudaStreamPerThread>>>(); };

@@ -19,9 +19,12 @@ add_executable(bwprobe-gallery
   problems/tile_transform.cu
   lessons/alloc_in_loop.cu
   lessons/atomic_sum.cu
+  lessons/baked_size.cu
   lessons/bank_conflict.cu
   lessons/cache_resident.cu
+  lessons/cleared_output.cu
   lessons/constant_table.cu
+  lessons/copy_back.cu
   lessons/double_literals.cu
   lessons/gather.cu
   lessons/host_memory.cu
@@ -31,16 +34,21 @@ add_executable(bwprobe-gallery
   lessons/managed_memory.cu
   lessons/many_launches.cu
   lessons/misaligned.cu
+  lessons/one_queue.cu
   lessons/pageable_upload.cu
+  lessons/read_back.cu
   lessons/register_spill.cu
   lessons/repeated_read.cu
   lessons/round_trip.cu
   lessons/shared_memory_hog.cu
+  lessons/small_copies.cu
   lessons/small_grid.cu
   lessons/struct_fields.cu
   lessons/swapped_indices.cu
   lessons/tail_wave.cu
+  lessons/timed_flush.cu
   lessons/tiny_blocks.cu
+  lessons/two_passes.cu
   lessons/uneven_work.cu
   lessons/warp_divergence.cu
   lessons/wrong_stream.cu)
@@ -52,5 +60,6 @@ target_compile_options(bwprobe-gallery PRIVATE -g
 # Thrust would otherwise open ranges of its own inside the gallery's.
 target_compile_definitions(bwprobe-gallery PRIVATE CCCL_DISABLE_NVTX)
 target_link_libraries(bwprobe-gallery PRIVATE
-  bwprobe-gallery-debug-kernel bwprobe::library CUDA::cudart_static fmt::fmt-header-only)
+  bwprobe-gallery-debug-kernel bwprobe::library CUDA::cudart_static fmt::fmt-header-only
+  ${CMAKE_DL_LIBS})
 set_target_properties(bwprobe-gallery PROPERTIES CUDA_RUNTIME_LIBRARY Static)

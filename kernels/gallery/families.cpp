@@ -20,6 +20,10 @@ std::vector<Family> all_families() {
       host_memory_family(),     constant_table_family(),
       index_division_family(),  double_literals_family(),
       uneven_work_family(),     idle_blocks_family(),
+      read_back_family(),       small_copies_family(),
+      one_queue_family(),       baked_size_family(),
+      timed_flush_family(),     two_passes_family(),
+      copy_back_family(),       cleared_output_family(),
   };
 }
 

@@ -44,5 +44,13 @@ Family index_division_family();
 Family double_literals_family();
 Family uneven_work_family();
 Family idle_blocks_family();
+Family read_back_family();
+Family small_copies_family();
+Family one_queue_family();
+Family baked_size_family();
+Family timed_flush_family();
+Family two_passes_family();
+Family copy_back_family();
+Family cleared_output_family();
 
 }  // namespace bwprobe::gallery

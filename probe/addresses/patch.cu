@@ -63,9 +63,12 @@ __device__ __forceinline__ void add(SectorSet& set, uint64_t key, unsigned read,
     unsigned long long owner = __ldcg(&entry.key);
     if (owner == 0) owner = atomicCAS(&entry.key, 0, key);
     if (owner != 0 && owner != key) continue;
+    if (owner == 0) entry.block = static_cast<unsigned>(block_index());
     // What the launch has written itself need not come from memory.
     const unsigned own = __ldcg(&entry.written);
     if ((read & ~own & ~__ldcg(&entry.read)) != 0) atomicOr(&entry.read, read & ~own);
+    if ((read & ~own) != 0 && __ldcg(&entry.asked) < kMostAsked)
+      atomicAdd(&entry.asked, __popc(read & ~own));
     if ((written & ~own) != 0) atomicOr(&entry.written, written);
     return;
   }
@@ -82,7 +85,9 @@ __device__ __forceinline__ void count_bytes(void* user_data, uint64_t address, u
     const unsigned first = address % 32;
     const unsigned bytes = ~0U >> (32 - min(end - address, uint64_t{32 - first})) << first;
     add(buffer->sectors, address / 32, reads ? bytes : 0, writes ? bytes : 0);
+    if (writes) add(buffer->written_sectors, address / 32, 0, bytes);
   }
+  if (reads && writes && __ldca(&buffer->has_atomics) == 0) buffer->has_atomics = 1;
   if (writes) add(buffer->writing_blocks, kBlockKey | block_index(), 0, 0);
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "probe/addresses/check.h"
+#include "probe/addresses/extents.h"
 #include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
 
@@ -37,8 +38,19 @@ std::vector<CodeSite> code_sites(std::string_view cubin, const std::string& func
     ++by_line.try_emplace({kind, at.file, at.line}, CodeSite{kind, 0, at}).first->second.count;
   }
   std::vector<CodeSite> sites;
+  sites.reserve(by_line.size());
   for (auto& [line, site] : by_line) sites.push_back(std::move(site));
   return sites;
+}
+
+// Each name, and whether it is wanted in a graph.
+std::set<std::pair<std::string_view, bool>> wanted_kernels() {
+  std::set<std::pair<std::string_view, bool>> wanted;
+  for (const LaunchKey& key : guest::plan()->targets) wanted.emplace(key.name, key.in_graph);
+  for (const LaunchSequence& sequence : guest::plan()->followed) {
+    for (const LaunchKey& key : sequence.launches) wanted.emplace(key.name, false);
+  }
+  return wanted;
 }
 
 void clear(void* buffer, Sanitizer_StreamHandle stream) {
@@ -86,12 +98,11 @@ void Patcher::on_resource(Sanitizer_CallbackId id, const void* data) {
 void Patcher::keep_if_wanted(const Sanitizer_ResourceModuleData& module) {
   const std::string_view cubin(module.pCubin, module.cubinSize);
   modules_.erase(module.module);
-  for (const LaunchKey& target : guest::plan()->targets) {
-    if (memmem(cubin.data(), cubin.size(), target.name.data(), target.name.size()) == nullptr)
-      continue;
+  for (const auto& [name, is_in_graph] : wanted_kernels()) {
+    if (memmem(cubin.data(), cubin.size(), name.data(), name.size()) == nullptr) continue;
     Module& kept = modules_[module.module];
     if (kept.cubin.empty()) kept.cubin = cubin;
-    kept.may_hold_a_graph_target = kept.may_hold_a_graph_target || target.in_graph;
+    kept.may_hold_a_graph_target = kept.may_hold_a_graph_target || is_in_graph;
   }
 }
 
@@ -156,15 +167,21 @@ Routes* Patcher::routes(CUcontext context) {
   return static_cast<Routes*>(routes_[context] = memory);
 }
 
-AddressSample Patcher::collect(const LaunchKey& key, const Sanitizer_LaunchData& launch,
-                               void* buffer) {
+void Patcher::fetch(const Sanitizer_LaunchData& launch, void* buffer, Part part) {
   Sanitizer_StreamHandle stream = nullptr;
   BWPROBE_SANITIZER(sanitizerGetStreamHandle, launch.context, nullptr, &stream);
   if (cuCtxSynchronize() != CUDA_SUCCESS)
     throw guest::Failure("a kernel faulted on the GPU while it was being sampled", "");
   if (!copy_) copy_ = std::make_unique_for_overwrite<SampleBuffer>();
-  BWPROBE_SANITIZER(sanitizerMemcpyDeviceToHost, copy_.get(), buffer, sizeof(SampleBuffer), stream);
+  const std::size_t first = part == Part::kAll ? 0 : offsetof(SampleBuffer, sectors);
+  const std::size_t end =
+      part == Part::kAll ? sizeof(SampleBuffer) : offsetof(SampleBuffer, writing_blocks);
+  BWPROBE_SANITIZER(sanitizerMemcpyDeviceToHost, reinterpret_cast<char*>(copy_.get()) + first,
+                    static_cast<char*>(buffer) + first, end - first, stream);
   clear(buffer, stream);
+}
+
+AddressSample Patcher::sample(const LaunchKey& key, const Sanitizer_LaunchData& launch) {
   std::uint64_t start = 0;
   std::uint64_t size = 0;
   BWPROBE_SANITIZER(sanitizerGetFunctionPcAndSize, launch.module, key.name.c_str(), &start, &size);
@@ -183,9 +200,32 @@ AddressSample Patcher::collect(const LaunchKey& key, const Sanitizer_LaunchData&
     instruction.location = lines.at(instruction.offset);
   sample.code = code_sites(cubin, key.name, lines);
   for (CodeSite& site : sample.code) {
-    if (site.kind == CodeKind::kBulkCopy && !sees_bulk_copies_) site.kind = CodeKind::kUnseenAccess;
+    if (is_unseen(site.kind)) site.kind = CodeKind::kUnseenAccess;
   }
   return sample;
+}
+
+FollowedWork Patcher::followed(const LaunchKey& key, const Sanitizer_LaunchData& launch,
+                               const std::vector<std::uint64_t>& words) {
+  FollowedWork work{key, extents_of(copy_->sectors, &SectorEntry::read, key.grid.count()),
+                    extents_of(copy_->written_sectors, &SectorEntry::written, key.grid.count())};
+  work.has_atomics = copy_->has_atomics != 0;
+  const std::lock_guard lock(mutex_);
+  const std::string& cubin = modules_[launch.module].cubin;
+  work.has_unseen_accesses =
+      cubin.empty() ||
+      std::ranges::any_of(notable_instructions(cubin, key.name),
+                          [&](const auto& found) { return is_unseen(found.second); });
+  if (!work.has_unseen_accesses) return work;
+  std::set<std::uint64_t> pointers;
+  for (const std::uint64_t word : words) {
+    const auto above = allocations_.upper_bound(word);
+    if (above != allocations_.begin() && word < std::prev(above)->second.end() &&
+        pointers.size() < limits::kExtents)
+      pointers.insert(word);
+  }
+  work.pointers.assign(pointers.begin(), pointers.end());
+  return work;
 }
 
 }  // namespace bwprobe::probe

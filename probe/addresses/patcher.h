@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/followed_work.h"
 #include "probe/addresses/decode_buffer.h"
 
 namespace bwprobe::probe {
@@ -31,8 +32,13 @@ class Patcher {
 
   Routes* routes(CUcontext context);
 
-  // Waits for the launch, and leaves the buffer clear.
-  AddressSample collect(const LaunchKey& key, const Sanitizer_LaunchData& launch, void* buffer);
+  enum class Part : std::uint8_t { kAll, kSectors };
+  // Waits for the launch, copies that much of its buffer for the next two, and leaves it clear.
+  void fetch(const Sanitizer_LaunchData& launch, void* buffer, Part part);
+  AddressSample sample(const LaunchKey& key, const Sanitizer_LaunchData& launch);
+  // `words` are those of the launch's arguments.
+  FollowedWork followed(const LaunchKey& key, const Sanitizer_LaunchData& launch,
+                        const std::vector<std::uint64_t>& words);
 
  private:
   struct Module {
@@ -41,6 +47,9 @@ class Patcher {
   };
 
   void keep_if_wanted(const Sanitizer_ResourceModuleData& module);
+  [[nodiscard]] bool is_unseen(CodeKind kind) const {
+    return kind == CodeKind::kUnseenAccess || (kind == CodeKind::kBulkCopy && !sees_bulk_copies_);
+  }
 
   std::mutex mutex_;  // Never held during a call to the driver, which calls on_resource().
   AllocationMap allocations_;

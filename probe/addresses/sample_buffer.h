@@ -10,7 +10,7 @@ namespace bwprobe::probe {
 
 inline constexpr int kSampledBlocks = 5;
 inline constexpr int kSampledWarpsPerBlock = 4;
-// Each buffer takes 25 MB. A graph's further kernels are sampled in its later launches.
+// Each buffer takes 34 MB. A graph's further kernels are sampled in its later launches.
 inline constexpr unsigned kMostSamplesAtOnce = 12;
 inline constexpr int kInstructionSlots = 512;
 inline constexpr unsigned kRequestSlots = 7;  // The last one is overwritten, and ends as the last.
@@ -37,6 +37,8 @@ struct SampleBuffer {
   InstructionSlot slots[kSampledBlocks][kSampledWarpsPerBlock][kInstructionSlots];
   std::uint32_t overflowed;
   SectorSet sectors;
+  SectorSet written_sectors;  // Again, or a launch that reads much would lose the little it writes.
+  std::uint32_t has_atomics;
   SectorSet writing_blocks;
 };
 

@@ -19,6 +19,7 @@ namespace bwprobe::probe {
 inline constexpr int kLevels = 24;
 inline constexpr unsigned kSlotsInLevel = 1 << 13;
 inline constexpr unsigned kMostProbes = 32;
+inline constexpr unsigned kMostAsked = 8 * 32;
 // Set in the key of an entry that stands for a block of the grid, not for a sector.
 inline constexpr std::uint64_t kBlockKey = std::uint64_t{1} << 62;
 
@@ -27,6 +28,8 @@ struct SectorEntry {
   unsigned long long key;  // 0 while it is free.
   unsigned read;           // A bit for each byte, as in the next.
   unsigned written;
+  unsigned block;  // The first to touch it.
+  unsigned asked;  // The bytes of all its reads, until they reach kMostAsked.
 };
 
 struct SectorSet {

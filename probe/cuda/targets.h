@@ -56,6 +56,11 @@ class Targets {
   [[nodiscard]] bool wants_plain_launches() const { return plain_left_ > 0; }
   [[nodiscard]] bool wants_graph_launches() const { return graph_left_ > 0; }
 
+  static bool claim(std::size_t target) {
+    const int file = open(path_of(target).c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    return file >= 0 && close(file) == 0;
+  }
+
   // Whether it went well or not.
   static void finish(std::size_t target) {
     if (truncate(path_of(target).c_str(), 1) != 0)
@@ -80,11 +85,6 @@ class Targets {
 
   static std::string path_of(std::size_t target) {
     return std::string(guest::run_directory()) + "/" + claim_file(target);
-  }
-
-  static bool claim(std::size_t target) {
-    const int file = open(path_of(target).c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    return file >= 0 && close(file) == 0;
   }
 
   std::atomic<std::size_t>& left_for(const LaunchKey& kind) {

@@ -11,6 +11,7 @@
 
 #include "probe/guest/guest.h"
 #include "probe/guest/modules.h"
+#include "probe/guest/python_stack.h"
 #include "probe/guest/session.h"
 
 namespace bwprobe::guest {
@@ -119,5 +120,7 @@ std::uint32_t call_site(std::uintptr_t origin) {
   const std::uint64_t hash = hash_of(path);
   return (entry_for(g_known, hash) = {hash, intern_site(identity, describe, &stack)}).index;
 }
+
+std::uint32_t cuda_call_site(std::uintptr_t origin) { return with_python_lines(call_site(origin)); }
 
 }  // namespace bwprobe::guest

@@ -33,6 +33,9 @@ BWPROBE_EXPORT void append_encoded(std::string_view record);
 // that reach here at the same stack depth.
 BWPROBE_EXPORT std::uint32_t call_site(std::uintptr_t origin);
 
+// The same for a call to CUDA, which also gets the Python lines that led to it.
+BWPROBE_EXPORT std::uint32_t cuda_call_site(std::uintptr_t origin);
+
 // Passes on the innermost line of the user's Python script that this thread is in, if it is safe to
 // ask the interpreter.
 BWPROBE_EXPORT void python_caller(void (*take)(const Location&, void*), void* argument);

@@ -21,6 +21,7 @@ namespace bwprobe::guest {
 namespace {
 
 constexpr std::size_t kMaxSites = 8192;
+constexpr std::size_t kMaxSitesWithOptional = 6144;
 // Importing PyTorch's compiler reads the clock in thousands of places, which must not fill the
 // table.
 constexpr std::size_t kMaxSitesWithLibraries = 1024;
@@ -139,12 +140,14 @@ void append_encoded(std::string_view record) {
   g_session->spool.append(record);
 }
 
-std::uint32_t intern_site(std::uint64_t hash, Site (*describe)(const void*), const void* argument) {
+std::uint32_t intern_site(std::uint64_t hash, Site (*describe)(const void*), const void* argument,
+                          Need need) {
   if (g_session == nullptr) return kNoIndex;
   std::unique_lock lock(g_session->table_mutex);
   if (const auto known = g_session->sites.find(hash); known != g_session->sites.end()) {
     return known->second;
   }
+  if (need == Need::kOptional && g_session->sites.size() >= kMaxSitesWithOptional) return kNoIndex;
   if (g_session->sites.size() >= kMaxSites) {
     lock.unlock();
     report_loss(

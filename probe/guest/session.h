@@ -16,8 +16,12 @@ bool records_timeline();
 // Changes when a forked child starts its own spool, whose sites are numbered afresh.
 std::uint32_t spool_generation();
 
+// Optional sites only add detail, and leave part of the table to the timers'.
+enum class Need : std::uint8_t { kOptional, kRequired };
+
 // Finds the site with this hash, or appends the one that `describe` gives.
-std::uint32_t intern_site(std::uint64_t hash, Site (*describe)(const void*), const void* argument);
+std::uint32_t intern_site(std::uint64_t hash, Site (*describe)(const void*), const void* argument,
+                          Need need = Need::kRequired);
 
 // With the range profiler or the Sanitizer API loaded, a forked child crashes inside exit() (CUDA
 // 13.0). It then ends with the status that it asked for.

@@ -8,8 +8,8 @@ namespace bwprobe {
 
 std::optional<Ceilings> cached_ceilings(const Device& device) {
   const auto ceilings = encoding::get_record<Ceilings>(read_cached("ceilings", device));
-  // An earlier build may have left them without their rates.
-  return ceilings && ceilings->rates.block_start_ns > 0 ? ceilings : std::nullopt;
+  // An earlier build may have left them without their last figure.
+  return ceilings && ceilings->pinned_both_ways > 0 ? ceilings : std::nullopt;
 }
 
 Ceilings measure_ceilings(const Installation& installation, const std::string& gpu) {

@@ -230,7 +230,9 @@ class Recorder {
     plan.targets = options_.pick_targets(capture_, view);
     std::erase_if(plan.targets, [&](const LaunchKey& key) { return hung_.contains(key.name); });
     plan.launches_left = count_launches_from(plan.targets, capture_);
-    if (plan.targets.empty() && !options_.is_one_of_several_ranks)
+    if (view == View::kAddresses && options_.pick_followed && hung_.empty())
+      plan.followed = options_.pick_followed(capture_);
+    if (plan.claims() == 0 && !options_.is_one_of_several_ranks)
       return progress_.say(step + " skipped, as it could not change the answer");
 
     const Recording& first = capture_.recording;
@@ -248,6 +250,7 @@ class Recorder {
       capture_.line_samples = std::move(part.line_samples);
     }
     if (!part.address_samples.empty()) capture_.address_samples = std::move(part.address_samples);
+    if (view == View::kAddresses) capture_.followed_work = std::move(part.followed_work);
     normalize(capture_);
     for (const Loss& loss : part.losses) add_loss(loss);
     const bool has_failed = !result.child.succeeded() && !first.failed() && !interrupted_;

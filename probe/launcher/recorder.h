@@ -17,6 +17,8 @@ struct RecordOptions {
   std::vector<View> views = {View::kTimeline, View::kCounters, View::kAddresses};
   // Given the timeline, picks the launches for a later view. With none, that run is skipped.
   std::function<std::vector<LaunchKey>(const Capture&, View)> pick_targets;
+  // And those whose bytes the addresses view follows.
+  std::function<std::vector<LaunchSequence>(const Capture&)> pick_followed;
   std::function<std::string(const std::string&)> readable_name;  // Given a mangled one.
   std::optional<Time> timeout;                                   // For each run.
   bool quick = false;  // End the later runs once their samples are in.

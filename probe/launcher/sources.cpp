@@ -15,7 +15,10 @@ namespace fs = std::filesystem;
 template <class Visit>
 void for_each_location(Capture& capture, Visit visit) {
   for (Process& process : capture.processes) {
-    for (Site& site : process.sites) std::ranges::for_each(site.frames, visit);
+    for (Site& site : process.sites) {
+      std::ranges::for_each(site.frames, visit);
+      visit(site.model);
+    }
   }
   for (AddressSample& sample : capture.address_samples) {
     visit(sample.entry);

@@ -24,10 +24,11 @@ bool is_library_module(const std::string& path) {
   const auto is_named = [&](std::string_view prefix) { return name.starts_with(prefix); };
   static constexpr auto kPrefixes =
       std::to_array<std::string_view>({"libc.so", "libstdc++", "libgomp", "libpython", "python",
-                                       "libmpi", "libopen-pal", "ld-linux"});
+                                       "libmpi", "libopen-pal", "ld-linux", "libffi"});
   return std::ranges::any_of(kPrefixes, is_named) || !kernel_library_of(path).empty() ||
          path.starts_with("/usr/lib/") || path.starts_with("/lib/") ||
-         path.find("-packages/") != std::string::npos;
+         path.find("-packages/") != std::string::npos ||
+         path.find("/lib-dynload/") != std::string::npos;
 }
 
 // Headers, the statically linked CUDA runtime and libc's start-up code.
@@ -96,12 +97,23 @@ std::string library_among(const std::vector<CodeAddress>& addresses) {
 // Keeps the frames outside the last of nvcc's stubs, whose caller is named like the kernel.
 void keep_own_frames(std::vector<Location>& frames) {
   for (std::size_t i = frames.size(); i-- > 0;) {
-    if (frames[i].function.find("__device_stub") == std::string::npos) continue;
+    // addr2line may name an inlined stub after the function that it is in.
+    if (frames[i].function.find("__device_stub") == std::string::npos &&
+        !frames[i].file.ends_with(".cudafe1.stub.c"))
+      continue;
     frames.erase(frames.begin(),
                  frames.begin() + static_cast<std::ptrdiff_t>(std::min(i + 2, frames.size())));
     break;
   }
   std::erase_if(frames, is_library_function);
+}
+
+// Native code without lines, such as a launcher that Triton compiled, would only hide the script's.
+void continue_site(const Site& inner, Site& site) {
+  site.library = inner.library;
+  std::vector<Location> frames = inner.frames;
+  std::erase_if(frames, [](const Location& frame) { return !frame.has_line(); });
+  site.frames.insert(site.frames.begin(), frames.begin(), frames.end());
 }
 
 }  // namespace
@@ -141,6 +153,9 @@ void symbolize_sites(Capture& capture) {
       }
       if (site.library.empty()) site.library = library_among(site.frames);
       keep_own_frames(site.frames);
+      if (const std::uint32_t inner = std::exchange(site.continues, kNoIndex);
+          inner < process.sites.size())
+        continue_site(process.sites[inner], site);
     }
   }
 }

@@ -52,8 +52,8 @@ ViewRun run_view(const Plan& plan, bool stop_when_sampled, const fs::path& guest
   }
   if (stop_when_sampled) {
     child.is_done = [&, next = std::size_t{0}]() mutable {
-      while (next < plan.targets.size() && state_of(directory, next) == Claim::kFinished) ++next;
-      return next == plan.targets.size();
+      while (next < plan.claims() && state_of(directory, next) == Claim::kFinished) ++next;
+      return next == plan.claims();
     };
     // A launcher such as mpirun has its own files to remove.
     if (plan.has_many_processes) child.signal_when_done = SIGTERM;

@@ -32,10 +32,9 @@ bool takes_site_on_entry(CallKind kind) {
 }
 
 bool needs_site(CallKind kind) {
-  return kind != CallKind::kEventSync && kind != CallKind::kStreamSync &&
-         kind != CallKind::kContextSync && kind != CallKind::kStreamWait &&
-         kind != CallKind::kLoadModule && kind != CallKind::kCreateContext &&
-         kind != CallKind::kContextWait && kind != CallKind::kEventInGraph;
+  return !only_waits(kind) && kind != CallKind::kStreamWait && kind != CallKind::kLoadModule &&
+         kind != CallKind::kCreateContext && kind != CallKind::kContextWait &&
+         kind != CallKind::kEventInGraph;
 }
 
 CUstream stream_of(CUstream given, bool per_thread_default) {
@@ -46,7 +45,7 @@ std::atomic<std::uint32_t> g_unloads = 0;
 
 std::uint32_t digest_of_arguments(const Launch& launch) {
   static auto* const mutex = new std::mutex;
-  static auto* const known = new std::unordered_map<CUfunction, std::vector<Scalar>>;
+  static auto* const known = new std::unordered_map<CUfunction, std::vector<Parameter>>;
   static std::uint32_t unloads_seen = 0;
   std::unique_lock lock(*mutex);
   if (const std::uint32_t unloads = g_unloads; std::exchange(unloads_seen, unloads) != unloads)
@@ -56,7 +55,7 @@ std::uint32_t digest_of_arguments(const Launch& launch) {
   // The driver calls us under its own locks, so ours is not held while we call it.
   lock.unlock();
   const Time start = guest::now();
-  std::vector<Scalar> scalars = scalars_of(launch.function);
+  std::vector<Parameter> scalars = scalars_of(launch.function);
   guest::append(Overhead{OverheadKind::kProfiler, start, guest::now() - start});
   lock.lock();
   return digest_of(launch, (*known)[launch.function] = std::move(scalars));
@@ -116,7 +115,7 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
   if (api.kind == CallKind::kLaunch)
     call.amount = digest_of_arguments(decode_launch(data.functionName, data.functionParams));
   if (allocates(api.kind) || api.kind == CallKind::kPoolAlloc) note_allocation(call.amount);
-  if (needs_site(api.kind) && !takes_site_on_entry(api.kind)) call.site = guest::call_site(id);
+  if (needs_site(api.kind) && !takes_site_on_entry(api.kind)) call.site = guest::cuda_call_site(id);
   guest::append(call);
 }
 
@@ -142,7 +141,7 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     if (api.decode != nullptr) record_call(id, data, api, result);
   } else if (api.decode != nullptr) {
     note_stream_use(api, data);
-    g_entry.site = takes_site_on_entry(api.kind) ? guest::call_site(id) : kNoIndex;
+    g_entry.site = takes_site_on_entry(api.kind) ? guest::cuda_call_site(id) : kNoIndex;
     g_entry.context = data.contextUid;
     g_entry.start = guest::now();
   } else if (hints_at_concurrency(id)) {

@@ -89,7 +89,7 @@ void record(const Launch& launch, const CUpti_CallbackData& data, int error) {
             .start = guest::now(),
             .correlation = data.correlationId,
             .context = data.contextUid,
-            .site = guest::call_site(0)};
+            .site = guest::cuda_call_site(0)};
 
   const std::lock_guard lock(*mutex);
   const auto [entry, is_new] = known->emplace(encoded, known->size());

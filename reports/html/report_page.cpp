@@ -25,6 +25,11 @@ Markup verdict(const Diagnosis& diagnosis, const std::string& link_base) {
                 level_of(*first), title_of(*first), facts, about);
 }
 
+Markup step(const Diagnosis& diagnosis) {
+  if (!leads_with_step(diagnosis)) return {};
+  return markup("<p>{}</p>\n", describe(*diagnosis.step)) + table(step_table(diagnosis));
+}
+
 Markup findings(const Diagnosis& diagnosis, const Timelines& timelines,
                 const std::string& link_base) {
   Markup cards;
@@ -46,7 +51,7 @@ std::string html_report(const Diagnosis& diagnosis, const std::vector<Chart>& ch
   using html::section;
   const html::Timelines timelines(diagnosis, charts);
   const html::Markup body =
-      html::verdict(diagnosis, link_base) +
+      html::verdict(diagnosis, link_base) + section("The step", html::step(diagnosis)) +
       section("Kernels against their ceilings", html::ceiling_chart(diagnosis.kernels)) +
       section("Findings", html::findings(diagnosis, timelines, link_base)) +
       section("Your numbers, checked", html::table(number_table(diagnosis))) +

@@ -50,7 +50,7 @@ TEST(Compare, NamesWhyEightTilesAreSlowerThanOneAndSeesTheFix) {
   const Comparison worse = compared(one, eight);
   EXPECT_EQ(worse.headline,
             "Regression: uncoalesced row-per-thread access in transform_eight_tiles at "
-            "tile_transform.cu:38; the kernel is now 5.9x slower than transform_one_tile (251 us "
+            "tile_transform.cu:38; the kernel is now 5.9x slower than transform_one_tile (252 us "
             "-> 1.48 ms).");
   EXPECT_THAT(changes(worse), ElementsAre("new uncoalesced-row-per-thread"));
   EXPECT_EQ(worse.time.at(0).trend, Trend::kSlower);

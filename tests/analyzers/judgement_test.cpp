@@ -30,6 +30,27 @@ TEST(Limits, ExcuseFloatingPointWorkButNotIndexing) {
   };
   EXPECT_EQ(busy_with(Metric::kFmaPercent).evidence, "");
   EXPECT_THAT(busy_with(Metric::kAluPercent).evidence, HasSubstr("bound by integer arithmetic"));
+  EXPECT_THAT(diagnose({.duration = 3 * kMillisecond, .counters = {{Metric::kAtomicPercent, 90}}})
+                  .kernels.at(0)
+                  .evidence,
+              HasSubstr("bound by atomics"));
+  EXPECT_THAT(diagnose({.duration = 3 * kMillisecond,
+                        .counters = {{Metric::kFmaPercent, 35}, {Metric::kMultiplyPercent, 70}}})
+                  .kernels.at(0)
+                  .evidence,
+              HasSubstr("bound by integer arithmetic"));
+}
+
+TEST(ManySlowInstances, AreNoCleanReportThoughEachIsSmall) {
+  Program program;
+  for (int i = 0; i < 25; ++i) {
+    program.launch({.name = fmt::format("_Z1kILi{}EEvPf", i),
+                    .duration = 3 * kMillisecond,
+                    .counters = {{Metric::kIssuePercent, 10}}});
+  }
+  program.sync();
+  EXPECT_THAT(reports::terminal_report(program.diagnose(), false),
+              HasSubstr("not everything is explained"));
 }
 
 TEST(UsefulBytes, AreUnknownBehindATextureWithoutCounters) {
@@ -95,6 +116,33 @@ TEST(ASweepOfBlockSizes, GetsANoteThatNamesTheBest) {
   EXPECT_THAT(evidence(diagnosis), HasSubstr("256 threads do best"));
 }
 
+TEST(ASweepOfBlockSizes, HasItsBestSampledThoughThatHasLittleOfTheTime) {
+  Program program;
+  for (const std::uint32_t threads : {32, 64, 128, 256}) {
+    program.launch({.duration = (threads == 128 ? 1 : 40) * kMillisecond,
+                    .grid = {(1 << 25) / threads},
+                    .block = {threads},
+                    .has_addresses = false});
+  }
+  program.sync();
+  const Capture capture = program.capture();
+  EXPECT_THAT(Analysis(capture).sampling_plan(View::kCounters),
+              ::testing::Contains(::testing::Field(&LaunchKey::block, Dim3{128})));
+}
+
+TEST(AKernelWithManyShapes, IsNoSetUpThoughEachRunsOnce) {
+  Program program;
+  for (std::uint32_t i = 0; i < 40; ++i) {
+    Kernel slow = kStrided;
+    slow.name = "slow";
+    slow.grid.x -= i;
+    program.launch(slow);
+  }
+  program.print(fmt::format(
+      "{:.5f} ms", program.benchmark({.duration = 2 * kMillisecond, .has_addresses = false})));
+  EXPECT_EQ(alarms(program.diagnose()), "warning[uncoalesced-strided]");
+}
+
 TEST(ASingleLaunch, WithNearlyAllTheTimeIsNoSetUp) {
   Program program;
   Kernel slow = kStrided;
@@ -116,6 +164,19 @@ TEST(Ignoring, AKernelsCauseUncoversItsNext) {
   const Diagnosis rest = analysis.diagnose({.accepted = {{all.findings[0].id}}});
   ASSERT_EQ(rest.findings.size(), 2);
   EXPECT_EQ(std::ranges::count_if(rest.findings, &Finding::is_ignored), 1);
+}
+
+TEST(Ignoring, AFaultOfTheHostUncoversItsKernels) {
+  Program program;
+  program.launch({.duration = 7 * kMicrosecond,
+                  .grid = {64},
+                  .accesses = {load(4, 4096), store(4, 4)},
+                  .shift_each_launch = 64 * kMiB},
+                 500);
+  const Capture capture = program.capture();
+  EXPECT_EQ(said(Analysis(capture).diagnose()), "warning[launch-bound]");
+  EXPECT_NE(Analysis(capture).diagnose({.accepted = {{"launch-bound"}}}).kernels.at(0).finding_id,
+            "launch-bound");
 }
 
 TEST(Ignoring, OneKernelsTimerLeavesAnothersOnTheSameLine) {

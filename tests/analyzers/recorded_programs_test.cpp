@@ -1,5 +1,6 @@
 #include <regex>
 
+#include "analyzers/analysis.h"
 #include "analyzers/device/ceiling_model.h"
 #include "capture/capture_file.h"
 #include "reports/report.h"
@@ -36,11 +37,11 @@ TEST(RecordedPrograms, WithKernelFaultsAreFoundAndTheirTwinsQuiet) {
   }
 }
 
-TEST(RecordedPrograms, AfterMistakesOnPublicCodeGetTheRightWords) {
-  const auto rows = table_rows("tests/mistakes/cases.tsv");
-  ASSERT_GE(rows.size(), 17);
+void expect_right_words(const std::string& folder, std::size_t fewest) {
+  const auto rows = table_rows("tests/" + folder + "/cases.tsv");
+  ASSERT_GE(rows.size(), fewest);
   for (const auto& row : rows) {
-    const std::string name = "mistakes/" + stem(row.at(0));
+    const std::string name = folder + "/" + stem(row.at(0));
     const bool has_fault = row.at(2) != "none";
     const Diagnosis diagnosis = recorded(name + (has_fault ? ".bad" : ".good"));
     if (has_fault) {
@@ -56,6 +57,14 @@ TEST(RecordedPrograms, AfterMistakesOnPublicCodeGetTheRightWords) {
       EXPECT_THAT(report, Not(HasSubstr(row[5]))) << name;
     }
   }
+}
+
+TEST(RecordedPrograms, AfterMistakesOnPublicCodeGetTheRightWords) {
+  expect_right_words("mistakes", 17);
+}
+
+TEST(RecordedPrograms, WithSeveralPassesAreToldOnlyOfThoseThatCanGo) {
+  expect_right_words("steps", 11);
 }
 
 TEST(RecordedPrograms, WithALimitToNameAreFoundWithTheGainsOfTheirTwins) {
@@ -101,6 +110,23 @@ TEST(RecordedGallery, GivesEveryVariantItsDiagnosis) {
       EXPECT_EQ(diagnosis.findings.empty() ? "" : diagnosis.findings[0].id, row[1]) << row[0];
     }
   }
+}
+
+TEST(RecordedGallery, OfTheFirstReleaseKeepsItsDiagnoses) {
+  const Capture capture = recorded_capture("gallery");
+  const Analysis analysis(capture);
+  std::size_t checked = 0;
+  for (const auto& row : table_rows("tests/captures/gallery.tsv")) {
+    const Diagnosis diagnosis = analysis.diagnose({row.at(0) + "/measurement"});
+    // It has fewer variants, and followed no bytes.
+    if (diagnosis.work.launches == 0 || row.at(1) == "unfused-kernels") continue;
+    ++checked;
+    EXPECT_EQ(
+        row[1] == "-" || diagnosis.findings.empty() ? alarms(diagnosis) : diagnosis.findings[0].id,
+        row[1] == "-" ? "" : row[1])
+        << row[0];
+  }
+  EXPECT_GE(checked, 90);
 }
 
 TEST(RecordedGallery, HasFinalFixesAtTheCeiling) {

@@ -31,7 +31,7 @@ TEST_F(OnGpu, AProgramThatEndsBadlyStillGetsItsFindings) {
 TEST_F(OnGpu, CtrlCKeepsTheTimelineAndStartsNoFurtherRun) {
   const Result result = troubled("ctrl-c");
   EXPECT_EQ(result.status, 3);
-  EXPECT_THAT(result.out, AllOf(HasSubstr("pick 8 "), HasSubstr("recording was interrupted")));
+  EXPECT_THAT(result.out, AllOf(HasSubstr("pick 100% 8 "), HasSubstr("recording was interrupted")));
   EXPECT_THAT(result.errors, Not(HasSubstr("run 2")));
 }
 

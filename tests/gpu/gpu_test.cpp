@@ -29,8 +29,9 @@ TEST_F(OnGpu, AGraphsKernelIsSampledAndComputesTheSame) {
 }
 
 TEST_F(OnGpu, RangesOfEveryKindSelectTheirKernels) {
-  EXPECT_THAT(troubled("ranges", "--range étape").out,
-              AllOf(HasSubstr("pick 4 "), HasSubstr("in: epoch/étape")));
+  EXPECT_THAT(
+      troubled("ranges", "--range étape").out,
+      AllOf(::testing::ContainsRegex("pick 100% [0-9.]+ us 4 "), HasSubstr("in: epoch/étape")));
 }
 
 TEST_F(OnGpu, RanksRecordOneViewAtATimeAndShareAFinding) {

@@ -46,7 +46,7 @@ TEST_P(RefusedOnGpu, AKernelForAnotherGpuIsFound) {
 }
 
 TEST_P(RefusedOnGpu, GoodLaunchesAreNoFailure) {
-  EXPECT_THAT(refused("none"), AllOf(HasSubstr(fmt::format("accepted {} ", GetParam())),
+  EXPECT_THAT(refused("none"), AllOf(HasSubstr(fmt::format("accepted 100% {} ", GetParam())),
                                      Not(HasSubstr("launch-failed"))));
 }
 

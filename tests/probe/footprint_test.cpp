@@ -4,30 +4,20 @@
 
 #include <memory>
 
+#include "tests/support/sector_sets.h"
+
 namespace bwprobe::probe {
 namespace {
 
-constexpr std::uint64_t kFirstSector = 0x7f1234000000 / 32;
-
-// As the patch does, on one thread.
-void add(SectorSet& set, std::uint64_t key, unsigned read, unsigned written) {
-  const int level = level_of(key);
-  if (level < set.lowest_level) return;
-  for (unsigned probe = 0; probe < kMostProbes; ++probe) {
-    SectorEntry& entry = set.levels[level][(first_slot_of(key) + probe) % kSlotsInLevel];
-    if (entry.key != 0 && entry.key != key) continue;
-    entry = {key, entry.read | read, entry.written | written};
-    return;
-  }
-  set.lowest_level = level + 1;
-}
+using test::add;
+using test::kFirstSector;
 
 TEST(Footprint, IsExactWhenSmallAndWithinTwoPercentAtAnyStride) {
   const auto none = std::make_unique<SectorSet>();
   for (const std::uint64_t sectors : {5000, 3'000'000}) {
     for (const std::uint64_t stride : {1, 3, 128, 4099}) {
       const auto set = std::make_unique<SectorSet>();
-      for (std::uint64_t i = 0; i < sectors; ++i) add(*set, kFirstSector + i * stride, 0xf, ~0U);
+      for (std::uint64_t i = 0; i < sectors; ++i) add(*set, {kFirstSector + i * stride, 0xf, ~0U});
       const Footprint found = footprint_of(*set, *none, {});
       const auto count = static_cast<double>(sectors);
       EXPECT_NEAR(static_cast<double>(found.read), 4 * count, sectors == 5000 ? 0 : 0.08 * count)
@@ -39,7 +29,7 @@ TEST(Footprint, IsExactWhenSmallAndWithinTwoPercentAtAnyStride) {
 
 TEST(Footprint, TellsTheHostsMemoryApart) {
   const auto set = std::make_unique<SectorSet>();
-  for (std::uint64_t i = 0; i < 100; ++i) add(*set, kFirstSector + i, ~0U, 0);
+  for (std::uint64_t i = 0; i < 100; ++i) add(*set, {kFirstSector + i, ~0U, 0});
   const AllocationMap allocations = {{32 * kFirstSector, {32 * kFirstSector, 320, false, true}}};
   const Footprint found = footprint_of(*set, *std::make_unique<SectorSet>(), allocations);
   EXPECT_EQ(found.read, 3200);

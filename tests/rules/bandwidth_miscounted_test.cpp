@@ -1,3 +1,5 @@
+#include "analyzers/analysis.h"
+#include "capture/normalize.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -55,6 +57,32 @@ TEST(BandwidthMiscounted, ConfirmsRightCounts) {
 
 TEST(BandwidthMiscounted, IsANoteIfTheLabelSaysOneDirection) {
   EXPECT_EQ(said(reporting(kMoved / 2, "GB/s read")), "note[bandwidth-miscounted]");
+}
+
+TEST(BandwidthMiscounted, NamesAKernelThatTheGraphLacks) {
+  for (const bool is_in_warm_up : {true, false}) {
+    Program program;
+    if (!is_in_warm_up) program.launch({.name = "other"}, 3);
+    for (int i = 0; i < 3; ++i) {
+      program.launch({});
+      if (is_in_warm_up) program.launch({.name = "other"});
+    }
+    const double ms = program.benchmark({.name = "in graph"});
+    program.print(fmt::format("{:.5f} ms, {:.1f} GB/s", ms, 2 * 1073.741824 / ms));
+    Capture capture = program.capture();
+    KernelShape& shape = capture.processes[0].shapes.back();
+    for (AddressSample& sample : capture.address_samples) {
+      if (sample.launch.name == shape.name)
+        sample.launch = {"kernel", shape.grid, shape.block, sample.launch.ordinal, true};
+    }
+    shape.name = "kernel";
+    shape.in_graph = true;
+    normalize(capture);
+    const Diagnosis diagnosis = Analysis(capture).diagnose();
+    EXPECT_EQ(said(diagnosis), "error[bandwidth-miscounted]");
+    EXPECT_EQ(evidence(diagnosis).find("other, which the graph lacks") != std::string::npos,
+              is_in_warm_up);
+  }
 }
 
 }  // namespace

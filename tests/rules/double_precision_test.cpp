@@ -22,5 +22,13 @@ TEST(DoublePrecision, LeavesDoubleDataAndCheapDoublesAlone) {
   EXPECT_EQ(on_doubles.kernels.at(0).verdict_text, "bound by FP64 arithmetic");
 }
 
+TEST(DoublePrecision, DoesNotClaimTheTimeOfFloats) {
+  EXPECT_EQ(
+      alarms(diagnose({.duration = kMillisecond,
+                       .counters = {{Metric::kFp64Percent, 32}, {Metric::kFmaPercent, 90}},
+                       .code = {{CodeKind::kFloatToDouble, 1}, {CodeKind::kDoubleToFloat, 1}}})),
+      "");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

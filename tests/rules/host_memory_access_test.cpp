@@ -23,12 +23,12 @@ Diagnosis reading_host(int launches, bool waits) {
   return program.diagnose();
 }
 
-TEST(HostMemoryAccess, IsNoFaultIfTheBytesMayBeNewEachTime) {
+TEST(HostMemoryAccess, IsNoWarningIfTheBytesMayBeNewEachTime) {
   EXPECT_EQ(said(reading_host(5, false)), "warning[host-memory-access]");
-  for (const Diagnosis& diagnosis : {reading_host(1, false), reading_host(5, true)}) {
-    EXPECT_EQ(said(diagnosis), "");
-    EXPECT_EQ(diagnosis.kernels.at(0).verdict_text, "bound by PCIe");
-  }
+  EXPECT_EQ(said(reading_host(5, true)), "note[host-memory-access]");
+  const Diagnosis once = reading_host(1, false);
+  EXPECT_EQ(said(once), "");
+  EXPECT_EQ(once.kernels.at(0).verdict_text, "bound by PCIe");
 }
 
 }  // namespace

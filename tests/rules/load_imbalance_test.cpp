@@ -15,6 +15,7 @@ TEST(LoadImbalance, IsNotWhatASmallGridHas) {
   };
   EXPECT_EQ(with(131072, 20), "warning[load-imbalance]");
   EXPECT_EQ(with(131072, 95), "");
+  EXPECT_THAT(with(105, 53), Not(HasSubstr("load-imbalance")));
   EXPECT_EQ(with(20, 19), "warning[small-grid]");
 }
 

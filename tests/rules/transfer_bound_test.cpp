@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -16,6 +17,22 @@ Diagnosis stepping(Time host_work, bool pageable, Program program = {}) {
 TEST(TransferBound, FiresOnRecordedRoundTrips) {
   EXPECT_EQ(said(recorded("programs/round_trip_per_step")), "warning[transfer-bound]");
   EXPECT_EQ(said(gallery("round-trip/fixed:large")), "");
+}
+
+TEST(TransferBound, WarnsOfRecordedCopiesThatOnlyTheirStreamKeepsApart) {
+  expect_step_lesson("one-queue", "transfer-bound", 0.2);
+  expect_twins("real/audio_limiter", "transfer-bound", 0.2);
+}
+
+TEST(TransferBound, DoesNotTellCopiesOnSeveralStreamsToUseSeveral) {
+  Capture capture = recorded_capture("real/audio_limiter.bad");
+  Process& process = capture.processes.at(0);
+  const auto other = static_cast<std::uint32_t>(process.streams.size());
+  process.streams.push_back({process.streams[0].context, 99, StreamKind::kNonBlocking});
+  for (Call& call : process.calls) {
+    if (call.kind == CallKind::kCopyAsync && call.correlation % 2 == 0) call.stream = other;
+  }
+  EXPECT_EQ(alarms(Analysis(capture).diagnose()), "");
 }
 
 TEST(TransferBound, FoldsPageableMemoryIntoTheRoundTrip) {

@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -44,6 +45,29 @@ TEST(UncoalescedRowPerThread, IsNotMisledByAGridStrideLoopOrABroadcast) {
                 {.duration = 2 * kMillisecond, .grid = {1024}, .accesses = {strides, broadcast}})),
             "");
   EXPECT_EQ(said(recorded("cases/channel_affine.good")), "");
+}
+
+TEST(UncoalescedRowPerThread, TakesARecordedStencilForNoReduction) {
+  const Diagnosis diagnosis = recorded("pairs/scanline_blur.bad");
+  EXPECT_THAT(diagnosis.findings.at(0).fix, HasSubstr("one thread per element"));
+  EXPECT_NEAR(gain_over_real(diagnosis, recorded("pairs/scanline_blur.good")), 1, 0.2);
+}
+
+TEST(UncoalescedRowPerThread, OfAFewElementsIsNothingThatALibrarysCallerCanMend) {
+  Access neighbours = load(2, 4);
+  neighbours.iterations = 2;
+  neighbours.offset = [](std::uint64_t thread, std::uint64_t i) { return 4 * thread + 2 * i; };
+  for (const bool is_own : {true, false}) {
+    Program program;
+    program.benchmark({.duration = kMillisecond, .accesses = {neighbours, store(2, 2)}});
+    Capture capture = program.capture();
+    for (AddressSample& sample : capture.address_samples) {
+      sample.entry = {};
+      for (Instruction& instruction : sample.instructions) instruction.location = {};
+    }
+    for (Site& site : capture.processes[0].sites) site.library = is_own ? "" : "PyTorch";
+    EXPECT_EQ(Analysis(capture).diagnose().findings.size(), is_own ? 1 : 0);
+  }
 }
 
 }  // namespace

@@ -58,4 +58,29 @@ inline void expect_lesson(const std::string& family, const std::string& id, doub
   EXPECT_EQ(said(fixed), "");
 }
 
+// These are for a fault outside any one kernel, whose gain shows in the times that the two print.
+inline void expect_warning(const Diagnosis& broken, const Diagnosis& fixed, const std::string& id) {
+  ASSERT_EQ(alarms(broken), "warning[" + id + "]");
+  EXPECT_GT(line_of(broken), 0);
+  EXPECT_EQ(alarms(fixed), "");
+}
+inline void expect_step_lesson(const std::string& family, const std::string& id,
+                               double gain_error) {
+  const Diagnosis broken = gallery(family + "/broken:large");
+  expect_warning(broken, gallery(family + "/fixed:large"), id);
+  EXPECT_NEAR(
+      gain(broken) * gallery_ms(family + "/fixed:large") / gallery_ms(family + "/broken:large"), 1,
+      gain_error);
+}
+inline void expect_twins(const std::string& name, const std::string& id, double gain_error) {
+  const Diagnosis broken = recorded(name + ".bad");
+  const Diagnosis fixed = recorded(name + ".good");
+  expect_warning(broken, fixed, id);
+  const auto time_alone = [](const Diagnosis& diagnosis) {
+    const CheckedNumber& last = diagnosis.numbers.at(diagnosis.numbers.size() - 1);
+    return last.printed_value / (1 + last.tracing_share);
+  };
+  EXPECT_NEAR(gain(broken) * time_alone(fixed) / time_alone(broken), 1, gain_error);
+}
+
 }  // namespace bwprobe::test

@@ -9,9 +9,9 @@ namespace bwprobe::test {
 
 namespace {
 
-bool is_in(const Capture& gallery, const std::string& variant) {
-  const std::string family = variant.substr(0, variant.find('/'));
-  return std::ranges::count(gallery.processes.at(0).range_marks, family, &RangeMark::name) > 0;
+const Capture& gallery_capture() {
+  static const Capture capture = recorded_capture("gallery-followed");
+  return capture;
 }
 
 }  // namespace
@@ -33,13 +33,17 @@ Diagnosis recorded(const std::string& name, std::optional<View> without) {
   return Analysis(capture).diagnose();
 }
 
+double gallery_ms(const std::string& variant) {
+  for (const OutputLine& line : gallery_capture().output) {
+    if (line.text.starts_with(variant + ": "))
+      return std::stod(line.text.substr(variant.size() + 2));
+  }
+  throw std::out_of_range(variant + " printed no time");
+}
+
 Diagnosis gallery(const std::string& variant) {
-  static const Capture capture = recorded_capture("gallery");
-  static const Capture of_limits = recorded_capture("gallery-limits");
-  static const Analysis analysis(capture);
-  static const Analysis analysis_of_limits(of_limits);
-  const Selection selection{variant + "/measurement"};
-  return (is_in(of_limits, variant) ? analysis_of_limits : analysis).diagnose(selection);
+  static const Analysis analysis(gallery_capture());
+  return analysis.diagnose({variant + "/measurement"});
 }
 
 std::vector<std::vector<std::string>> table_rows(const std::string& relative) {

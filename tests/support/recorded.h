@@ -18,6 +18,8 @@ Capture recorded_capture(const std::string& name);
 Diagnosis recorded(const std::string& name, std::optional<View> without = std::nullopt);
 // A variant in the recordings of the gallery, such as "gather/broken:large".
 Diagnosis gallery(const std::string& variant);
+// The time that it printed there.
+double gallery_ms(const std::string& variant);
 
 // The rows of a tab-separated file, after its header.
 std::vector<std::vector<std::string>> table_rows(const std::string& relative);

@@ -71,6 +71,17 @@ Buffer<T> generated(std::size_t count, ValueAt value_at) {
 Buffer<float> random_floats(std::size_t count);
 Buffer<std::uint32_t> random_words(std::size_t count, std::uint32_t seed = 1);
 
+using PinnedFloats = Buffer<float, Memory::kPinned>;
+
+template <typename HostBuffer = PinnedFloats>
+HostBuffer random_floats_on_host(std::size_t count) {
+  const Buffer<float> source = random_floats(count);
+  const Range range(Phase::kSetUp);
+  HostBuffer host(count);
+  check(cudaMemcpy(host.data(), source.data(), source.bytes(), cudaMemcpyDeviceToHost));
+  return host;
+}
+
 // An output with every bit set: as a float that is a NaN, which equals no expected value.
 template <typename T>
 Buffer<T> poisoned(std::size_t count) {

@@ -46,7 +46,8 @@ Family alloc_in_loop_family() {
           {
               {"broken", broken, finding("alloc-in-loop"),
                "Allocates and frees a scratch buffer in every step"},
-              {"fixed", fixed, kFinalFix, "Allocates it once"},
+              {"fixed", fixed, finding("unfused-kernels"),
+               "Allocates it once; its two passes could still be one"},
           }};
 }
 

@@ -8,16 +8,6 @@ namespace {
 
 constexpr std::size_t kFloats = 128 * kMebibyte / sizeof(float);
 
-using PinnedFloats = Buffer<float, Memory::kPinned>;
-
-PinnedFloats pinned_input() {
-  const Buffer<float> source = random_floats(kFloats);
-  const Range range(Phase::kSetUp);
-  PinnedFloats host(kFloats);
-  check(cudaMemcpy(host.data(), source.data(), source.bytes(), cudaMemcpyDeviceToHost));
-  return host;
-}
-
 // A kernel can read pinned memory where it lies, but every launch brings it over the bus again.
 struct LeftOnHost {
   explicit LeftOnHost(const PinnedFloats& host) {
@@ -42,7 +32,7 @@ struct Uploaded {
 
 template <typename Input>
 void scale_from(const Run& run) {
-  const PinnedFloats host = pinned_input();
+  const PinnedFloats host = random_floats_on_host(kFloats);
   const Input in(host);
   const Buffer<float> out = poisoned<float>(kFloats);
   const double ms = time_on_gpu([&] { launch_scale<Input>(in.data(), out.data(), kFloats); });

@@ -12,20 +12,11 @@ constexpr int kBatches = 8;
 constexpr std::size_t kBatchFloats = 16 * kMebibyte / sizeof(float);
 constexpr std::size_t kFloats = kBatches * kBatchFloats;
 
-template <typename HostBuffer>
-HostBuffer random_floats_on_host() {
-  const Buffer<float> source = random_floats(kFloats);
-  const Range range(Phase::kSetUp);
-  HostBuffer host(kFloats);
-  check(cudaMemcpy(host.data(), source.data(), source.bytes(), cudaMemcpyDeviceToHost));
-  return host;
-}
-
 // The GPU can fetch only from pinned memory. From any other, the CPU first copies each batch into
 // a pinned buffer of the driver's, and that copy is slower than the bus.
 template <typename HostBuffer>
 void upload_from(const Run& run) {
-  const HostBuffer host = random_floats_on_host<HostBuffer>();
+  const HostBuffer host = random_floats_on_host<HostBuffer>(kFloats);
   const Buffer<float> batch = poisoned<float>(kBatchFloats);
   const Buffer<float> out = poisoned<float>(kFloats);
   const auto process_batch = [&](int index) {
@@ -47,8 +38,7 @@ Family pageable_upload_family() {
           {
               {"broken", upload_from<std::vector<float>>, finding("pageable-transfer"),
                "Uploads batches from a std::vector"},
-              {"fixed", upload_from<Buffer<float, Memory::kPinned>>, kFinalFix,
-               "Uploads them from pinned memory"},
+              {"fixed", upload_from<PinnedFloats>, kFinalFix, "Uploads them from pinned memory"},
           }};
 }
 

@@ -1,27 +1,11 @@
 #include "kernels/gallery/families.h"
 #include "kernels/gallery/harness/data.cuh"
 #include "kernels/gallery/harness/scale_vectors.cuh"
+#include "kernels/gallery/harness/stream.h"
 #include "kernels/gallery/harness/timing.h"
 
 namespace bwprobe::gallery {
 namespace {
-
-// A stream that the default stream does not wait for.
-class NonBlockingStream {
- public:
-  NonBlockingStream() {
-    const Range range(Phase::kSetUp);
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
-  }
-  NonBlockingStream(const NonBlockingStream&) = delete;
-  NonBlockingStream& operator=(const NonBlockingStream&) = delete;
-  ~NonBlockingStream() { cudaStreamDestroy(stream_); }
-
-  cudaStream_t get() const { return stream_; }
-
- private:
-  cudaStream_t stream_ = nullptr;
-};
 
 struct EventsElsewhere;
 struct EventsAlongside;

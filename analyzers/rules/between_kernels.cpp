@@ -1,0 +1,128 @@
+#include "analyzers/rules/between_kernels.h"
+
+#include <fmt/ranges.h>
+
+#include <utility>
+
+namespace bwprobe::rules {
+namespace {
+
+constexpr double kShareWorthANote = 0.02;
+constexpr double kShareWorthAWarning = 0.04;
+constexpr double kLeastSavedNs = 3000;
+
+// The model's line, where the user's only calls the model. Backward's lines are too unsure.
+const Location* innermost_line(const Origin& origin) {
+  if (origin.is_backward) return nullptr;
+  if (origin.model.has_line()) return &origin.model;
+  return origin.line && origin.line->has_line() ? &*origin.line : nullptr;
+}
+
+std::string path_in_package(const std::string& file) {
+  constexpr std::string_view kPackages = "-packages/";
+  const std::size_t at = file.rfind(kPackages);
+  return at == std::string::npos ? file : file.substr(at + kPackages.size());
+}
+
+// "mul, add (model.py:12), sum (line 13)".
+std::string describe(const Step& step, const std::vector<std::size_t>& sequence) {
+  std::vector<std::string> parts;
+  std::string_view named_file;
+  for (std::size_t first = 0, end = 0; first < sequence.size(); first = end) {
+    const StepWork& work = step.at(sequence[first]);
+    const Location* line = innermost_line(work.origin);
+    const auto is_on_line = [&](std::size_t i) {
+      const Location* other =
+          i < sequence.size() ? innermost_line(step.at(sequence[i]).origin) : nullptr;
+      return i < sequence.size() &&
+             (other == nullptr || line == nullptr ? other == line : *other == *line);
+    };
+    while (is_on_line(end) && step.at(sequence[end]).operation == work.operation) ++end;
+    std::string& part = parts.emplace_back(work.operation);
+    if (end - first > 1) part += fmt::format(" x{}", end - first);
+    if (line == nullptr || is_on_line(end)) continue;
+    part += std::exchange(named_file, line->file) == line->file
+                ? fmt::format(" (line {})", line->line)
+                : fmt::format(" ({}:{})", line->file.substr(line->file.rfind('/') + 1), line->line);
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+const Step* followed_step(const Scope& scope) {
+  return scope.step && scope.step->flow ? scope.step.get() : nullptr;
+}
+
+void Avoidable::add(const Step& step, const Chain& chain) {
+  for (const std::size_t place : chain.members)
+    saved[place] = step.work[place].time * (1 - chain.fused_time / chain.time);
+  bytes += chain.moved - chain.needed;
+  time_around += chain.time;
+  is_certain = is_certain && chain.is_certain;
+  sequences.push_back(chain.members);
+}
+
+std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
+                               std::string_view fault) {
+  Lead lead;
+  double saved = 0;
+  for (const auto& [place, time] : avoidable.saved) {
+    lead.saves[step.work[place].work] = time;
+    saved += time;
+  }
+  // Work on other streams may run beside it.
+  const double before = std::max(step.time, avoidable.time_around);
+  saved = std::min(saved, before - kRampNs);
+  if (saved < kLeastSavedNs || step.share * saved < kShareWorthANote * before) return std::nullopt;
+
+  const StepWork& first = step.work[avoidable.saved.begin()->first];
+  const Origin& origin = first.origin;
+  const bool is_in_one_module = std::ranges::all_of(avoidable.saved, [&](const auto& entry) {
+    return step.work[entry.first].origin.module == origin.module;
+  });
+  const std::string where =
+      origin.module.empty() || !is_in_one_module ? "" : " in " + origin.module;
+  const bool matters = step.share * avoidable.time_around >= kShareThatMatters * before &&
+                       avoidable.time_around >= kWorthwhile * (avoidable.time_around - saved) &&
+                       step.share * saved >= kShareWorthAWarning * before;
+  lead.finding = {
+      .severity = matters && avoidable.is_certain ? Severity::kWarning : Severity::kNote,
+      .is_certain = avoidable.is_certain,
+      .title = fmt::format("{}{}", fault, where),
+      .kernel = first.kernel == nullptr ? std::nullopt : std::optional(first.kernel->name),
+      .range = step.timeline().ranges[first.work->range].path,
+      .module = is_in_one_module ? origin.module : "",
+      .location = origin.line,
+      .evidence = {fmt::format("Your {} step loses {}{}.", format_time(before), format_time(saved),
+                               where)},
+      .gain = Gain{before, before - saved},
+      .time_saved = saved * static_cast<double>(step.repeats.count()),
+      .measurements = {{"step_seconds", before / 1e9},
+                       {"saved_seconds", saved / 1e9},
+                       {"avoidable_bytes", avoidable.bytes}}};
+  return lead;
+}
+
+void add_sequences(const Step& step, const Avoidable& avoidable, Finding& finding) {
+  std::vector<std::pair<std::string, std::size_t>> counted;
+  std::map<std::string, std::size_t> index_of;
+  for (const std::vector<std::size_t>& sequence : avoidable.sequences) {
+    const std::string text =
+        (step.at(sequence[0]).origin.is_backward ? "In backward: " : "In order: ") +
+        describe(step, sequence);
+    const auto [entry, is_new] = index_of.try_emplace(text, counted.size());
+    if (is_new) counted.emplace_back(text, 0);
+    ++counted[entry->second].second;
+  }
+  for (const auto& [text, count] : counted)
+    finding.evidence.push_back(count == 1 ? text + '.'
+                                          : fmt::format("{}; {} times a step.", text, count));
+  const Origin& origin = step.work[avoidable.saved.begin()->first].origin;
+  if (const Location& line = origin.model; line.has_line()) {
+    finding.evidence.push_back(fmt::format("In the model, it begins at {}:{}: {}",
+                                           path_in_package(line.file), line.line, line.text));
+  }
+}
+
+}  // namespace bwprobe::rules

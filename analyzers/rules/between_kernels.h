@@ -1,0 +1,32 @@
+#pragma once
+
+#include "analyzers/rules/wording.h"
+#include "analyzers/step/chains.h"
+
+// What the rules about a step's bytes share.
+
+namespace bwprobe::rules {
+
+// Null unless its bytes were followed.
+const Step* followed_step(const Scope& scope);
+
+// Work of a step that has one fault, in one module or on one line.
+struct Avoidable {
+  std::map<std::size_t, double> saved;  // Nanoseconds of each step, by place.
+  double bytes = 0;
+  double time_around = 0;                           // Of that work, with the work that it serves.
+  std::vector<std::vector<std::size_t>> sequences;  // The places to name, for each instance.
+  bool is_certain = true;
+
+  void add(const Step& step, const Chain& chain);
+};
+
+// Starts the finding: its place, gain and level, and a sentence on what the step loses. Empty if
+// that is too little to say.
+std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
+                               std::string_view fault);
+
+// A sentence for each different sequence: its operations, with their lines.
+void add_sequences(const Step& step, const Avoidable& avoidable, Finding& finding);
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,181 @@
+#include "analyzers/rules/between_kernels.h"
+
+namespace bwprobe::rules {
+namespace {
+
+constexpr double kNearlyAll = 0.99;
+// Of one buffer. It bounds the search.
+constexpr std::size_t kMostUses = 256;
+constexpr double kSameSize = 1.05;
+// Over its bytes at the ceiling, a convolution or a product of matrices takes longer than this.
+constexpr double kHeavy = 2;
+
+enum class Kind : std::uint8_t { kCopiedBack, kOnlyRead, kThereAndBack, kBeforeOrAfterAKernel };
+
+struct Copies {
+  std::map<std::pair<Kind, std::string>, Avoidable> by_kind_and_owner;
+  std::set<const Work*> taken;
+
+  void add(const Step& step, Kind kind, const std::vector<std::size_t>& copies,
+           std::vector<std::size_t> sequence) {
+    Avoidable& avoidable = by_kind_and_owner[{
+        kind, kind == Kind::kThereAndBack ? "" : owner_of(step.work[copies[0]].origin)}];
+    for (const std::size_t place : copies) {
+      avoidable.saved[place] = step.work[place].time;
+      avoidable.bytes += step.flow->nodes[place].moved();
+      taken.insert(step.work[place].work);
+    }
+    for (const std::size_t place : sequence) avoidable.time_around += step.at(place).time;
+    avoidable.sequences.push_back(std::move(sequence));
+  }
+};
+
+// Null if it reads several.
+const Value* only_source_of(const Flow::Node& node) {
+  const auto largest = std::ranges::max_element(
+      node.reads, {}, [](const Read* read) { return read->slice.bytes(); });
+  return largest != node.reads.end() && (*largest)->slice.bytes() >= kNearlyAll * node.read
+             ? (*largest)->value
+             : nullptr;
+}
+
+bool is_read_after(const Value& value, std::size_t place) {
+  const std::vector<std::size_t> readers = value.readers();
+  return !readers.empty() && readers.back() > place;
+}
+
+void judge_memcpy(const Step& step, std::size_t place, Copies& copies) {
+  const Flow& flow = *step.flow;
+  const Value* source = only_source_of(flow.nodes[place]);
+  const Value& copy = *flow.nodes[place].values.back();
+  const std::vector<std::size_t> readers = copy.readers();
+  const bool is_timed_alone = step.work[place].follows_timer && step.at(place + 1).follows_timer;
+  if (source == nullptr || source->reads.size() + source->overwrites.size() > kMostUses ||
+      readers.empty() || copy.slice.density < 1 || is_timed_alone)
+    return;
+  for (const Read* read : copy.reads) {
+    if (read->is_sliver()) continue;
+    // It may have been copied to lie beside others.
+    if (read->extent == nullptr || step.at(read->reader).kernel == nullptr ||
+        static_cast<double>(read->extent->size) > kSameSize * copy.slice.bytes())
+      return;
+  }
+  const std::vector<std::size_t> changers = copy.overwriters();
+  if (changers.empty() || changers[0] <= readers.back()) return;
+
+  const std::vector<std::size_t> next_writers = source->overwriters();
+  // On another stream, the source may change while the copy is read.
+  if (!next_writers.empty() &&
+      step.at(next_writers[0]).work->call->stream != step.work[place].work->call->stream)
+    return;
+  if (next_writers.empty() || next_writers[0] > readers.back()) {
+    copies.add(step, Kind::kOnlyRead, {place}, {place, readers[0]});
+  } else if (!is_read_after(*source, place) && source->overwritten_share() >= kNearlyAll) {
+    copies.add(step, Kind::kCopiedBack, {place}, {place, next_writers[0]});
+  }
+}
+
+bool rearranges(const Step& step, std::size_t place) {
+  const Flow::Node& node = step.flow->nodes[place];
+  const KernelProfile* kernel = step.work[place].kernel;
+  // Elsewhere, a kernel like that is as likely a softmax or a pass of an FFT.
+  return kernel != nullptr && kernel->library == "cuDNN" && node.is_seen() &&
+         kernel->shape().shared_bytes > 0 && node.read > 0 &&
+         node.read < kSameSize * node.written && node.written < kSameSize * node.read;
+}
+
+// Within one call of a library: its inputs rearranged, its work, and its output rearranged.
+void judge_call(const Step& step, std::size_t first, std::size_t end, Copies& copies) {
+  std::vector<std::size_t> conversions;
+  std::vector<std::size_t> sequence;
+  std::optional<std::size_t> heavy;
+  for (std::size_t place = first; place < end; ++place) {
+    const Flow::Node& node = step.flow->nodes[place];
+    const StepWork& work = step.work[place];
+    if (work.kernel == nullptr) continue;
+    if (work.kernel->library.empty() || !work.is_timed || !work.origin.line ||
+        !work.origin.line->has_line())
+      return;
+    sequence.push_back(place);
+    if (rearranges(step, place)) {
+      conversions.push_back(place);
+    } else if (!node.is_seen() || work.time > kHeavy * node.moved() / step.ceilings().dram(0.5)) {
+      heavy = place;
+    }
+  }
+  if (heavy && !conversions.empty() && conversions.front() < *heavy && *heavy < conversions.back())
+    copies.add(step, Kind::kThereAndBack, conversions, sequence);
+}
+
+bool is_same_call(const StepWork& a, const StepWork& b) {
+  return a.origin.line == b.origin.line && a.origin.model == b.origin.model &&
+         a.origin.layer == b.origin.layer;
+}
+
+// The names only choose the words: with others, the same chain is one of unfused kernels.
+bool is_one_kernel_with_copies(const Step& step, const Chain& chain) {
+  return std::ranges::count_if(chain.members, [&](std::size_t place) {
+           return step.work[place].operation != "copy" && step.work[place].operation != "cast";
+         }) <= 1;
+}
+
+std::pair<const char*, const char*> words_for(Kind kind) {
+  switch (kind) {
+    case Kind::kCopiedBack:
+      return {"A result is copied to another buffer, and its own is then written anew",
+              "swap the two pointers, or have the kernel write where the result is needed. A "
+              "border that it leaves alone must then be set in both."};
+    case Kind::kOnlyRead:
+      return {"A buffer is copied, and neither it nor the copy changes while the copy is read",
+              "read the original."};
+    case Kind::kThereAndBack:
+      return {"Tensors are rearranged for cuDNN's kernel, and its result is rearranged back",
+              "keep the tensors as NHWC throughout. In PyTorch, call "
+              ".to(memory_format=torch.channels_last) on the model and on its input."};
+    case Kind::kBeforeOrAfterAKernel:
+      break;
+  }
+  return {
+      "A copy or a cast goes through memory, next to a kernel that could do it on the way",
+      "fuse the two with torch.compile; a .contiguous() or .clone() can often just be left out."};
+}
+
+}  // namespace
+
+std::vector<Lead> needless_copy(const Scope& scope) {
+  const Step* step = followed_step(scope);
+  if (step == nullptr) return {};
+  Copies copies{.taken = scope.avoidable_work};
+  for (std::size_t first = 0, end = 0; first < step->work.size(); first = end) {
+    for (; end < step->work.size() && is_same_call(step->work[first], step->work[end]); ++end) {
+      const StepWork& work = step->work[end];
+      const auto transfers = work.work->transfers(*step->timeline().process);
+      if (work.is_timed && !work.origin.is_backward && transfers.size() == 1 &&
+          transfers[0].kind == TransferKind::kOnDevice &&
+          step->flow->nodes[end].seen->is_transfer())
+        judge_memcpy(*step, end, copies);
+    }
+    judge_call(*step, first, end, copies);
+  }
+  for (const Chain& chain : find_chains(*step, copies.taken)) {
+    const StepWork& first = step->work[chain.members[0]];
+    if (!first.origin.is_backward && first.kernel->library == "PyTorch" &&
+        first.origin.module.empty() && is_one_kernel_with_copies(*step, chain))
+      copies.by_kind_and_owner[{Kind::kBeforeOrAfterAKernel, owner_of(first.origin)}].add(*step,
+                                                                                          chain);
+  }
+  std::vector<Lead> leads;
+  for (const auto& [key, avoidable] : copies.by_kind_and_owner) {
+    std::optional<Lead> lead = about_step(*step, avoidable, "needless copy");
+    if (!lead) continue;
+    const auto [what, fix] = words_for(key.first);
+    lead->finding.evidence[0] +=
+        fmt::format(" {}, which moves {}.", what, format_bytes(avoidable.bytes));
+    add_sequences(*step, avoidable, lead->finding);
+    lead->finding.fix = fix;
+    leads.push_back(std::move(*lead));
+  }
+  return leads;
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,129 @@
+#include "analyzers/step/following.h"
+
+#include "analyzers/scope/scope.h"
+#include "analyzers/timeline/samples.h"
+#include "capture/limits.h"
+
+namespace bwprobe {
+namespace {
+
+// Each followed launch costs milliseconds, and runs tens of times slower.
+constexpr std::size_t kMostCalls = 2048;
+constexpr double kLongestStepNs = 250e6;
+
+struct Launch {
+  const Work* work;
+  LaunchKey key;
+};
+
+// The copies that end the second step are recorded only if a launch of the third comes after them.
+const Work* last_followed(const Repeats& repeats) {
+  const Work* last = repeats.step(repeats.first_warm + 1).back();
+  if (last->kernel_count > 0 || repeats.first_warm + 2 == repeats.count()) return last;
+  const auto third = repeats.step(repeats.first_warm + 2);
+  const auto launch =
+      std::ranges::find_if(third, [](const Work* work) { return work->kernel_count > 0; });
+  return launch == third.end() ? last : *launch;
+}
+
+std::vector<Launch> launches_of(const Repeats& repeats) {
+  const Timeline& timeline = repeats.timeline();
+  const auto step_before = repeats.step(repeats.first_warm - 1);
+  const auto last = std::find_if(step_before.rbegin(), step_before.rend(),
+                                 [](const Work* work) { return work->kernel_count > 0; });
+  if (last == step_before.rend()) return {};
+  // Shapes that differ only in their shared memory are counted together.
+  std::map<LaunchKey, std::uint64_t> counts;
+  std::vector<std::uint64_t*> count_of_shape;
+  for (const KernelShape& shape : timeline.process->shapes)
+    count_of_shape.push_back(&counts[key_of(shape, 0)]);
+  std::vector<Launch> launches;
+  for (const Work& work : std::span(timeline.work.data(), last_followed(repeats) + 1)) {
+    for (const KernelRun& run : work.kernels(*timeline.process)) {
+      const std::uint64_t ordinal = (*count_of_shape[run.shape])++;
+      if (launches.size() > limits::kFollowedWork) return {};
+      if (&work >= *last)
+        launches.push_back({&work, key_of(timeline.process->shapes[run.shape], ordinal)});
+    }
+  }
+  return launches;
+}
+
+bool is_same_work(const Process& process, const Work& work, const FollowedWork& bytes) {
+  if (!bytes.is_transfer()) return true;
+  if (work.kernel_count > 0 || bytes.written.size() != 1) return false;
+  return work.transfer_count == 1 && work.transfers(process)[0].bytes == bytes.written[0].bytes;
+}
+
+}  // namespace
+
+bool is_worth_following(const Repeats& repeats) {
+  std::size_t count = 0;
+  std::size_t kernels = 0;
+  for (const Work* work : repeats.step(repeats.first_warm)) {
+    const auto transfers = work->transfers(*repeats.timeline().process);
+    if (gpu_time_of(*work) < kTooShortNs ||
+        std::ranges::any_of(transfers, involves_host, &Transfer::kind))
+      continue;
+    ++count;
+    kernels += work->kernel_count;
+  }
+  return count >= 2 && kernels >= 1;
+}
+
+const char* obstacle_to_following(const Scope& scope, const Repeats& repeats) {
+  if (scope.timelines.size() > 1) return "the program has several processes";
+  if (repeats.length > kMostCalls) return "it has more than 2048 launches and copies";
+  const auto is_out_of_scope = [&](const Work& work) {
+    return !scope.covers(repeats.timeline(), work.range);
+  };
+  if (std::any_of(repeats.step(repeats.first_warm - 1).front(), last_followed(repeats),
+                  is_out_of_scope))
+    return "other ranges' work lies between its own";
+  double time = 0;
+  for (const Work* work : repeats.step(repeats.first_warm)) {
+    time += gpu_time_of(*work);
+    if (work->call->kind == CallKind::kGraphLaunch) return "it launches a graph";
+    if (work->kernel_count == 0) continue;
+    const KernelProfile& kernel = repeats.index->profile_of(work->first_kernel);
+    if (scope.need_company.contains(&kernel) || kernel.group->is_parent)
+      return "one of its kernels cannot run alone";
+  }
+  return time > kLongestStepNs ? "it takes more than 250 ms" : nullptr;
+}
+
+std::vector<LaunchKey> launches_to_follow(const Repeats& repeats) {
+  std::vector<LaunchKey> keys;
+  for (Launch& launch : launches_of(repeats)) keys.push_back(std::move(launch.key));
+  return keys;
+}
+
+std::vector<SeenWork> seen_work(const Capture& capture, const Repeats& repeats) {
+  if (capture.followed_work.empty()) return {};
+  const std::vector<Launch> launches = launches_of(repeats);
+  if (launches.empty()) return {};
+  // A run that lost its place in the sequence began it again.
+  const auto last_start =
+      std::find_if(capture.followed_work.rbegin(), capture.followed_work.rend(),
+                   [&](const FollowedWork& one) { return one.launch == launches[0].key; });
+  if (last_start == capture.followed_work.rend()) return {};
+  auto bytes = std::prev(last_start.base());
+  auto launch = launches.begin();
+  const auto first_step = repeats.step(repeats.first_warm);
+  std::vector<SeenWork> seen;
+  for (const Work* work = launch->work;
+       work <= repeats.step(repeats.first_warm + 1).back() && bytes != capture.followed_work.end();
+       ++work) {
+    if (!work->ran()) continue;
+    if (work->kernel_count > 0 && (launch == launches.end() || (launch++)->key != bytes->launch))
+      break;
+    if (work->kernel_count == 0 && !bytes->is_transfer()) break;
+    if (!is_same_work(*repeats.timeline().process, *work, *bytes)) break;
+    if (work >= first_step.front()) seen.push_back({work, &*bytes});
+    ++bytes;
+  }
+  if (seen.size() < repeats.length || seen[repeats.length - 1].work != first_step.back()) return {};
+  return seen;
+}
+
+}  // namespace bwprobe

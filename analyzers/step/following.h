@@ -1,0 +1,27 @@
+#pragma once
+
+#include "analyzers/step/repeats.h"
+
+// Which launches the addresses run follows, and what it then saw of each piece of work.
+
+namespace bwprobe {
+
+// Whether it has two pieces of work that are long enough for bytes between them to matter.
+bool is_worth_following(const Repeats& repeats);
+// Completes "the step's bytes were not followed, as ...". Null if they can be.
+const char* obstacle_to_following(const Scope& scope, const Repeats& repeats);
+
+// The launches of the first warm step and of the next, which shows what becomes of its bytes. Only
+// the copies between two followed launches are recorded, so there may be one more at each end.
+std::vector<LaunchKey> launches_to_follow(const Repeats& repeats);
+
+struct SeenWork {
+  const Work* work;
+  const FollowedWork* bytes;
+};
+
+// The first warm step, and the next as far as it was followed. Empty if the capture lacks any of
+// the first, or if that run did other work.
+std::vector<SeenWork> seen_work(const Capture& capture, const Repeats& repeats);
+
+}  // namespace bwprobe

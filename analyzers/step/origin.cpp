@@ -1,0 +1,58 @@
+#include "analyzers/step/origin.h"
+
+#include "analyzers/step/backward.h"
+#include "analyzers/text/names.h"
+
+namespace bwprobe {
+namespace {
+
+void add_modules_to_backward(const Flow& flow, std::vector<Origin>& origins) {
+  const auto next = [&](std::size_t from, bool is_backward) {
+    while (from < origins.size() && origins[from].is_backward != is_backward) ++from;
+    return from;
+  };
+  for (std::size_t forward = 0, end = 0; forward < origins.size(); forward = end) {
+    const std::size_t backward = next(forward, true);
+    end = next(backward, false);
+    const auto matches = match_to_forward(flow, forward, backward, end);
+    // Work without a match goes with the work before it.
+    const Origin* served = nullptr;
+    for (std::size_t place = backward; place < end; ++place) {
+      if (const auto& match = matches[place - backward]) served = &origins[*match];
+      if (served != nullptr)
+        origins[place] = {origins[place].line, served->model, served->module, served->layer, true};
+    }
+  }
+}
+
+}  // namespace
+
+std::string owner_of(const Origin& origin) {
+  if (!origin.module.empty()) return origin.module;
+  const Location at = origin.line.value_or(Location{});
+  return at.function + '\n' + at.file + ':' + std::to_string(at.line);
+}
+
+std::vector<Origin> origins_of(const Repeats& repeats, const Flow* flow) {
+  const Timeline& timeline = repeats.timeline();
+  std::vector<Origin> origins;
+  const Call* from_python = nullptr;
+  for (const Work* work : repeats.step(repeats.first_warm)) {
+    const Call& call = *work->call;
+    Origin& origin = origins.emplace_back(Origin{timeline.location_of(call.site)});
+    if (call.site != kNoIndex) {
+      const Site& site = timeline.process->sites[call.site];
+      origin = {origin.line, site.model, site.module, site.layer};
+    }
+    if (origin.line && is_python(*origin.line)) {
+      from_python = &call;
+    } else if (!origin.line && from_python != nullptr && from_python->thread != call.thread) {
+      origin.line = timeline.location_of(from_python->site);
+      origin.is_backward = true;
+    }
+  }
+  if (flow != nullptr) add_modules_to_backward(*flow, origins);
+  return origins;
+}
+
+}  // namespace bwprobe

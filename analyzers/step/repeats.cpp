@@ -1,0 +1,131 @@
+#include "analyzers/step/repeats.h"
+
+#include "analyzers/scope/scope.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr std::size_t kLongestStep = 4096;
+constexpr std::size_t kFewestSteps = 3;
+// On each side of the middle. It bounds the search, and holds enough steps of any length.
+constexpr std::size_t kMostCalls = 8 * kLongestStep;
+
+using Tokens = std::vector<std::uint32_t>;
+
+// Equal for work that is the same kernel or copy from the same line. Sizes are left out, as a step
+// may grow; and so are outer frames, which differ between a warm-up and the loop after it.
+Tokens tokens_of(const Timeline& timeline, std::span<const Work* const> all) {
+  using Key = std::tuple<std::string_view, TransferKind, std::uint32_t, std::uint32_t>;
+  const Process& process = *timeline.process;
+  std::map<Key, std::uint32_t> numbers;
+  Tokens tokens;
+  for (const Work* work : all) {
+    Key key;
+    auto& [name, kind, line, model_line] = key;
+    if (work->kernel_count > 0) name = process.shapes[work->kernels(process)[0].shape].name;
+    if (work->transfer_count > 0) kind = work->transfers(process)[0].kind;
+    if (work->call->site != kNoIndex) {
+      const Site& site = process.sites[work->call->site];
+      line = site.frames.empty() ? 0 : site.frames[0].line;
+      model_line = site.model.line;
+    }
+    tokens.push_back(numbers.try_emplace(key, numbers.size()).first->second);
+  }
+  return tokens;
+}
+
+// For each place, how many tokens from there on equal those from the start: the Z algorithm.
+std::vector<std::size_t> matches_with_start(const Tokens& tokens) {
+  std::vector<std::size_t> lengths(tokens.size());
+  for (std::size_t at = 1, from = 0, to = 0; at < tokens.size(); ++at) {
+    std::size_t& length = lengths[at] = at < to ? std::min(to - at, lengths[at - from]) : 0;
+    while (at + length < tokens.size() && tokens[length] == tokens[at + length]) ++length;
+    if (at + length > to) std::tie(from, to) = std::pair(at, at + length);
+  }
+  return lengths;
+}
+
+struct Stretch {
+  std::size_t first = 0;
+  std::size_t end = 0;
+  std::size_t period = 0;
+};
+
+// Of the periodic stretches that hold `middle`, the one with most time.
+Stretch best_stretch(const Tokens& tokens, std::span<const Work* const> all, std::size_t middle) {
+  const auto split = tokens.begin() + static_cast<std::ptrdiff_t>(middle);
+  const std::vector<std::size_t> onwards = matches_with_start({split, tokens.end()});
+  // What comes before the middle, and then everything, both backwards.
+  Tokens reversed(std::make_reverse_iterator(split), tokens.rend());
+  reversed.push_back(kNoIndex);
+  reversed.insert(reversed.end(), tokens.rbegin(), tokens.rend());
+  const std::vector<std::size_t> backwards = matches_with_start(reversed);
+
+  std::vector<double> time_before = {0};
+  for (const Work* work : all) time_before.push_back(time_before.back() + gpu_time_of(*work));
+  const auto time_of = [&](const Stretch& s) { return time_before[s.end] - time_before[s.first]; };
+  Stretch best;
+  for (std::size_t period = 1; period <= kLongestStep && period < onwards.size(); ++period) {
+    const Stretch stretch{middle - backwards[reversed.size() - middle - period],
+                          middle + period + onwards[period], period};
+    if (stretch.end - stretch.first >= kFewestSteps * period && time_of(stretch) > time_of(best))
+      best = stretch;
+  }
+  return best;
+}
+
+// Where half of the time of the timed kernels is reached or, without any, of all kernels.
+std::size_t middle_of(const Scope& scope, const SpanIndex& index,
+                      std::span<const Work* const> all) {
+  std::vector<double> time_until;
+  double sum = 0;
+  for (const Work* work : all) {
+    const bool counts =
+        work->kernel_count > 0 &&
+        (scope.timed_kernels.empty() || scope.is_timed(index.profile_of(work->first_kernel)));
+    time_until.push_back(sum += counts ? gpu_time_of(*work) : 0);
+  }
+  return std::ranges::lower_bound(time_until, sum / 2) - time_until.begin();
+}
+
+// The first of this work that begins a span whose time the program printed; or else its end.
+std::size_t first_timed(const Scope& scope, std::span<const Work* const> all) {
+  std::set<const Work*> starts;
+  for (const Claim* claim : scope.claims) {
+    if (claim->is_proven) starts.insert(claim->facts->window->series->spans[0].work()[0]);
+  }
+  return std::ranges::find_if(all, [&](const Work* work) { return starts.contains(work); }) -
+         all.begin();
+}
+
+}  // namespace
+
+std::optional<Repeats> find_repeats(const Scope& scope, const SpanIndex& index) {
+  const Timeline& timeline = index.timeline();
+  std::vector<const Work*> all;
+  for (const Work& work : timeline.work) {
+    if (work.ran() && scope.covers(timeline, work.range)) all.push_back(&work);
+  }
+  if (all.empty()) return std::nullopt;
+  const std::size_t middle = middle_of(scope, index, all);
+  const std::size_t skipped = middle - std::min(middle, kMostCalls);
+  const auto near =
+      std::span(all).first(std::min(all.size(), middle + kMostCalls)).subspan(skipped);
+  const Stretch stretch = best_stretch(tokens_of(timeline, near), near, middle - skipped);
+  if (stretch.period == 0) return std::nullopt;
+
+  // A timer starts with a step. Failing that, the last step is whole: the first often does more.
+  std::span<const Work*> steps = near.first(stretch.end).subspan(stretch.first);
+  const std::size_t boundary = first_timed(scope, steps);
+  const std::size_t first_warm = boundary == steps.size() ? 1 : boundary / stretch.period;
+  steps = steps.subspan(boundary % stretch.period);
+  const std::size_t count = steps.size() / stretch.period;
+  if (count < kFewestSteps) return std::nullopt;
+  steps = steps.first(count * stretch.period);
+  return Repeats{&index,
+                 {steps.begin(), steps.end()},
+                 stretch.period,
+                 std::clamp<std::size_t>(first_warm, 1, count - 2)};
+}
+
+}  // namespace bwprobe

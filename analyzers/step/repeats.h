@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analyzers/timing/spans.h"
+
+namespace bwprobe {
+
+struct Scope;
+
+// A stretch of a process's work that is one step, again and again.
+struct Repeats {
+  [[nodiscard]] const Timeline& timeline() const { return index->timeline(); }
+  [[nodiscard]] std::size_t count() const { return work.size() / length; }
+  [[nodiscard]] std::span<const Work* const> step(std::size_t number) const {
+    return std::span(work).subspan(number * length, length);
+  }
+
+  const SpanIndex* index;
+  std::vector<const Work*> work;  // Three whole steps or more.
+  std::size_t length;             // Of a step, in calls.
+  std::size_t first_warm;  // A step with one before it and one after; a timed one if possible.
+};
+
+// Those with most of the GPU's time, or of the time that the program measures.
+std::optional<Repeats> find_repeats(const Scope& scope, const SpanIndex& index);
+
+inline double gpu_time_of(const Work& work) {
+  return static_cast<double>(work.gpu_end - work.gpu_start);
+}
+
+}  // namespace bwprobe

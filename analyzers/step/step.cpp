@@ -1,0 +1,117 @@
+#include "analyzers/step/step.h"
+
+#include "analyzers/scope/scope.h"
+#include "analyzers/text/operations.h"
+#include "analyzers/timing/timer_marks.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr std::size_t kMostStepsAveraged = 32;
+
+template <class Measure>
+double median_over_steps(std::size_t first, std::size_t end, Measure measure) {
+  std::vector<double> values;
+  for (std::size_t i = first; i < end && values.size() < kMostStepsAveraged; ++i)
+    values.push_back(measure(i));
+  std::ranges::sort(values);
+  return values[(values.size() - 1) / 2];
+}
+
+IntervalSet printed_spans(const Scope& scope, const SpanIndex& index) {
+  std::set<const Series*> known;
+  std::vector<Interval> spans;
+  for (const Claim* claim : scope.claims) {
+    const Window& window = *claim->facts->window;
+    if (!claim->is_proven || window.index != &index || !known.insert(window.series).second)
+      continue;
+    for (const Span& span : window.series->spans) spans.push_back({span.start, span.end});
+  }
+  return IntervalSet(std::move(spans));
+}
+
+std::string operation_of(const Process& process, const StepWork& one) {
+  if (one.kernel != nullptr)
+    return operation_name(one.kernel->signature, !one.kernel->library.empty());
+  if (one.work->call->kind == CallKind::kGraphLaunch) return "graph";
+  constexpr std::array kNames = {"upload", "download", "memcpy", "memcpy", "memset"};
+  return kNames.at(static_cast<std::size_t>(one.work->transfers(process)[0].kind));
+}
+
+std::uint64_t size_of(const Process& process, const Work& work) {
+  return work.kernel_count > 0 ? process.shapes[work.kernels(process)[0].shape].grid.count()
+                               : work.transfers(process)[0].bytes;
+}
+
+double time_of(const Step& step) {
+  const Repeats& repeats = step.repeats;
+  double timed = 0;
+  for (const StepWork& one : step.work) timed += one.is_timed ? one.time : 0;
+  if (timed > 0 && !std::ranges::all_of(step.work, &StepWork::is_timed)) return timed;
+  const TracingDelay& delay = step.timeline().tracing_delay;
+  const auto sizes_of = [&](std::size_t number) {
+    std::uint64_t sum = 0;
+    for (const Work* work : repeats.step(number)) sum += size_of(*step.timeline().process, *work);
+    return sum;
+  };
+  const std::uint64_t size = sizes_of(repeats.first_warm);
+  // From the end of each step to the end of the next.
+  const double period =
+      median_over_steps(repeats.first_warm + 1, repeats.count(), [&](std::size_t number) {
+        const std::size_t i = sizes_of(number) == size ? number : repeats.first_warm + 1;
+        const Work& from = *repeats.step(i - 1).back();
+        const Work& to = *repeats.step(i).back();
+        const auto traced = static_cast<double>(to.gpu_end - from.gpu_end);
+        return std::max(traced - (delay.on_gpu(*to.call) - delay.on_gpu(*from.call)), traced / 2);
+      });
+  return std::max(period, 1.0);
+}
+
+double share_of(const Scope& scope, const Repeats& repeats) {
+  double all = 1;
+  for (const Work& work : repeats.timeline().work)
+    all += work.kernel_count > 0 && scope.covers(repeats.timeline(), work.range) ? gpu_time_of(work)
+                                                                                 : 0;
+  double repeated = 0;
+  for (const Work* work : repeats.work) repeated += work->kernel_count > 0 ? gpu_time_of(*work) : 0;
+  return repeated / all;
+}
+
+}  // namespace
+
+std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope,
+                                      const SpanIndex& index) {
+  std::optional<Repeats> found = find_repeats(scope, index);
+  if (!found) return nullptr;
+  auto step = std::make_shared<Step>(Step{std::move(*found)});
+  const Repeats& repeats = step->repeats;
+  const Process& process = *index.timeline().process;
+  const IntervalSet printed = printed_spans(scope, index);
+  const TimerMarks marks(index.timeline());
+  for (const Work* work : repeats.step(repeats.first_warm)) {
+    const std::size_t place = step->work.size();
+    const bool is_kernel = work->call->kind != CallKind::kGraphLaunch && work->kernel_count > 0;
+    StepWork& one = step->work.emplace_back(
+        StepWork{work, is_kernel ? &index.profile_of(work->first_kernel) : nullptr});
+    one.time = median_over_steps(repeats.first_warm, repeats.count(), [&](std::size_t i) {
+      // In a sweep over sizes, only this step has the bytes that were followed.
+      const Work& alike = *repeats.step(i)[place];
+      return gpu_time_of(size_of(process, alike) == size_of(process, *work) ? alike : *work);
+    });
+    one.is_timed = printed.length() == 0 || printed.contains(work->call->start);
+    // In the next step, where the start of a timer around the whole loop is past.
+    const std::size_t again = (repeats.first_warm + 1) * repeats.length + place;
+    one.follows_timer =
+        marks.lie_between(*repeats.work[again - 1]->call, *repeats.work[again]->call);
+    one.operation = operation_of(process, one);
+  }
+  if (const std::vector<SeenWork> seen = seen_work(capture, repeats); !seen.empty())
+    step->flow = follow_bytes(seen);
+  std::vector<Origin> origins = origins_of(repeats, step->flow.get());
+  for (std::size_t i = 0; i < origins.size(); ++i) step->work[i].origin = std::move(origins[i]);
+  step->time = time_of(*step);
+  step->share = share_of(scope, repeats);
+  return step;
+}
+
+}  // namespace bwprobe

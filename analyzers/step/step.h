@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "analyzers/step/flow.h"
+#include "analyzers/step/origin.h"
+
+namespace bwprobe {
+
+// One call of the step.
+struct StepWork {
+  const Work* work;
+  const KernelProfile* kernel;  // Null for a copy, a memset or a graph.
+  double time = 0;              // Its median over the steps.
+  bool is_timed = true;         // Unless the program times other work and not this.
+  bool follows_timer = false;   // A timer starts or stops between it and the work before.
+  Origin origin;
+  std::string operation;  // "mul", "memset", or the kernel's name.
+};
+
+// One warm step of the work that a program repeats.
+struct Step {
+  [[nodiscard]] const Timeline& timeline() const { return repeats.timeline(); }
+  // The work at a place in the flow, which goes on into the next step.
+  [[nodiscard]] const StepWork& at(std::size_t place) const { return work[place % work.size()]; }
+  [[nodiscard]] CeilingModel ceilings() const {
+    return timeline().ceilings(timeline().first_device());
+  }
+
+  Repeats repeats;
+  std::vector<StepWork> work;
+  double time =
+      0;  // From one step to the next or, if only a part of it is timed, that of the part.
+  double share = 0;            // Of the GPU's time, over all the steps.
+  std::unique_ptr<Flow> flow;  // Null if its bytes were not followed.
+};
+
+// Of the first process. Null if that repeats nothing.
+std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope,
+                                      const SpanIndex& index);
+
+}  // namespace bwprobe

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "analyzers/diagnosis.h"
+#include "analyzers/rules/rule.h"
+
+namespace bwprobe {
+
+// Empty if the program repeats no step.
+std::optional<StepAccount> account_for_step(const Scope& scope,
+                                            const std::vector<rules::Lead>& leads);
+
+}  // namespace bwprobe

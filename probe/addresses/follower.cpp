@@ -1,0 +1,67 @@
+#include "probe/addresses/follower.h"
+
+#include "capture/limits.h"
+#include "probe/cuda/launch_gate.h"
+#include "probe/cuda/targets.h"
+
+namespace bwprobe::probe {
+namespace {
+
+// Well within the time that a later run is given, which must still reach its samples.
+constexpr Time kMostTime = 30 * kSecond;
+
+Extent rows(std::uint64_t address, std::uint64_t bytes, std::uint64_t count, std::uint64_t pitch) {
+  const std::uint64_t row = bytes / std::max<std::uint64_t>(count, 1);
+  return {address, bytes + (bytes - row) / row * (std::max(pitch, row) - row), bytes};
+}
+
+}  // namespace
+
+Follower::Follower() : finder_(guest::plan()->followed), is_over_(finder_.is_done()) {}
+
+std::optional<LaunchKey> Follower::note_launch(const LaunchKey& kind) {
+  if (is_over_) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  std::optional<LaunchKey> key = finder_.note_launch(kind);
+  is_under_way_ = key.has_value();
+  launch_began_ = guest::now();
+  return key;
+}
+
+void Follower::note_copy(const Sanitizer_MemcpyData& copy) {
+  if (copy.size == 0) return;
+  const std::uint64_t count = copy.width == 0 ? 1 : copy.size / copy.width;
+  FollowedWork transfer;
+  transfer.read = {rows(copy.srcAddress, copy.size, count, copy.srcPitch)};
+  transfer.written = {rows(copy.dstAddress, copy.size, count, copy.dstPitch)};
+  add_transfer(transfer);
+}
+
+void Follower::note_memset(const Sanitizer_MemsetData& memset) {
+  const std::uint64_t count = std::max<std::uint64_t>(memset.height, 1);
+  FollowedWork transfer;
+  transfer.written = {rows(memset.address, memset.width * count, count, memset.pitch)};
+  if (memset.width > 0) add_transfer(transfer);
+}
+
+void Follower::finish_launch() {
+  const std::lock_guard lock(mutex_);
+  is_under_way_ = finder_.is_under_way();
+  time_spent_ += guest::now() - launch_began_;
+  const bool gives_up = time_spent_ > kMostTime || ++records_ >= limits::kFollowedWork;
+  if (!finder_.is_done() && !gives_up) return;
+  if (!finder_.is_done())
+    guest::report_loss("following the step's bytes took too long, and was given up");
+  is_under_way_ = false;
+  is_over_ = true;
+  const std::size_t claim = guest::plan()->claim_of_following();
+  if (Targets::claim(claim)) Targets::finish(claim);
+}
+
+void Follower::add_transfer(const FollowedWork& transfer) {
+  // What the driver copies within a launch is not the program's.
+  if (is_under_way_ && !LaunchGate::is_alone() && ++records_ < limits::kFollowedWork)
+    guest::append(transfer);
+}
+
+}  // namespace bwprobe::probe

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+
+namespace bwprobe::guest {
+
+// A site that continues `native` with the Python lines that this thread is in; or `native` itself,
+// if it is in none.
+std::uint32_t with_python_lines(std::uint32_t native);
+
+}  // namespace bwprobe::guest

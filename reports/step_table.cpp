@@ -1,0 +1,98 @@
+#include <fmt/ranges.h>
+
+#include "analyzers/text/units.h"
+#include "reports/text.h"
+
+namespace bwprobe::reports {
+namespace {
+
+// With fewer, the table of kernels says it all.
+constexpr std::size_t kFewestKernels = 5;
+constexpr double kLeastShareOfProgram = 0.2;
+constexpr double kMostOfProgram = 0.8;
+constexpr double kShareWorthARow = 0.01;
+constexpr std::size_t kMostOperations = 4;
+constexpr std::size_t kLongestOperation = 28;
+
+std::string place_of(const StepRow& row, const Recording& recording) {
+  std::string place = !row.module.empty() ? row.module
+                      : row.location      ? describe(*row.location, recording)
+                                          : "(no line)";
+  return row.is_backward ? place + ", backward" : place;
+}
+
+std::string operations_of(const StepRow& row) {
+  std::vector<std::string> names;
+  for (const auto& [name, time] : row.operations) {
+    names.push_back(names.size() == kMostOperations ? "..." : cut_to(kLongestOperation, name));
+    if (names.size() > kMostOperations) break;
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::vector<std::string> cells_of(std::string place, const StepRow& row, double gpu_time) {
+  return {std::move(place),
+          format_percent(row.time / gpu_time),
+          format_time(row.time),
+          std::to_string(row.calls),
+          cell(row.bytes, format_bytes) + (row.has_unseen_bytes ? "+" : ""),
+          row.avoidable_time > 0 ? format_time(row.avoidable_time) : "-",
+          operations_of(row)};
+}
+
+}  // namespace
+
+bool leads_with_step(const Diagnosis& diagnosis) {
+  return diagnosis.step && diagnosis.step->kernels >= kFewestKernels &&
+         diagnosis.step->share_of_kernel_time >= kLeastShareOfProgram;
+}
+
+std::string describe(const StepAccount& step) {
+  std::string text =
+      fmt::format("A step takes {}, with {} of work on the GPU, and ran {} times.",
+                  format_time(step.time), format_time(step.sum_of(&StepRow::time)), step.repeats);
+  if (step.share_of_kernel_time < kMostOfProgram)
+    text += fmt::format(" Those runs have {} of the kernel time.",
+                        format_percent(step.share_of_kernel_time));
+  if (const double avoidable = step.sum_of(&StepRow::avoidable_time); avoidable > 0) {
+    text += fmt::format(" Without its avoidable bytes it could take {}.",
+                        format_time(std::max(step.time - avoidable, 0.0)));
+  }
+  return text;
+}
+
+Table step_table(const Diagnosis& diagnosis) {
+  Table table{{{"where", false},
+               {"share"},
+               {"time"},
+               {"calls"},
+               {"bytes"},
+               {"avoidable"},
+               {"operations", false}}};
+  const StepAccount& step = *diagnosis.step;
+  const double gpu_time = std::max(step.sum_of(&StepRow::time), 1.0);
+  StepRow rest;
+  for (const StepRow& row : step.rows) {
+    const bool is_only_small_one = rest.calls == 0 && &row == &step.rows.back();
+    if (row.time >= kShareWorthARow * gpu_time || is_only_small_one) {
+      table.rows.push_back(cells_of(place_of(row, diagnosis.recording), row, gpu_time));
+    } else {
+      rest.calls += row.calls;
+      rest.time += row.time;
+      rest.avoidable_time += row.avoidable_time;
+      if (row.bytes) rest.bytes = rest.bytes.value_or(0) + *row.bytes;
+      rest.has_unseen_bytes = rest.has_unseen_bytes || row.has_unseen_bytes;
+    }
+  }
+  if (rest.calls > 0)
+    table.rows.push_back(
+        cells_of(fmt::format("{} more, each under 1%", step.rows.size() - table.rows.size()), rest,
+                 gpu_time));
+  if (std::ranges::any_of(step.rows, &StepRow::has_unseen_bytes))
+    table.footnote =
+        "A + marks rows that also move bytes that cannot be seen, as through tensor maps.";
+  table.drop_empty_columns();
+  return table;
+}
+
+}  // namespace bwprobe::reports

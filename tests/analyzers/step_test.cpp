@@ -1,0 +1,97 @@
+#include <nlohmann/json.hpp>
+
+#include "analyzers/analysis.h"
+#include "analyzers/text/operations.h"
+#include "reports/report.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up_step.h"
+
+namespace bwprobe::test {
+namespace {
+
+using ::testing::ElementsAre;
+
+std::string followed_in(const Program& program) {
+  const Capture capture = program.capture();
+  std::string names;
+  for (const LaunchKey& key : Analysis(capture).launches_to_follow({}))
+    names += fmt::format("{}{} ", key.name, key.ordinal);
+  return names;
+}
+
+Program launching(std::string_view names, Time duration = 360 * kMicrosecond) {
+  Program program;
+  for (const char name : names) program.launch({.name = {name}, .duration = duration});
+  program.sync();
+  return program;
+}
+
+TEST(TheStep, IsTheLongestRepetitionWhateverComesBeforeItOrRepeatsInIt) {
+  EXPECT_EQ(followed_in(launching("xyababcababcababcababcz")), "c0 a2 b2 a3 b3 c1 a4 b4 a5 b5 c2 ");
+}
+
+TEST(TheStep, IsNotFollowedIfNothingCouldPassBetweenItsKernels) {
+  EXPECT_EQ(followed_in(launching("aaaaaa")), "");
+  EXPECT_EQ(followed_in(launching("abab")), "");
+  EXPECT_EQ(followed_in(launching("abababab", 2 * kMicrosecond)), "");
+}
+
+TEST(TheStep, ThatWasNotFollowedIsAGapAndNoCleanReport) {
+  const Program slow = launching("abababab", 200 * kMillisecond);
+  EXPECT_EQ(followed_in(slow), "");
+  EXPECT_THAT(slow.diagnose().gaps,
+              ::testing::Contains(::testing::Field(&Gap::what, HasSubstr("more than 250 ms"))));
+}
+
+TEST(TheStep, IsNotJudgedByARunThatDidOtherWork) {
+  Capture capture =
+      repeating({{"first", {buffer(0)}, {buffer(1)}}, {"second", {buffer(1)}, {buffer(2)}}});
+  capture.followed_work.at(3).launch.grid.x /= 2;
+  EXPECT_EQ(said(Analysis(capture).diagnose()), "");
+}
+
+TEST(TheStepsAccount, CountsWhatTwoFixesCouldSaveOnce) {
+  const Diagnosis diagnosis = diagnose_step({{"fill", {}, {buffer(1)}},
+                                             {"first", {buffer(0)}, {buffer(1)}},
+                                             {"second", {buffer(1)}, {buffer(2)}}});
+  EXPECT_EQ(said(diagnosis), "warning[unfused-kernels] warning[dead-store]");
+  const StepAccount& step = diagnosis.step.value();
+  EXPECT_NEAR(step.sum_of(&StepRow::avoidable_time) / step.time, 0.6, 0.02);
+  EXPECT_EQ(step.rows.at(0).bytes, 5 * 256 * kMiB);
+}
+
+TEST(TheStepsAccount, PutsARecordedModelsWorkOnItsModulesForwardAndBackward) {
+  const Diagnosis diagnosis = recorded("steps/small_model.bad");
+  std::set<std::string> places;
+  for (const StepRow& row : diagnosis.step.value().rows) {
+    EXPECT_THAT(row.location.value().file, ::testing::EndsWith("small_model.py"));
+    places.insert(row.module + (row.is_backward ? " back" : ""));
+  }
+  EXPECT_THAT(places, ElementsAre("Model", "Model back", "Norm", "Norm back", "SGD"));
+  EXPECT_THAT(reports::terminal_report(diagnosis, false), HasSubstr("Norm, backward"));
+  EXPECT_THAT(reports::markdown_report(diagnosis), HasSubstr("Norm, backward"));
+  const auto step = nlohmann::json::parse(reports::json_report(diagnosis))["step"];
+  EXPECT_GT(step["avoidable_seconds"], 0);
+  EXPECT_EQ(step["rows"].size(), 5);
+}
+
+TEST(Operations, AreNamedAsAFrameworksUsersCallThem) {
+  for (const auto& [argument, operation] : std::map<std::string, std::string>{
+           {"AUnaryFunctor<float, at::native::binary_internal::MulFunctor<float> >", "mul"},
+           {"CUDAFunctorOnSelf_add<float>", "add"},
+           {"(anonymous namespace)::silu_kernel(at::TensorIteratorBase&)::{lambda()#1}", "silu"},
+           {"pow_tensor_scalar_kernel_impl<float, float>()", "pow"},
+           {"bfloat16_copy_kernel_cuda(at::TensorIteratorBase&)", "cast"},
+           {"direct_copy_kernel_cuda(at::TensorIteratorBase&)", "copy"},
+           {"Unheard<float>", "vectorized_elementwise_kernel"}}) {
+    EXPECT_EQ(operation_name("void at::native::vectorized_elementwise_kernel<4, at::native::" +
+                                 argument + ">(int)",
+                             true),
+              operation);
+  }
+  EXPECT_EQ(operation_name("nvjet_sm90_tst_256x128", true), "matmul");
+  EXPECT_EQ(operation_name("void my_gemm<8>(float*)", false), "my_gemm");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

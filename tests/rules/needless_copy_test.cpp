@@ -1,0 +1,54 @@
+#include "tests/support/expect.h"
+#include "tests/support/made_up_step.h"
+
+namespace bwprobe::test {
+namespace {
+
+const Pass kCopy{"memcpy", {buffer(0)}, {buffer(1)}};
+
+TEST(NeedlessCopy, IsFoundInRecordedProgramsWithItsGain) {
+  expect_step_lesson("copy-back", "needless-copy", 0.1);
+  expect_twins("steps/staged_input", "needless-copy", 0.1);
+}
+
+TEST(NeedlessCopy, HasTheFixThatFitsWhatBecomesOfItsSource) {
+  EXPECT_THAT(diagnose_step({kCopy, {"stencil", {buffer(1, 3)}, {buffer(0)}}}).findings.at(0).fix,
+              HasSubstr("swap"));
+  EXPECT_THAT(diagnose_step({kCopy, {"scale", {buffer(1)}, {buffer(2)}}}).findings.at(0).fix,
+              HasSubstr("the original"));
+}
+
+TEST(NeedlessCopy, IsNoCopyThatKeepsTwoVersionsApart) {
+  EXPECT_EQ(said(diagnose_step({kCopy, {"change_copy", {buffer(1)}, {buffer(1)}}})), "");
+  EXPECT_EQ(said(diagnose_step({kCopy, {"change_source", {buffer(0), buffer(1, 3)}, {buffer(0)}}})),
+            "");
+}
+
+TEST(NeedlessCopy, IsNoCopyThatJoinsPieces) {
+  const Pass half{"memcpy", {part_of(buffer(0), 128 * kMiB)}, {part_of(buffer(1), 128 * kMiB)}};
+  EXPECT_EQ(said(diagnose_step({half, {"scale", {buffer(1)}, {buffer(2)}}})), "");
+}
+
+// A library's call in which only the middle kernel does the work.
+Diagnosis converting(double slowdown_of_middle, const char* library = "cuDNN") {
+  return diagnose_step(
+      {{.name = "there", .read = {buffer(0)}, .written = {buffer(1)}, .shared_bytes = 4096},
+       {.name = "work",
+        .read = {buffer(1, 8)},
+        .written = {part_of(buffer(2), 128 * kMiB)},
+        .slowdown = slowdown_of_middle},
+       {.name = "back",
+        .read = {part_of(buffer(2), 128 * kMiB)},
+        .written = {part_of(buffer(3), 128 * kMiB)},
+        .shared_bytes = 4096}},
+      library);
+}
+
+TEST(NeedlessCopy, IsALayoutThatALibraryConvertsThereAndBack) {
+  EXPECT_THAT(converting(4).findings.at(0).fix, HasSubstr("channels_last"));
+  EXPECT_EQ(said(converting(1)), "");
+  EXPECT_EQ(said(converting(4, "cuFFT")), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,37 @@
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+Diagnosis reading_back(Time kernel, Time turnaround, bool reads_clock = false) {
+  Program program;
+  for (int i = 0; i < 40; ++i) {
+    program.launch({.duration = kernel, .has_addresses = false});
+    program.copy(TransferKind::kDownload, 4, true, 12);
+    if (reads_clock) program.clock(13);
+    program.compute(turnaround);
+  }
+  return program.diagnose();
+}
+
+TEST(SyncInLoop, IsFoundInRecordedProgramsWithItsGain) {
+  expect_step_lesson("read-back", "sync-in-loop", 0.2);
+  expect_twins("real/layer_monitor", "sync-in-loop", 0.2);
+  EXPECT_THAT(quoted_line(recorded("real/layer_monitor.bad")), HasSubstr(".item()"));
+}
+
+TEST(SyncInLoop, IsOnTheLineThatReadsBack) {
+  const Diagnosis diagnosis = reading_back(40 * kMicrosecond, 35 * kMicrosecond);
+  EXPECT_EQ(said(diagnosis), "warning[sync-in-loop]");
+  EXPECT_EQ(line_of(diagnosis), 12);
+  EXPECT_NEAR(gain(diagnosis), 2, 0.1);
+}
+
+TEST(SyncInLoop, LeavesLongKernelsTheHostsOwnWorkAndTimersAlone) {
+  EXPECT_EQ(said(reading_back(kMillisecond, 35 * kMicrosecond)), "");
+  EXPECT_EQ(said(reading_back(400 * kMicrosecond, kMillisecond)), "");
+  EXPECT_EQ(said(reading_back(40 * kMicrosecond, 35 * kMicrosecond, true)), "");
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,1 @@
+../mistakes/support.h

@@ -73,7 +73,12 @@ TEST(PythonLines, AreReadWithoutTheInterpretersLock) {
     if (minor_version < 10) GTEST_SKIP() << "Python is older than 3.10";
     // The interpreter may move an instruction's place once, when it specializes it.
     EXPECT_LE(distinct, 6);
-    const Site& site = capture.processes.at(0).sites.at(in_model);
+    // A version manager's script may have started the interpreter.
+    const auto process = std::ranges::find_if(capture.processes, [](const Process& one) {
+      return std::ranges::count(one.sites, "Linear", &Site::layer) > 0;
+    });
+    ASSERT_NE(process, capture.processes.end());
+    const Site& site = process->sites.at(in_model);
     ASSERT_GE(site.frames.size(), 3);
     EXPECT_EQ(site.frames[0], (Location{script, 5, "step"}));
     EXPECT_EQ(site.frames[1].line, 7);
@@ -82,7 +87,7 @@ TEST(PythonLines, AreReadWithoutTheInterpretersLock) {
     // In 3.10, a closure takes `self` out of its place.
     EXPECT_EQ(site.module, minor_version == 10 ? "" : "Block");
     EXPECT_EQ(site.layer, "Linear");
-    const Site& other = capture.processes[0].sites.at(in_thread);
+    const Site& other = process->sites.at(in_thread);
     EXPECT_EQ(other.frames.at(0).line, 9);
     EXPECT_EQ(other.module, "");
   }

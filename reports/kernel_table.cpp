@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <span>
+
 #include "analyzers/summary/kernel_totals.h"
 #include "analyzers/text/names.h"
 #include "analyzers/text/units.h"

@@ -8,6 +8,7 @@
 #include "analyzers/rules/registry.h"
 #include "analyzers/scope/waiting_kernels.h"
 #include "analyzers/step/step.h"
+#include "analyzers/summary/blame.h"
 #include "analyzers/summary/kernel_rows.h"
 #include "analyzers/summary/step_account.h"
 #include "analyzers/summary/time_breakdown.h"
@@ -35,9 +36,13 @@ std::vector<rules::Lead> run_program_rules(Scope& scope) {
 }
 
 // Their rows, and the findings of those that no finding about the program has explained.
-void add_kernels(const Scope& scope,
-                 const std::map<const KernelProfile*, const Finding*>& explained,
-                 Diagnosis& diagnosis) {
+void add_kernels(const Scope& scope, const std::vector<rules::Lead>& leads, Diagnosis& diagnosis) {
+  std::map<const KernelProfile*, const Finding*> explained;
+  for (const rules::Lead& lead : leads) {
+    if (scope.selection->accepts(lead.finding)) continue;
+    for (const KernelProfile* kernel : lead.explains) explained.emplace(kernel, &lead.finding);
+  }
+  std::map<const KernelProfile*, Blame> blames = blame_kernels(scope, leads);
   std::vector<const KernelProfile*> others = scope.kernels;
   std::erase_if(others, [&](const KernelProfile* kernel) { return explained.contains(kernel); });
   const KernelCauses causes = find_causes(scope, others);
@@ -54,7 +59,12 @@ void add_kernels(const Scope& scope,
                                                                           : nullptr));
     if (!row.evidence.empty() && !with_evidence.insert(bare_name(kernel->name)).second)
       row.evidence.clear();
+    Blame& blame = blames[kernel];
+    row.findings = std::move(blame.findings);
+    if (blame.lost_time > row.lost_time.value_or(0))
+      row.lost_time = std::min(blame.lost_time, row.total_time);
     if (cause == nullptr) continue;
+    row.findings.insert(key_of(cause->finding));
     if (cause->is_worth_reporting) {
       diagnosis.findings.push_back(cause->finding);
     } else if (row.verdict == Verdict::kSlow && !scope.selection->accepts(cause->finding)) {
@@ -102,14 +112,9 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
   }
   const std::vector<rules::Lead> leads = run_program_rules(scope);
   Diagnosis diagnosis{capture_.recording, summarize_gpus(scope), break_down_time(scope)};
-  std::map<const KernelProfile*, const Finding*> explained;
-  for (const rules::Lead& lead : leads) {
-    diagnosis.findings.push_back(lead.finding);
-    if (selection.accepts(lead.finding)) continue;
-    for (const KernelProfile* kernel : lead.explains) explained.emplace(kernel, &lead.finding);
-  }
-  add_kernels(scope, explained, diagnosis);
-  for (Finding& finding : diagnosis.findings) finding.is_ignored = selection.accepts(finding);
+  for (const rules::Lead& lead : leads) diagnosis.findings.push_back(lead.finding);
+  add_kernels(scope, leads, diagnosis);
+  for (Finding& finding : diagnosis.findings) mark_if_accepted(finding, selection.accepted);
   if (spans_.size() > 1) diagnosis.kernels = combined(std::move(diagnosis.kernels));
   diagnosis.findings = ranked(std::move(diagnosis.findings));
   diagnosis.numbers = check_numbers(scope, leads);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,8 @@ struct WorkCounts {
   std::uint64_t allocations = 0;
   std::uint64_t prefetches = 0;
   std::uint64_t waits = 0;
+  std::uint64_t other_transfers = 0;  // Memsets, and copies within the GPU.
+  std::uint64_t streams = 0;
 
   bool operator==(const WorkCounts&) const = default;
   WorkCounts operator+(const WorkCounts& more) const {
@@ -51,7 +54,9 @@ struct WorkCounts {
             pageable_bytes + more.pageable_bytes,
             allocations + more.allocations,
             prefetches + more.prefetches,
-            waits + more.waits};
+            waits + more.waits,
+            other_transfers + more.other_transfers,
+            streams + more.streams};
   }
 };
 
@@ -61,6 +66,7 @@ struct KernelCounts {
   double global_requests = 0;
   double global_sectors = 0;
   double shared_wavefronts = 0;
+  double bank_conflicts = 0;
   double local_requests = 0;
   double active_lanes = 0;
 };
@@ -74,6 +80,22 @@ enum class Verdict : std::uint8_t {
   kTooShort,
   kSlow,  // A finding says why.
   kSlowUnexplained,
+};
+
+// What one line of a kernel's source does in one launch.
+struct LineCost {
+  Location location;  // Without a line, for all the code that is not the user's.
+  double bytes = 0;   // Asked for from global memory.
+  double sectors = 0;
+  double wasted_sectors = 0;
+  double bank_conflicts = 0;
+  std::optional<double> instructions;  // Of warps.
+  std::optional<double> share_of_limit;
+};
+
+struct SourceView {
+  std::vector<LineCost> lines;  // By file and line. Empty if none is the user's.
+  std::string measure;          // What the shares are of, such as "sectors".
 };
 
 // The launches of one kernel with one shape in one range.
@@ -94,7 +116,7 @@ struct KernelRow {
   std::uint64_t launches = 0;
   double total_time = 0;
   double share_of_kernel_time = 0;
-  // Of `total_time`: what its cause's fix saves or, where no fix is known, its time above its
+  // Of `total_time`: what a finding's fix saves or, where no fix is known, its time above its
   // floor.
   std::optional<double> lost_time;
   double time = 0;    // Of a steady-state launch, as is all below.
@@ -116,10 +138,13 @@ struct KernelRow {
   bool is_derived = false;  // Bytes and efficiencies are scaled up from sampled addresses.
 
   Verdict verdict = Verdict::kNotSampled;
-  std::string finding_id;    // Of its cause, if the verdict is kSlow.
-  std::string verdict_text;  // For people: a few words, or that id.
-  std::string limit;         // The id of the resource that bounds it; empty if unknown.
-  std::string evidence;      // Sentences, for a kernel that is slow with no known fix.
+  std::string finding_id;          // Of its cause, if the verdict is kSlow.
+  std::string verdict_text;        // For people: a few words, or that id.
+  std::string limit;               // The id of the resource that bounds it; empty if unknown.
+  std::string limit_text;          // Its name for people.
+  std::string evidence;            // Sentences, for a kernel that is slow with no known fix.
+  std::set<std::string> findings;  // The keys of all that are about it.
+  SourceView source;
 
   [[nodiscard]] std::optional<double> share_of_ceiling() const {
     return bandwidth && ceiling ? std::optional(*bandwidth / *ceiling) : std::nullopt;
@@ -132,6 +157,7 @@ struct StepRow {
   std::optional<Location> location;  // The user's line, for the first of this work.
   Location model;                    // And the line in another's model, if there is one.
   bool is_backward = false;
+  std::size_t first_place = 0;  // Among the step's calls.
   std::uint64_t calls = 0;
   double time = 0;
   double avoidable_time = 0;  // By the findings between kernels, which do not overlap.
@@ -140,14 +166,35 @@ struct StepRow {
   std::vector<std::pair<std::string, double>> operations;  // With their time, the most first.
 };
 
+// The bytes that the work of one row reads, of those that the work of one row wrote.
+struct Handover {
+  std::optional<std::size_t>
+      from;                       // An index of the rows. Empty if they were there before the step.
+  std::optional<std::size_t> to;  // Empty if nothing was seen to read them.
+  double bytes = 0;
+  double avoidable_bytes = 0;
+};
+
 // One warm step of what the program repeats.
 struct StepAccount {
   std::uint64_t repeats = 0;
   double time = 0;
+  double spread = 0;                // The steps' interquartile range, as a share of `time`.
   double share_of_kernel_time = 0;  // Of all its repeats.
   std::size_t kernels = 0;          // Different ones.
   std::vector<StepRow> rows;        // The most time first.
+  // As they were followed or else, if every kernel was sampled, the useful ones.
+  std::optional<double> bytes;
+  std::vector<Handover> handovers;
+  // The work that `time` leaves out, as the program's timer does.
+  std::uint64_t untimed_calls = 0;
+  double untimed_time = 0;
 
+  // Otherwise it is a side show, such as a loop that fills buffers.
+  [[nodiscard]] bool matters() const {
+    constexpr double kLeastShare = 0.2;
+    return share_of_kernel_time >= kLeastShare;
+  }
   [[nodiscard]] double sum_of(double StepRow::*part) const {
     double sum = 0;
     for (const StepRow& row : rows) sum += row.*part;

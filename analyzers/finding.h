@@ -26,17 +26,24 @@ struct WarpPicture {
   struct Lane {
     std::uint32_t lane;
     std::uint64_t offset;  // From the start of the 32-byte sector that holds the lowest address.
+
+    bool operator==(const Lane&) const = default;
   };
   std::vector<Lane> lanes;
   std::uint32_t width = 0;
   double used_bytes_per_sector = 0;
+
+  bool operator==(const WarpPicture&) const = default;
 };
 
-// Nanoseconds: of one launch for a kernel, of the timed or looping part of the program for the
-// host.
+// Nanoseconds.
 struct Gain {
+  // A region is the timed or looping part of the program.
+  enum class Of : std::uint8_t { kRegion, kLaunch, kStep };
+
   double before = 0;
   double after = 0;
+  Of of = Of::kRegion;
 
   [[nodiscard]] double factor() const { return before / after; }
 };
@@ -58,6 +65,7 @@ struct Finding {
   // The figures behind the evidence, for scripts. Each key ends in its unit.
   std::map<std::string, double> measurements;
   bool is_ignored = false;  // The user has accepted it.
+  std::string ignore_reason;
 };
 
 // Names a finding in a way that survives merging diagnoses.

@@ -10,9 +10,10 @@
 #include <chrono>
 #include <random>
 
+#include "analyzers/text/units.h"
 #include "capture/capture_file.h"
 #include "probe/launcher/temp_directory.h"
-#include "tests/support/made_up_program.h"
+#include "tests/support/made_up_step.h"
 
 namespace bwprobe::test {
 namespace {
@@ -82,6 +83,30 @@ Capture output(std::int64_t bytes) {
   return program.capture();
 }
 
+// Each is sampled, and every tenth has a fault.
+Capture kernels(std::int64_t count) {
+  Program program;
+  for (std::int64_t i = 0; i < count; ++i) {
+    Kernel kernel{.name = fmt::format("kernel_{}", i)};
+    if (i % 10 == 0)
+      kernel = {.name = kernel.name, .duration = kMillisecond, .accesses = {load(4, 512)}};
+    program.launch(kernel, 3);
+  }
+  program.sync();
+  return program.capture();
+}
+
+// Each kernel reads what the one before it wrote, so all could be one.
+Capture step(std::int64_t length) {
+  std::vector<Pass> passes;
+  passes.reserve(length);
+  for (int i = 0; i < length; ++i)
+    passes.push_back({fmt::format("pass_{}", i),
+                      {part_of(buffer(i), 64 * kMiB)},
+                      {part_of(buffer(i + 1), 64 * kMiB)}});
+  return repeating(passes);
+}
+
 // Work is done in a child, since a program inherits the peak memory of the one that starts it.
 template <class Work>
 rusage in_child(Work work) {
@@ -100,11 +125,11 @@ struct Runs {
   std::vector<double> cpu;
   double megabytes = 0;
 
-  void add(const std::filesystem::path& capture) {
+  void add(const std::filesystem::path& capture, const char* format) {
     const auto start = std::chrono::steady_clock::now();
     const rusage usage = in_child([&] {
-      return execl(BWPROBE_PROGRAM, "bwprobe", "diagnose", capture.c_str(), "-o", "/dev/null",
-                   nullptr);
+      return execl(BWPROBE_PROGRAM, "bwprobe", "diagnose", capture.c_str(), "--format", format,
+                   "-o", "/dev/null", nullptr);
     });
     wall.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     cpu.push_back(static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
@@ -119,7 +144,7 @@ double median(std::vector<double> values) {
 }
 
 void compare_sizes(const char* unit, Capture (*make)(std::int64_t), std::int64_t smaller,
-                   int repeats) {
+                   int repeats, const char* format = "terminal") {
   const TempDirectory directory;
   const std::array sizes = {smaller, 10 * smaller};
   const auto path = [&](std::size_t i) { return directory.path() / fmt::format("{}.bwprobe", i); };
@@ -132,18 +157,18 @@ void compare_sizes(const char* unit, Capture (*make)(std::int64_t), std::int64_t
   }
   // In turns, so that other load on the machine falls on both.
   std::array<Runs, 2> runs;
-  for (int i = 0; i < 2 * repeats; ++i) runs[i % 2].add(path(i % 2));
+  for (int i = 0; i < 2 * repeats; ++i) runs[i % 2].add(path(i % 2), format);
   for (const std::size_t i : {0, 1}) {
     const auto [least, most] = std::ranges::minmax(runs[i].wall);
-    fmt::print(
-        "| {:g}M {} | {:.1f} | {:.2f} | {:.2f} to {:.2f} | {:.2f} | {:.0f} | {} |\n",
-        static_cast<double>(sizes[i]) / 1e6, unit, static_cast<double>(file_size(path(i))) / 1e6,
-        median(runs[i].wall), least, most, median(runs[i].cpu), runs[i].megabytes,
-        i == 0
-            ? ""
-            : fmt::format("{:.1f}x, {:.1f}x, {:.1f}x", median(runs[1].wall) / median(runs[0].wall),
-                          median(runs[1].cpu) / median(runs[0].cpu),
-                          runs[1].megabytes / runs[0].megabytes));
+    fmt::print("| {} {} | {:.1f} | {:.2f} | {:.2f} to {:.2f} | {:.2f} | {:.0f} | {} |\n",
+               format_quantity(static_cast<double>(sizes[i])), unit,
+               static_cast<double>(file_size(path(i))) / 1e6, median(runs[i].wall), least, most,
+               median(runs[i].cpu), runs[i].megabytes,
+               i == 0 ? ""
+                      : fmt::format("{:.1f}x, {:.1f}x, {:.1f}x",
+                                    median(runs[1].wall) / median(runs[0].wall),
+                                    median(runs[1].cpu) / median(runs[0].cpu),
+                                    runs[1].megabytes / runs[0].megabytes));
   }
 }
 
@@ -161,6 +186,9 @@ int main(int count, char** arguments) try {
   compare_sizes("launches", launches, 1'000'000, repeats);
   compare_sizes("clock reads", clock_reads, 100'000, repeats);
   compare_sizes("bytes of output", output, 10'000'000, repeats);
+  compare_sizes("launches, as HTML", launches, 200'000, repeats, "html");
+  compare_sizes("kernels, as HTML", kernels, 400, repeats, "html");
+  compare_sizes("calls a step, as HTML", step, 200, repeats, "html");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "large_captures: %s\n", error.what());
   return 1;

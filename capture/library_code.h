@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 
 // Tells the user's code from other people's, by where it lies.
@@ -52,17 +53,22 @@ inline bool is_library_source(std::string_view file) {
   return is_generated || std::ranges::any_of(kParts, holds) || !kernel_library_of(file).empty();
 }
 
+// "torch/nn/module.py", if the file is of an installed Python package.
+inline std::optional<std::string_view> path_in_package(std::string_view file) {
+  constexpr std::string_view kPackages = "-packages/";
+  const std::size_t at = file.rfind(kPackages);
+  if (at == std::string_view::npos) return std::nullopt;
+  return file.substr(at + kPackages.size());
+}
+
 // Whether a Python file is of an installed package that holds models, rather than of a framework
 // that runs them.
 inline bool is_model_source(std::string_view file) {
   static constexpr auto kFrameworks = std::to_array<std::string_view>(
       {"torch/", "triton/", "cupy", "numba", "jax", "numpy/", "cuda/", "pycuda/", "tensorflow/"});
-  constexpr std::string_view kPackages = "-packages/";
-  const std::size_t at = file.rfind(kPackages);
-  return at != std::string_view::npos &&
-         std::ranges::none_of(kFrameworks, [&](std::string_view name) {
-           return file.substr(at + kPackages.size()).starts_with(name);
-         });
+  const std::optional<std::string_view> path = path_in_package(file);
+  return path && std::ranges::none_of(
+                     kFrameworks, [&](std::string_view name) { return path->starts_with(name); });
 }
 
 }  // namespace bwprobe

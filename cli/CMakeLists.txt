@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(bwprobe ${sources})
 add_executable(bwprobe::bwprobe ALIAS bwprobe)
-target_link_libraries(bwprobe PRIVATE bwprobe_launcher bwprobe_reports CLI11::CLI11)
+target_link_libraries(bwprobe PRIVATE bwprobe_launcher bwprobe_reports CLI11::CLI11
+                                      tomlplusplus::tomlplusplus)
 set_target_properties(bwprobe PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
 
 if(BWPROBE_INSTALL)

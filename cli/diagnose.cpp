@@ -24,7 +24,9 @@ std::string render(const Diagnosis& diagnosis, const std::vector<Chart>& charts,
   if (format == "trace") return reports::trace_report(diagnosis, charts);
   // A blank line parts it from the program's output.
   return (names_a_program(options) && options.output.empty() ? "\n" : "") +
-         reports::terminal_report(diagnosis, wants_colour(options), terminal_width(options));
+         reports::terminal_report(
+             diagnosis, wants_colour(options), terminal_width(options),
+             options.source ? reports::Source::kShown : reports::Source::kHidden);
 }
 
 void check_options_for_captures(const Options& options) {

@@ -25,7 +25,7 @@ void require_finding_id(const std::string& id) {
                                    : fmt::format("did you mean {}?", fmt::join(ids, " or "))));
 }
 
-Gate::Gate(const Options& options) {
+Gate::Gate(const Options& options) : accepted_(options.ignores_in_config) {
   for (const Severity severity : {Severity::kNote, Severity::kWarning, Severity::kError}) {
     if (options.fail_on == name_of(severity)) least_ = severity;
   }
@@ -44,7 +44,9 @@ void Gate::mention_unused(const std::vector<Finding>& findings) const {
   for (const Accepted& one : accepted_) {
     if (std::ranges::any_of(findings, [&](const Finding& f) { return one.covers(f); })) continue;
     const std::string given = one.kernel.empty() ? one.id : one.id + ':' + one.kernel;
-    fmt::print(stderr, "bwprobe: --ignore {} matches no finding\n", reports::printable(given));
+    fmt::print(stderr, "bwprobe: {} {} matches no finding\n",
+               reports::printable(one.origin.empty() ? "--ignore" : one.origin + ": the ignore of"),
+               reports::printable(given));
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace bwprobe::cli {
 
-// --fail-on and --ignore.
+// --fail-on, and the ignores.
 class Gate {
  public:
   // Throws InputError for an unknown finding.
@@ -14,7 +14,7 @@ class Gate {
 
   [[nodiscard]] const std::vector<Accepted>& accepted() const { return accepted_; }
 
-  // Says on the standard error which --ignore matches none of these.
+  // Says on the standard error which ignore matches none of these.
   void mention_unused(const std::vector<Finding>& findings) const;
 
   // The exit status. Throws RecordingError if the program failed.

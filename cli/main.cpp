@@ -6,6 +6,7 @@
 
 #include "capture/error.h"
 #include "cli/commands.h"
+#include "cli/config.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "cli/spelling.h"
@@ -128,6 +129,43 @@ void add_comparison_flags(CLI::App& command, Options& options) {
       ->type_name("OLD=NEW");
 }
 
+void add_config_flags(CLI::App& command, Options& options) {
+  command
+      .add_option("--config", options.config,
+                  "Defaults and ignores (default: the repository's bwprobe.toml)")
+      ->type_name("FILE");
+  command.add_flag("--no-config", options.no_config, "Read no bwprobe.toml")->excludes("--config");
+}
+
+// Each default is checked by its own flag, whether or not this command needs it.
+Options defaults_in(const Config& config) {
+  Options defaults;
+  CLI::App flags;
+  add_recording_flags(flags, defaults);
+  add_review_flags(flags, defaults, "");
+  for (const auto& [flag, values, origin] : config.defaults) {
+    try {
+      flags.get_option(flag)->add_result(values)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      throw InputError(fmt::format("{}: {}", origin, error.what()));
+    }
+  }
+  return defaults;
+}
+
+void fill_in_from(const Config& config, Options& options) {
+  const Options defaults = defaults_in(config);
+  options.ignores_in_config = config.ignores;
+  for (std::string Options::*text :
+       {&Options::fail_on, &Options::link_base, &Options::source_root}) {
+    if ((options.*text).empty()) options.*text = defaults.*text;
+  }
+  if (!names_a_program(options)) return;
+  if (options.collect.empty() && options.add.empty()) options.collect = defaults.collect;
+  if (options.timeout_seconds == 0) options.timeout_seconds = defaults.timeout_seconds;
+  options.quick = options.quick || defaults.quick;
+}
+
 void require_a_command(const CLI::App& app, const std::string& word) {
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands(nullptr))
@@ -135,6 +173,18 @@ void require_a_command(const CLI::App& app, const std::string& word) {
   if (word.starts_with('-') || std::ranges::count(commands, word) > 0) return;
   if (const auto meant = likely_meant(word, commands))
     throw InputError(fmt::format("there is no command {}; did you mean {}?", word, *meant));
+}
+
+int run_command(int (*command)(const Options&), Options options) {
+  if (options.after_dashes && command != diagnose && command != record)
+    throw InputError("only diagnose and record run a program");
+  if (command == diagnose || command == record || command == compare)
+    fill_in_from(read_config(options), options);
+  if (options.output == "-") options.output.clear();
+  options.save = name_for_this_rank(options.save);
+  if (names_a_program(options)) options.output = name_for_this_rank(options.output);
+  refuse_to_replace_inputs(options);
+  return command(options);
 }
 
 int run(std::vector<std::string> arguments) {
@@ -166,8 +216,11 @@ int run(std::vector<std::string> arguments) {
   add_report_flags(diagnosing, options, {"terminal", "markdown", "json", "sarif", "html", "trace"});
   add_review_flags(diagnosing, options, "a finding");
   diagnosing.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
+  diagnosing.add_flag("--source", options.source,
+                      "In the terminal, show what each line of a kernel costs");
   add_selection_flags(diagnosing, options);
   add_recording_flags(diagnosing, options);
+  add_config_flags(diagnosing, options);
 
   CLI::App& recording = add_command(
       "record", "Record a program (after --) or a .cu file, to diagnose elsewhere", record);
@@ -184,6 +237,7 @@ int run(std::vector<std::string> arguments) {
   add_choice(recording, "--add", options.add, "Run once, and add this view to the capture",
              {"counters", "addresses"})
       ->excludes("--collect");
+  add_config_flags(recording, options);
 
   CLI::App& comparing =
       add_command("compare", "Say what changed between two captures, and why", compare);
@@ -191,6 +245,7 @@ int run(std::vector<std::string> arguments) {
   add_report_flags(comparing, options, {"terminal", "markdown", "json", "sarif", "html"});
   add_review_flags(comparing, options, "a new finding");
   add_selection_flags(comparing, options);
+  add_config_flags(comparing, options);
 
   CLI::App& showing =
       add_command("gallery", "Run and diagnose the built-in broken and fixed kernels", gallery);
@@ -237,13 +292,7 @@ int run(std::vector<std::string> arguments) {
     std::fputs(app.help().c_str(), stderr);
     return kBadInput;
   }
-  if (options.after_dashes && chosen != diagnose && chosen != record)
-    throw InputError("only diagnose and record run a program");
-  if (options.output == "-") options.output.clear();
-  options.save = name_for_this_rank(options.save);
-  if (names_a_program(options)) options.output = name_for_this_rank(options.output);
-  refuse_to_replace_inputs(options);
-  return chosen(options);
+  return run_command(chosen, options);
 }
 
 int fail(const std::exception& error, ExitStatus status) {

@@ -4,9 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "analyzers/judgement/gate.h"
+
 namespace bwprobe::cli {
 
-// The command line as it was typed. Each command reads the part that it has flags for.
+// The command line as it was typed, and what bwprobe.toml adds. Each command reads the part that it
+// has flags for.
 struct Options {
   std::vector<std::string> operands;
   std::optional<std::vector<std::string>> after_dashes;
@@ -29,9 +32,14 @@ struct Options {
   std::string output;
   std::string link_base;
   std::string source_root;
+  bool source = false;
 
   std::string fail_on;
   std::vector<std::string> ignore;
+  std::vector<Accepted> ignores_in_config;
+
+  std::string config;
+  bool no_config = false;
 
   std::string gpu = "0";
   bool list = false;

@@ -16,7 +16,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   string(APPEND libstdcxx " (>= ${gcc})")
 endif()
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "binutils, libc6 (>= ${glibc}), libfmt${fmt_VERSION_MAJOR} (>= ${fmt_VERSION}), ${libstdcxx}, libzstd1")
+  "binutils, libc6 (>= ${glibc}), libfmt${fmt_VERSION_MAJOR} (>= ${fmt_VERSION}), ${libstdcxx}, \
+libtomlplusplus3, libzstd1")
 if(BWPROBE_HAS_CUDA)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cuda-toolkit-${CUDAToolkit_VERSION_MAJOR} | nvidia-cuda-toolkit")
 endif()

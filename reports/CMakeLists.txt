@@ -4,6 +4,23 @@ target_link_libraries(bwprobe_reports PUBLIC bwprobe_analyzers nlohmann_json::nl
 target_precompile_headers(bwprobe_reports PRIVATE ${BWPROBE_COMMON_HEADERS})
 bwprobe_embed(bwprobe_reports style_sheet ${CMAKE_CURRENT_SOURCE_DIR}/html/style.css)
 
+# A page may run this script alone, which its Content-Security-Policy names by a hash in base64.
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/html/script.js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+file(SHA384 ${script} hex)
+string(REGEX MATCHALL "..." triples ${hex})
+set(hash sha384-)
+foreach(triple IN LISTS triples)
+  foreach(shift 6 0)
+    math(EXPR value "(0x${triple} >> ${shift}) & 63")
+    string(SUBSTRING ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/ ${value} 1 digit)
+    string(APPEND hash ${digit})
+  endforeach()
+endforeach()
+file(GENERATE OUTPUT script_hash.txt CONTENT ${hash})
+bwprobe_embed(bwprobe_reports script ${script})
+bwprobe_embed(bwprobe_reports script_hash ${CMAKE_CURRENT_BINARY_DIR}/script_hash.txt)
+
 # `bwprobe explain` prints the pages of docs/findings, so they are compiled in.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/findings/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})

@@ -52,6 +52,11 @@ std::vector<KernelChange> kernels_worth_a_row(const Comparison& comparison) {
   return shown;
 }
 
+std::string bytes_of(const std::optional<StepFigures>& figures) {
+  if (!figures || !figures->bytes) return "-";
+  return format_bytes(*figures->bytes) + (figures->has_unseen_bytes ? "+" : "");
+}
+
 }  // namespace
 
 const char* name_of(Status status) {
@@ -60,8 +65,9 @@ const char* name_of(Status status) {
 }
 
 std::string name_of(const KernelChange& change) {
-  if (!change.before || !change.after) return (change.after ? change.after : change.before)->name;
-  return before_and_after(change.before->name, change.after->name);
+  if (!change.before || !change.after)
+    return name_of(change.after ? *change.after : *change.before);
+  return before_and_after(name_of(*change.before), name_of(*change.after));
 }
 
 std::string summarize(const Comparison& comparison) {
@@ -85,8 +91,51 @@ const Recording& recording_of(const FindingChange& change, const Comparison& com
   return (change.is_from_before() ? comparison.before : comparison.after).diagnosis.recording;
 }
 
+Table step_table(const StepChange& step) {
+  const StepFigures& was = step.before;
+  const StepFigures& is = step.after;
+  Table table{{{step.is_of_whole_loop ? "the whole loop" : "one step", false},
+               {"before"},
+               {"after"},
+               {"change", false}}};
+  table.rows = {{"time", format_time(was.time), format_time(is.time),
+                 describe(step.trend, was.time, is.time)},
+                {"kernels and copies", format_time(was.gpu_time), format_time(is.gpu_time),
+                 describe(step.gpu_trend, was.gpu_time, is.gpu_time)},
+                {"calls", std::to_string(was.calls), std::to_string(is.calls), ""}};
+  if (was.bytes || is.bytes) table.rows.push_back({"bytes", bytes_of(was), bytes_of(is), ""});
+  if (was.has_unseen_bytes || is.has_unseen_bytes) table.footnote = kAboutUnseenBytes;
+  return table;
+}
+
+Table part_table(const StepChange& step) {
+  constexpr std::size_t kMostParts = 10;
+  Table table{{{"where", false}, {"before"}, {"after"}, {"difference"}, {"calls"}, {"bytes"}}};
+  // A lone part would repeat the step's figures.
+  if (step.parts.size() == 1) return table;
+  const auto time = [](const std::optional<StepFigures>& of) {
+    return of ? format_time(of->gpu_time) : "-";
+  };
+  const auto calls = [](const std::optional<StepFigures>& of) {
+    return std::to_string(of ? of->calls : 0);
+  };
+  for (const PartChange& part : step.parts) {
+    if (table.rows.size() == kMostParts) break;
+    table.rows.push_back(
+        {part.name, time(part.before), time(part.after),
+         (part.time_added() < 0 ? "-" : "+") + format_time(std::abs(part.time_added())),
+         before_and_after(calls(part.before), calls(part.after)),
+         before_and_after(bytes_of(part.before), bytes_of(part.after))});
+  }
+  if (step.parts.size() > kMostParts)
+    table.footnote = fmt::format("The JSON report has {} more, which moved less.",
+                                 step.parts.size() - kMostParts);
+  table.drop_empty_columns();
+  return table;
+}
+
 Table time_table(const Comparison& comparison) {
-  Table table{{{"time in", false}, {"before"}, {"after"}, {"change", false}}};
+  Table table{{{"in the whole run", false}, {"before"}, {"after"}, {"change", false}}};
   for (const auto& [part, before, after, trend] : comparison.time) {
     if (before > 0 || after > 0)
       table.rows.push_back(
@@ -150,6 +199,11 @@ Table metric_table(const KernelChange& change) {
   add("sectors per request", &KernelRow::sectors_per_request, format_number);
   add("load efficiency", &KernelRow::load_efficiency, format_percent);
   add("store efficiency", &KernelRow::store_efficiency, format_percent);
+  const auto conflicts = [](const KernelRow& row) {
+    return row.counts ? std::optional(row.counts->bank_conflicts) : std::nullopt;
+  };
+  if (conflicts(*change.before) > 0 || conflicts(*change.after) > 0)
+    add("bank conflicts", conflicts, format_quantity);
   add("occupancy", &KernelRow::occupancy, format_percent);
   add("registers", &KernelRow::registers, format_number);
   add_text("blocks", [](const KernelRow& row) { return format_shape(row.grid); });
@@ -171,7 +225,8 @@ std::vector<const KernelChange*> kernels_in_detail(const Comparison& comparison)
     if (change.trend != Trend::kWithinNoise && is_large && found.size() < kMostInDetail)
       found.push_back(&change);
   }
-  if (found.empty() && heaviest != nullptr) found.push_back(heaviest);
+  const bool has_parts = comparison.step && comparison.step->parts.size() > 1;
+  if (found.empty() && heaviest != nullptr && !has_parts) found.push_back(heaviest);
   return found;
 }
 

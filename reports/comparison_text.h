@@ -18,12 +18,17 @@ std::string summarize(const Comparison& comparison);
 // That of the capture which the finding comes from.
 const Recording& recording_of(const FindingChange& change, const Comparison& comparison);
 
+// For a comparison with a step: the whole of it, then by line or module.
+Table step_table(const StepChange& step);
+Table part_table(const StepChange& step);
+
 Table time_table(const Comparison& comparison);
 Table kernel_table(const Comparison& comparison);
 // For a paired kernel.
 Table metric_table(const KernelChange& change);
 
-// The paired kernels whose metrics deserve a table: the few that changed most, or the heaviest.
+// The paired kernels whose metrics deserve a table: the few that changed most or, where the step
+// has no parts to list, the heaviest.
 std::vector<const KernelChange*> kernels_in_detail(const Comparison& comparison);
 
 // What either side could not check, each saying which.

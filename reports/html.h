@@ -6,7 +6,8 @@
 #include "analyzers/chart/chart.h"
 #include "analyzers/compare/comparison.h"
 
-// Pages that load nothing and run nothing. For `link_base`, see link_to().
+// Pages that load nothing, and can be read without their one script. For `link_base`, see
+// link_to().
 
 namespace bwprobe::reports {
 

@@ -54,6 +54,42 @@ Json list_of(const std::vector<Item>& items, Convert convert) {
   return list;
 }
 
+Json to_json(const LineCost& line, const Recording& recording) {
+  return {{"location", to_json(line.location, recording)},
+          {"bytes", line.bytes},
+          {"sectors", line.sectors},
+          {"wasted_sectors", line.wasted_sectors},
+          {"bank_conflicts", line.bank_conflicts},
+          {"instructions", or_null(line.instructions)},
+          {"share_of_limit", or_null(line.share_of_limit)}};
+}
+
+Json to_json(const std::optional<StepFigures>& figures) {
+  if (!figures) return nullptr;
+  return {{"gpu_seconds", seconds(figures->gpu_time)},
+          {"calls", figures->calls},
+          {"bytes", or_null(figures->bytes)},
+          {"has_unseen_bytes", figures->has_unseen_bytes}};
+}
+
+Json to_json(const StepChange& step) {
+  const auto whole = [](const StepFigures& figures) {
+    Json json = {{"seconds", seconds(figures.time)}};
+    json.update(to_json(figures));
+    return json;
+  };
+  const auto part = [](const PartChange& change) {
+    return Json{{"name", change.name},
+                {"before", to_json(change.before)},
+                {"after", to_json(change.after)}};
+  };
+  return {{"whole_loop", step.is_of_whole_loop},
+          {"before", whole(step.before)},
+          {"after", whole(step.after)},
+          {"trend", name_of(step.trend)},
+          {"parts", list_of(step.parts, part)}};
+}
+
 Json to_json(const StepRow& row, const Recording& recording) {
   const auto operation = [](const auto& entry) {
     return Json{{"name", entry.first}, {"seconds", seconds(entry.second)}};
@@ -71,12 +107,19 @@ Json to_json(const StepRow& row, const Recording& recording) {
 }
 
 Json to_json(const StepAccount& step, const Recording& recording) {
-  return {
-      {"repeats", step.repeats},
-      {"seconds", seconds(step.time)},
-      {"avoidable_seconds", seconds(step.sum_of(&StepRow::avoidable_time))},
-      {"share_of_kernel_time", step.share_of_kernel_time},
-      {"rows", list_of(step.rows, [&](const StepRow& row) { return to_json(row, recording); })}};
+  const auto handover = [](const Handover& one) {
+    return Json{{"from", or_null(one.from)},
+                {"to", or_null(one.to)},
+                {"bytes", one.bytes},
+                {"avoidable_bytes", one.avoidable_bytes}};
+  };
+  return {{"repeats", step.repeats},
+          {"seconds", seconds(step.time)},
+          {"spread", step.spread},
+          {"avoidable_seconds", seconds(step.sum_of(&StepRow::avoidable_time))},
+          {"share_of_kernel_time", step.share_of_kernel_time},
+          {"rows", list_of(step.rows, [&](const StepRow& row) { return to_json(row, recording); })},
+          {"handovers", list_of(step.handovers, handover)}};
 }
 
 Json circumstances_of(const Diagnosis& diagnosis) {
@@ -141,7 +184,9 @@ Json to_json(const KernelRow& row, const Recording& recording) {
           {"limit", row.limit.empty() ? Json() : Json(row.limit)},
           {"verdict", name_of(row.verdict)},
           {"verdict_text", row.verdict_text},
-          {"evidence", row.evidence}};
+          {"evidence", row.evidence},
+          {"lines", list_of(row.source.lines,
+                            [&](const LineCost& line) { return to_json(line, recording); })}};
 }
 
 Json to_json(const Finding& finding, const Recording& recording) {
@@ -153,6 +198,7 @@ Json to_json(const Finding& finding, const Recording& recording) {
           {"estimated_speedup", finding.gain ? Json(finding.gain->factor()) : Json()},
           {"confidence", finding.is_certain ? "certain" : "likely"},
           {"ignored", finding.is_ignored},
+          {"ignore_reason", finding.ignore_reason.empty() ? Json() : Json(finding.ignore_reason)},
           {"title", finding.title},
           {"function", has_function ? Json(finding.location->function) : Json()},
           {"module", finding.module.empty() ? Json() : Json(finding.module)},
@@ -215,6 +261,7 @@ std::string json_report(const Comparison& comparison) {
   return serialize({{"schema", kJsonSchema},
                     {"headline", comparison.headline},
                     {"warnings", comparison.warnings},
+                    {"step", comparison.step ? to_json(*comparison.step) : Json()},
                     {"time", list_of(comparison.time, time)},
                     {"kernels", list_of(comparison.kernels, kernel)},
                     {"findings", list_of(comparison.findings, finding)},

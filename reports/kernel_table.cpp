@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "analyzers/summary/kernel_totals.h"
 #include "analyzers/text/names.h"
 #include "analyzers/text/units.h"
 #include "reports/text.h"
@@ -44,12 +43,30 @@ std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::s
           row.verdict_text};
 }
 
-// A framework has one template for many operations.
-std::string name_of(const KernelRow& row) {
-  constexpr std::size_t kLongestTemplate = 40;
-  const std::string bare = bare_name(row.name);
-  if (bare.starts_with(row.operation)) return row.name;
-  return fmt::format("{}: {}", row.operation, cut_to(kLongestTemplate, bare));
+Table without_rows(const char* first_heading) {
+  return {{{first_heading, false},
+           {"range", false},
+           {"share"},
+           {"lost"},
+           {"launches"},
+           {"time"},
+           {"GB/s"},
+           {"of ceiling"},
+           {"DRAM GB/s"},
+           {"load eff."},
+           {"occupancy"},
+           {"verdict", false}}};
+}
+
+std::vector<std::string> cells_of_shape(const KernelTotal& kernel, const KernelRow& row,
+                                        const char* indent) {
+  return cells_of(
+      row,
+      fmt::format("{}<<<{}, {}>>>{}", indent, format_shape(row.grid), format_shape(row.block),
+                  row.in_graph         ? " (graph)"
+                  : row.has_best_block ? " (best)"
+                                       : ""),
+      row.range, kernel.share_of_kernel_time * row.total_time / std::max(kernel.total_time, 1.0));
 }
 
 void add_rows(const KernelTotal& kernel, Table& table) {
@@ -68,32 +85,35 @@ void add_rows(const KernelTotal& kernel, Table& table) {
   for (const KernelRow* row :
        std::span(kernel.shapes).first(std::min(kernel.shapes.size(), kMostShapes))) {
     if (row->verdict == Verdict::kNotSampled) break;
-    table.rows.push_back(
-        cells_of(*row,
-                 fmt::format("  <<<{}, {}>>>{}", format_shape(row->grid), format_shape(row->block),
-                             row->in_graph         ? " (graph)"
-                             : row->has_best_block ? " (best)"
-                                                   : ""),
-                 main.range,
-                 kernel.share_of_kernel_time * row->total_time / std::max(kernel.total_time, 1.0)));
+    table.rows.push_back(cells_of_shape(kernel, *row, "  "));
   }
 }
 
 }  // namespace
 
+// A framework has one template for many operations.
+std::string name_of(const KernelRow& row) {
+  constexpr std::size_t kLongestTemplate = 40;
+  const std::string bare = bare_name(row.name);
+  if (bare.starts_with(row.operation)) return row.name;
+  return fmt::format("{}: {}", row.operation, cut_to(kLongestTemplate, bare));
+}
+
+Table shape_table(const KernelTotal& kernel) {
+  constexpr std::size_t kMostRows = 10;
+  Table table = without_rows("launch");
+  for (const KernelRow* row :
+       std::span(kernel.shapes).first(std::min(kernel.shapes.size(), kMostRows)))
+    table.rows.emplace_back(cells_of_shape(kernel, *row, ""))[1].clear();
+  if (kernel.shapes.size() > kMostRows)
+    table.footnote =
+        fmt::format("{} more are in the JSON report.", kernel.shapes.size() - kMostRows);
+  table.drop_empty_columns();
+  return table;
+}
+
 Table kernel_table(const Diagnosis& diagnosis) {
-  Table table{{{"kernel", false},
-               {"range", false},
-               {"share"},
-               {"lost"},
-               {"launches"},
-               {"time"},
-               {"GB/s"},
-               {"of ceiling"},
-               {"DRAM GB/s"},
-               {"load eff."},
-               {"occupancy"},
-               {"verdict", false}}};
+  Table table = without_rows("kernel");
   const std::vector<KernelTotal> all = kernel_totals(diagnosis.kernels);
   const std::size_t shown = std::min(all.size(), kMostKernels);
   bool is_derived = false;

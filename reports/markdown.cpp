@@ -39,6 +39,8 @@ std::string section_of(const std::string& prefix, const Finding& finding,
     body += fmt::format("At {}\n\n", place_of(finding, recording, link_base));
     if (!finding.location->text.empty()) body += code_block({finding.location->text});
   }
+  if (!finding.ignore_reason.empty())
+    body += fmt::format("**Ignored:** {}\n\n", escaped(finding.ignore_reason));
   for (const std::string& sentence : finding.evidence) body += escaped(sentence) + "\n\n";
   if (finding.picture) body += code_block(draw(*finding.picture));
   if (!finding.range.empty()) body += fmt::format("**In:** {}\n\n", code(finding.range));
@@ -138,10 +140,17 @@ std::string markdown_report(const Comparison& comparison, const std::string& lin
   for (const std::string& warning :
        std::span(comparison.warnings).first(std::min(comparison.warnings.size(), kMostWarnings)))
     opening += fmt::format("> {}\n\n", escaped(warning));
-  if (!comparison.kernels.empty()) opening += table_of(kernel_table(comparison));
-
-  std::vector<std::string> sections = {
-      folded("Where the time moved", table_of(time_table(comparison)))};
+  std::vector<std::string> sections;
+  const std::string kernels = comparison.kernels.empty() ? "" : table_of(kernel_table(comparison));
+  const Table parts = comparison.step ? part_table(*comparison.step) : Table{};
+  if (comparison.step) opening += table_of(step_table(*comparison.step));
+  if (parts.rows.empty()) {
+    opening += kernels;
+  } else {
+    opening += table_of(parts);
+    sections.push_back(folded("Kernels", kernels));
+  }
+  sections.push_back(folded("Where the time moved", table_of(time_table(comparison))));
   for (const KernelChange* change : kernels_in_detail(comparison))
     sections.push_back(
         folded("Metrics of " + code(name_of(*change)), table_of(metric_table(*change))));

@@ -9,8 +9,11 @@
 
 namespace bwprobe::reports {
 
+enum class Source : std::uint8_t { kHidden, kShown };  // Each kernel's lines.
+
 // `width` is the terminal's, or 0 for no limit.
-std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width = 0);
+std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width = 0,
+                            Source source = Source::kHidden);
 std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width = 0);
 
 // `link_base` is as for link_to(). The report always fits a comment on GitHub.

@@ -63,7 +63,9 @@ class Log {
                             finding.location.value_or(Location{}).text + finding.module)}}},
              {"suppressions", Json::array()}});
     if (finding.is_ignored) {
-      result["suppressions"].push_back({{"kind", "external"}, {"status", "accepted"}});
+      Json& suppression =
+          result["suppressions"].emplace_back(Json{{"kind", "external"}, {"status", "accepted"}});
+      if (!finding.ignore_reason.empty()) suppression["justification"] = finding.ignore_reason;
       // GitHub ignores suppressions, and fails no check for a note.
       result["level"] = name_of(Severity::kNote);
     }

@@ -8,18 +8,10 @@ namespace {
 
 // With fewer, the table of kernels says it all.
 constexpr std::size_t kFewestKernels = 5;
-constexpr double kLeastShareOfProgram = 0.2;
 constexpr double kMostOfProgram = 0.8;
 constexpr double kShareWorthARow = 0.01;
 constexpr std::size_t kMostOperations = 4;
 constexpr std::size_t kLongestOperation = 28;
-
-std::string place_of(const StepRow& row, const Recording& recording) {
-  std::string place = !row.module.empty() ? row.module
-                      : row.location      ? describe(*row.location, recording)
-                                          : "(no line)";
-  return row.is_backward ? place + ", backward" : place;
-}
 
 std::string operations_of(const StepRow& row) {
   std::vector<std::string> names;
@@ -43,8 +35,7 @@ std::vector<std::string> cells_of(std::string place, const StepRow& row, double 
 }  // namespace
 
 bool leads_with_step(const Diagnosis& diagnosis) {
-  return diagnosis.step && diagnosis.step->kernels >= kFewestKernels &&
-         diagnosis.step->share_of_kernel_time >= kLeastShareOfProgram;
+  return diagnosis.step && diagnosis.step->kernels >= kFewestKernels && diagnosis.step->matters();
 }
 
 std::string describe(const StepAccount& step) {
@@ -61,6 +52,13 @@ std::string describe(const StepAccount& step) {
   return text;
 }
 
+std::string describe(const StepRow& row, const Recording& recording) {
+  std::string place = !row.module.empty() ? row.module
+                      : row.location      ? describe(*row.location, recording)
+                                          : "(no line)";
+  return row.is_backward ? place + ", backward" : place;
+}
+
 Table step_table(const Diagnosis& diagnosis) {
   Table table{{{"where", false},
                {"share"},
@@ -75,7 +73,7 @@ Table step_table(const Diagnosis& diagnosis) {
   for (const StepRow& row : step.rows) {
     const bool is_only_small_one = rest.calls == 0 && &row == &step.rows.back();
     if (row.time >= kShareWorthARow * gpu_time || is_only_small_one) {
-      table.rows.push_back(cells_of(place_of(row, diagnosis.recording), row, gpu_time));
+      table.rows.push_back(cells_of(describe(row, diagnosis.recording), row, gpu_time));
     } else {
       rest.calls += row.calls;
       rest.time += row.time;
@@ -89,8 +87,7 @@ Table step_table(const Diagnosis& diagnosis) {
         cells_of(fmt::format("{} more, each under 1%", step.rows.size() - table.rows.size()), rest,
                  gpu_time));
   if (std::ranges::any_of(step.rows, &StepRow::has_unseen_bytes))
-    table.footnote =
-        "A + marks rows that also move bytes that cannot be seen, as through tensor maps.";
+    table.footnote = kAboutUnseenBytes;
   table.drop_empty_columns();
   return table;
 }

@@ -10,7 +10,7 @@ class Terminal {
  public:
   Terminal(bool colour, std::size_t width) : colour_(colour), width_(width) {}
 
-  std::string render(const Diagnosis& diagnosis) {
+  std::string render(const Diagnosis& diagnosis, Source source) {
     for (const GpuSummary& gpu : diagnosis.gpus) text_ += wrap("", describe(gpu));
     text_ += wrap("time: ", describe(diagnosis.time));
     if (leads_with_step(diagnosis))
@@ -19,6 +19,7 @@ class Terminal {
     for (const KernelRow& row : diagnosis.kernels) {
       if (!row.evidence.empty()) text_ += wrap("", row.name + ": " + row.evidence);
     }
+    if (source == Source::kShown) add_sources(diagnosis.kernels);
     if (!diagnosis.numbers.empty()) add_section("Your numbers, checked", number_table(diagnosis));
     for (const Finding& finding : diagnosis.findings) {
       add_heading("", finding, diagnosis.recording);
@@ -34,8 +35,14 @@ class Terminal {
   std::string render(const Comparison& comparison) {
     text_ = bold(wrap("", comparison.headline));
     for (const std::string& warning : comparison.warnings) text_ += wrap("warning: ", warning);
-    text_ += '\n' + wrap("before: ", comparison.before.label) +
-             wrap("after:  ", comparison.after.label) + '\n' + lay_out(time_table(comparison));
+    text_ +=
+        '\n' + wrap("before: ", comparison.before.label) + wrap("after:  ", comparison.after.label);
+    if (comparison.step) {
+      text_ += '\n' + lay_out(step_table(*comparison.step));
+      if (const Table parts = part_table(*comparison.step); !parts.rows.empty())
+        text_ += '\n' + lay_out(parts);
+    }
+    text_ += '\n' + lay_out(time_table(comparison));
     if (!comparison.kernels.empty()) text_ += '\n' + lay_out(kernel_table(comparison));
     for (const KernelChange* change : kernels_in_detail(comparison))
       add_section(name_of(*change), metric_table(*change));
@@ -67,6 +74,24 @@ class Terminal {
     text_ += '\n' + bold(printable(heading)) + '\n' + lay_out(table);
   }
 
+  void add_sources(const std::vector<KernelRow>& rows) {
+    constexpr double kShareWorthShowing = 0.01;
+    bool has_any = false;
+    for (const KernelTotal& kernel : kernel_totals(rows)) {
+      const KernelRow& row = *kernel.shapes[0];
+      if (row.source.lines.empty() || (has_any && kernel.share_of_kernel_time < kShareWorthShowing))
+        continue;
+      has_any = true;
+      const std::string range = row.range.empty() ? "" : " in " + row.range;
+      text_ += '\n' + bold(printable(fmt::format("Source of {}{}", row.name, range))) + '\n' +
+               wrap("", describe_source(row)) + lay_out(source_table(row));
+    }
+    if (!has_any)
+      text_ += '\n' + wrap("",
+                           "There is no source to show: that takes a kernel of your own, built "
+                           "with -lineinfo, and the addresses view.");
+  }
+
   void add_heading(const std::string& prefix, const Finding& finding, const Recording& recording) {
     const auto colour = finding.is_ignored || finding.severity == Severity::kNote
                             ? fmt::terminal_color::cyan
@@ -78,6 +103,7 @@ class Terminal {
                          bold(": " + printable(title_of(finding))));
     if (finding.location)
       text_ += fmt::format("  --> {}\n", printable(describe(*finding.location, recording)));
+    if (!finding.ignore_reason.empty()) text_ += wrap("   reason: ", finding.ignore_reason);
   }
 
   void add_details(const Finding& finding) {
@@ -109,8 +135,9 @@ class Terminal {
 
 }  // namespace
 
-std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width) {
-  return Terminal(colour, width).render(diagnosis);
+std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width,
+                            Source source) {
+  return Terminal(colour, width).render(diagnosis, source);
 }
 
 std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width) {

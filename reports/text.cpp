@@ -13,7 +13,7 @@
 namespace bwprobe::reports {
 namespace {
 
-constexpr std::size_t kMostNumbers = 12;
+constexpr std::size_t kMostFalseNumbers = 100;
 constexpr std::size_t kLongestOutputLine = 48;
 constexpr double kTracingWorthSaying = 0.05;
 
@@ -133,16 +133,17 @@ std::vector<std::string> draw(const WarpPicture& picture) {
   return lines;
 }
 
-Table number_table(const Diagnosis& diagnosis) {
+Table number_table(const Diagnosis& diagnosis, std::size_t most) {
   Table table{{{"output", false}, {"printed"}, {"true"}, {"verdict", false}}};
   // The false ones get the room first; the order stays as printed.
-  std::size_t room_for_correct =
-      kMostNumbers -
-      std::min<std::size_t>(
-          std::ranges::count(diagnosis.numbers, false, &CheckedNumber::is_correct), kMostNumbers);
+  std::size_t room_for_false = std::min<std::size_t>(
+      std::ranges::count(diagnosis.numbers, false, &CheckedNumber::is_correct),
+      std::max(most, kMostFalseNumbers));
+  std::size_t room_for_correct = most - std::min(room_for_false, most);
   for (const CheckedNumber& number : diagnosis.numbers) {
-    if (table.rows.size() == kMostNumbers || (number.is_correct && room_for_correct == 0)) continue;
-    if (number.is_correct) --room_for_correct;
+    std::size_t& room = number.is_correct ? room_for_correct : room_for_false;
+    if (room == 0) continue;
+    --room;
     const auto format = number.is_bandwidth ? format_bandwidth : format_time;
     table.rows.push_back({excerpt(number), format(number.printed_value),
                           cell(number.true_value, format), verdict_on(number)});

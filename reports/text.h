@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzers/diagnosis.h"
+#include "analyzers/summary/kernel_totals.h"
 #include "reports/layout.h"
 
 // Wording and tables that the formats of a diagnosis share.
@@ -32,12 +32,27 @@ std::string command_line(const Recording& recording);
 // Three lanes' bytes within their 32-byte sectors, and a caption.
 std::vector<std::string> draw(const WarpPicture& picture);
 
+inline constexpr const char* kAboutUnseenBytes =
+    "A + marks rows that also move bytes that cannot be seen, as through tensor maps.";
+
 // Whether the program has enough kernels for its step's account to say more than their table.
 bool leads_with_step(const Diagnosis& diagnosis);
 std::string describe(const StepAccount& step);
+// "Norm, backward", or its line.
+std::string describe(const StepRow& row, const Recording& recording);
 Table step_table(const Diagnosis& diagnosis);
 
+// With its operation first, if it is a framework's.
+std::string name_of(const KernelRow& row);
 Table kernel_table(const Diagnosis& diagnosis);
-Table number_table(const Diagnosis& diagnosis);
+Table shape_table(const KernelTotal& kernel);
+
+// For a row whose source view has lines: a sentence on its limit, and the lines.
+std::string describe_source(const KernelRow& row);
+Table source_table(const KernelRow& row);
+
+inline constexpr std::size_t kFewNumbers = 12;
+// Correct figures fill up to `most` rows. False ones may go beyond.
+Table number_table(const Diagnosis& diagnosis, std::size_t most = kFewNumbers);
 
 }  // namespace bwprobe::reports

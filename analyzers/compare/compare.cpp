@@ -9,6 +9,8 @@
 #include "analyzers/compare/finding_changes.h"
 #include "analyzers/compare/headline.h"
 #include "analyzers/compare/pairing.h"
+#include "analyzers/compare/step_change.h"
+#include "analyzers/text/names.h"
 
 namespace bwprobe {
 namespace {
@@ -33,12 +35,6 @@ double noise_of(const KernelRow& before, const KernelRow& after) {
   return share * std::min(before.time, after.time) + kKernelNoiseNs;
 }
 
-Trend trend_of(double before, double after, double noise) {
-  return std::abs(after - before) <= noise ? Trend::kWithinNoise
-         : after > before                  ? Trend::kSlower
-                                           : Trend::kFaster;
-}
-
 std::vector<TimeChange> time_changes(const Comparison& comparison) {
   const TimeBreakdown& before = comparison.before.diagnosis.time;
   const TimeBreakdown& after = comparison.after.diagnosis.time;
@@ -48,9 +44,7 @@ std::vector<TimeChange> time_changes(const Comparison& comparison) {
     kernel_noise += noise_of(*change.before, *change.after) *
                     static_cast<double>(std::min(change.before->launches, change.after->launches));
   }
-  const HostNoise noise = comparison.before.diagnosis.work == comparison.after.diagnosis.work
-                              ? kWithSameWork
-                              : kWithOtherWork;
+  const HostNoise noise = comparison.has_same_calls() ? kWithSameWork : kWithOtherWork;
   const double working = std::min(before.total() - before.start_up, after.total() - after.start_up);
   const auto on_host = [&](const char* part, double was, double is) {
     return TimeChange{part, was, is,
@@ -58,11 +52,16 @@ std::vector<TimeChange> time_changes(const Comparison& comparison) {
                                std::max({(noise.factor - 1) * std::min(was, is), noise.nanoseconds,
                                          kNoticeableShare * working}))};
   };
+  // Those in the step are judged with it. The rest are mostly the program's setting up.
+  const bool has_step = std::ranges::any_of(
+      std::array{&comparison.before, &comparison.after},
+      [](const Side* side) { return side->diagnosis.step && side->diagnosis.step->matters(); });
   return {{"kernels", before.kernels, after.kernels,
            trend_of(before.kernels, after.kernels, kernel_noise)},
           on_host("copies", before.copies, after.copies),
           on_host("allocation", before.allocation, after.allocation),
-          on_host("gaps", before.idle, after.idle),
+          has_step ? TimeChange{"gaps", before.idle, after.idle}
+                   : on_host("gaps", before.idle, after.idle),
           {"start-up", before.start_up, after.start_up}};
 }
 
@@ -72,21 +71,12 @@ Sight views_in(const Side& side) {
   return sight;
 }
 
-// An interpreter's name says less than its script's.
-std::string program_of(const Side& side) {
-  const std::vector<std::string>& command = side.diagnosis.recording.command;
-  if (command.empty()) return "";
-  const auto script =
-      std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
-  const std::string& path = script == command.end() ? command[0] : *script;
-  return path.substr(path.rfind('/') + 1);
-}
-
 bool may_be_unrelated(const Comparison& comparison) {
   const auto is_known_pair = [](const KernelChange& change) {
     return change.pairing == Pairing::kByName || change.pairing == Pairing::kByUser;
   };
-  return program_of(comparison.before) != program_of(comparison.after) &&
+  return program_name(comparison.before.diagnosis.recording.command) !=
+             program_name(comparison.after.diagnosis.recording.command) &&
          std::ranges::none_of(comparison.kernels, is_known_pair);
 }
 
@@ -115,7 +105,8 @@ std::vector<std::string> warnings_on(const Comparison& comparison) {
   if (may_be_unrelated(comparison)) {
     warnings.push_back(
         fmt::format("{} and {} have no kernel's name in common, and may be unrelated programs.",
-                    program_of(before), program_of(after)));
+                    program_name(before.diagnosis.recording.command),
+                    program_name(after.diagnosis.recording.command)));
   }
   if (!before.diagnosis.kernels.empty() && !after.diagnosis.kernels.empty() &&
       views_in(before) != views_in(after)) {
@@ -148,6 +139,8 @@ Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs,
   if (is_unrelated) unpair(comparison.kernels);
   std::ranges::stable_sort(comparison.kernels, std::greater(),
                            [](const KernelChange& c) { return std::abs(c.time_added()); });
+  if (!is_unrelated)
+    comparison.step = compare_steps(comparison.before.diagnosis, comparison.after.diagnosis);
   comparison.time = time_changes(comparison);
   comparison.warnings = warnings_on(comparison);
 

@@ -12,12 +12,53 @@ namespace bwprobe {
 
 enum class Trend : std::uint8_t { kWithinNoise, kSlower, kFaster, kNotJudged };
 
+constexpr bool has_moved(Trend trend) { return trend == Trend::kSlower || trend == Trend::kFaster; }
+
+constexpr Trend trend_of(double before, double after, double noise) {
+  return after > before + noise   ? Trend::kSlower
+         : after < before - noise ? Trend::kFaster
+                                  : Trend::kWithinNoise;
+}
+
 // One part of the programs' time: "kernels", "copies", "allocation", "gaps" or "start-up".
 struct TimeChange {
   std::string part;
   double before = 0;
   double after = 0;
   Trend trend = Trend::kNotJudged;
+};
+
+// The figures of a step, or of all its repeats.
+struct StepFigures {
+  double time = 0;
+  double gpu_time = 0;  // Of its kernels, copies and memsets.
+  std::optional<double> bytes;
+  bool has_unseen_bytes = false;
+  std::uint64_t calls = 0;
+  double untimed_time = 0;  // Of `gpu_time`: what `time` leaves out, as the program's timer does.
+};
+
+// The work of one module, forward and backward, or of one line. A side is missing if it has none.
+struct PartChange {
+  std::string name;
+  std::optional<StepFigures> before;
+  std::optional<StepFigures> after;
+
+  [[nodiscard]] double time_added() const {
+    return (after ? after->gpu_time : 0) - (before ? before->gpu_time : 0);
+  }
+};
+
+struct StepChange {
+  // The two sides cut their work into steps differently, so the figures are of all the repeats.
+  bool is_of_whole_loop = false;
+  StepFigures before;
+  StepFigures after;
+  Trend trend = Trend::kNotJudged;
+  Trend gpu_trend = Trend::kNotJudged;
+  std::vector<PartChange> parts;  // The most time moved first.
+
+  [[nodiscard]] const char* noun() const { return is_of_whole_loop ? "loop" : "step"; }
 };
 
 enum class Pairing : std::uint8_t { kUnpaired, kByName, kByUser, kAsRenamed };
@@ -58,12 +99,20 @@ struct Side {
 struct Comparison {
   Side before;
   Side after;
-  std::string headline;               // One sentence: what changed, and why.
+  std::string headline;               // What changed, and why.
   std::vector<std::string> warnings;  // Sentences on why the two may not be comparable.
+  std::optional<StepChange> step;
   std::vector<TimeChange> time;
   std::vector<KernelChange> kernels;    // The most time moved first.
   std::vector<FindingChange> findings;  // By status, then in rank order.
 
+  // Whether the program made the same calls, and timed the same ones.
+  [[nodiscard]] bool has_same_calls() const {
+    const auto untimed = [](const Side& side) {
+      return side.diagnosis.step ? side.diagnosis.step->untimed_calls : 0;
+    };
+    return before.diagnosis.work == after.diagnosis.work && untimed(before) == untimed(after);
+  }
   [[nodiscard]] const TimeChange& kernel_time() const { return time.front(); }
 };
 

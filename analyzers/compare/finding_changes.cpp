@@ -14,7 +14,9 @@ constexpr double kMuchWorse = 1.5;
 class FindingComparer {
  public:
   explicit FindingComparer(const Comparison& comparison)
-      : before_(comparison.before.diagnosis), after_(comparison.after.diagnosis) {
+      : before_(comparison.before.diagnosis),
+        after_(comparison.after.diagnosis),
+        has_same_calls_(comparison.has_same_calls()) {
     for (const KernelChange& change : comparison.kernels) {
       if (change.before && change.after) new_name_of_[change.before->name] = change.after->name;
     }
@@ -35,7 +37,8 @@ class FindingComparer {
     Matcher<Finding> matcher{addresses_of(before_.findings), addresses_of(after_.findings)};
     const std::set<const Finding*> olds(matcher.before.begin(), matcher.before.end());
     const auto subject = [&](const Finding& f) {
-      return std::pair(f.id, kernel_of(f, olds.contains(&f)));
+      // A framework's few kernels serve all its modules.
+      return std::pair(f.id, f.module.empty() ? kernel_of(f, olds.contains(&f)) : f.module);
     };
     // Line numbers move with every edit above them; the line's text does not.
     const auto text = [](const Finding& f) { return f.location.value_or(Location{}).text; };
@@ -81,7 +84,7 @@ class FindingComparer {
   [[nodiscard]] bool is_about_the_same_work(const Finding& finding, bool is_old) const {
     return finding.gain && finding.severity != Severity::kError &&
            !altered_.contains(kernel_of(finding, is_old)) &&
-           (rules::kernel_rule(finding.id) != nullptr || before_.work == after_.work);
+           (rules::kernel_rule(finding.id) != nullptr || has_same_calls_);
   }
 
   void add_present(const Finding& finding, const Finding* was) {
@@ -107,6 +110,7 @@ class FindingComparer {
 
   const Diagnosis& before_;
   const Diagnosis& after_;
+  bool has_same_calls_;
   std::map<std::string, std::string> new_name_of_;
   std::set<std::string> altered_;
   std::map<std::string, Sight> old_sights_;
@@ -152,8 +156,7 @@ std::vector<FindingChange> compare_findings(const Comparison& comparison,
                                             const std::vector<Accepted>& accepted) {
   std::vector<FindingChange> changes = FindingComparer(comparison).compare();
   const auto mark_accepted = [&] {
-    for (FindingChange& change : changes)
-      change.finding.is_ignored = is_accepted(change.finding, accepted);
+    for (FindingChange& change : changes) mark_if_accepted(change.finding, accepted);
   };
   mark_accepted();
   add_count_regressions(comparison, changes);

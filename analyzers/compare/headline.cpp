@@ -1,20 +1,24 @@
 #include "analyzers/compare/headline.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
 #include "analyzers/compare/counts.h"
+#include "analyzers/compare/step_change.h"
 #include "analyzers/scope/scope.h"
 #include "analyzers/text/units.h"
 
 namespace bwprobe {
 namespace {
 
-bool has_moved(Trend trend) { return trend == Trend::kSlower || trend == Trend::kFaster; }
-
 std::string from_to(double before, double after) {
   return fmt::format("({} -> {})", format_time(before), format_time(after));
+}
+
+std::string pace_of(double before, double after) {
+  return format_factor(std::max(before, after) / std::min(before, after)) +
+         (after > before ? " slower" : " faster");
 }
 
 // Completes "the kernel is ...".
@@ -22,8 +26,7 @@ std::string pace_of(const KernelChange& change) {
   const double before = change.before->time;
   const double after = change.after->time;
   return fmt::format(
-      "{} {}{} {}", format_factor(std::max(before, after) / std::min(before, after)),
-      after > before ? "slower" : "faster",
+      "{}{} {}", pace_of(before, after),
       change.before->name == change.after->name ? "" : " than " + change.before->name,
       from_to(before, after));
 }
@@ -36,8 +39,7 @@ std::string shift_of(const TimeChange& change) {
 
 std::string place_of(const Finding& finding) {
   if (!finding.location || !finding.location->has_line()) return "";
-  const std::string& file = finding.location->file;
-  return fmt::format(" at {}:{}", file.substr(file.rfind('/') + 1), finding.location->line);
+  return fmt::format(" at {}:{}", base_name(finding.location->file), finding.location->line);
 }
 
 const TimeChange* largest_shift(const Comparison& comparison, std::optional<Trend> trend) {
@@ -108,30 +110,80 @@ const KernelChange* notable_kernel(const Comparison& comparison) {
   return nullptr;
 }
 
+bool is_news(const FindingChange& change, Status status) {
+  return change.status == status && change.finding.severity > Severity::kNote &&
+         (status == Status::kFixed || !change.finding.is_ignored);
+}
+
+// " Fixed: this; that.", or nothing.
+std::string findings_with(const Comparison& comparison, Status status, const char* heading) {
+  constexpr std::size_t kMostNamed = 3;
+  std::vector<std::string> titles;
+  for (const FindingChange& change : comparison.findings) {
+    const Finding& finding = change.finding;
+    // The user's line may only call the whole model.
+    if (is_news(change, status) && titles.size() < kMostNamed)
+      titles.push_back(finding.title + (finding.module.empty() ? place_of(finding) : ""));
+  }
+  return titles.empty() ? "" : fmt::format(" {}: {}.", heading, fmt::join(titles, "; "));
+}
+
+// A step of one launch is better told of by its kernel, unless a new finding would hide its gain.
+bool leads_with_step(const Comparison& comparison) {
+  if (!comparison.step || !has_moved(comparison.step->trend)) return false;
+  const StepChange& step = *comparison.step;
+  const bool hides_gain = step.trend == Trend::kFaster &&
+                          std::ranges::any_of(comparison.findings, [](const FindingChange& c) {
+                            return is_news(c, Status::kNew);
+                          });
+  return hides_gain || step.before.calls > 1 || step.after.calls > 1 ||
+         step.gpu_trend != step.trend || notable_kernel(comparison) == nullptr;
+}
+
+std::string about_step(const Comparison& comparison) {
+  const StepChange& step = *comparison.step;
+  return fmt::format("The {} is {} {}: {}.{}{}", step.noun(),
+                     pace_of(step.before.time, step.after.time),
+                     from_to(step.before.time, step.after.time), causes_of(step),
+                     findings_with(comparison, Status::kNew, "New"),
+                     findings_with(comparison, Status::kFixed, "Fixed"));
+}
+
 }  // namespace
 
 std::string headline_of(const Comparison& comparison) {
   const auto first = [&](Status status) -> const FindingChange* {
-    const auto found = std::ranges::find_if(comparison.findings, [&](const FindingChange& c) {
-      return c.status == status && c.finding.severity > Severity::kNote &&
-             (status == Status::kFixed || !c.finding.is_ignored);
-    });
+    const auto found = std::ranges::find_if(
+        comparison.findings, [&](const FindingChange& c) { return is_news(c, status); });
     return found == comparison.findings.end() ? nullptr : &*found;
   };
-  if (const FindingChange* change = first(Status::kNew)) return about_finding(comparison, *change);
-  if (const Recording& recording = comparison.after.diagnosis.recording; recording.failed())
+  const FindingChange* added = first(Status::kNew);
+  const Recording& recording = comparison.after.diagnosis.recording;
+  // After an error, the times mean little.
+  const bool has_error =
+      recording.failed() || (added != nullptr && added->finding.severity == Severity::kError);
+  if (!has_error && leads_with_step(comparison)) return about_step(comparison);
+  if (added != nullptr) return about_finding(comparison, *added);
+  if (recording.failed())
     return fmt::format("After the change, the program {}.", describe_ending(recording));
   if (const FindingChange* change = first(Status::kFixed))
     return about_finding(comparison, *change);
 
   const KernelChange* kernel = notable_kernel(comparison);
-  const TimeChange* shift = largest_shift(comparison, std::nullopt);
+  // Beside a steady step, the same copies and allocations that take longer are a noisy start.
+  const bool is_steady =
+      comparison.step && !has_moved(comparison.kernel_time().trend) && comparison.has_same_calls();
+  const TimeChange* shift = is_steady ? nullptr : largest_shift(comparison, std::nullopt);
   if (kernel != nullptr && (shift == nullptr || shift == &comparison.kernel_time()))
     return about_kernel(*kernel);
   if (shift != nullptr) return fmt::format("No new finding, but {}.", shift_of(*shift));
-  return first(Status::kNotRechecked) != nullptr
-             ? "The times are within the noise, but earlier findings could not be checked again."
-             : "No change: the times are within the noise, and no warning is new or fixed.";
+  if (first(Status::kNotRechecked) != nullptr)
+    return "The times are within the noise, but earlier findings could not be checked again.";
+  const std::optional<StepChange>& step = comparison.step;
+  return fmt::format("No change: {}, and no warning is new or fixed.",
+                     step ? fmt::format("the {}'s time is within the noise {}", step->noun(),
+                                        from_to(step->before.time, step->after.time))
+                          : "the times are within the noise");
 }
 
 }  // namespace bwprobe

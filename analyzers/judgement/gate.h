@@ -12,12 +12,16 @@ namespace bwprobe {
 // A finding that the user accepts.
 struct Accepted {
   std::string id;
-  std::string kernel;  // Empty for every kernel, and for findings about none.
+  std::string kernel;  // Or a module's class. Empty for all, and for findings about none.
+  std::string reason;
+  std::string origin;  // "bwprobe.toml:3"; empty for a flag.
 
   [[nodiscard]] bool covers(const Finding& finding) const;
 };
 
 bool is_accepted(const Finding& finding, const std::vector<Accepted>& accepted);
+// Says in the finding whether it is, and why.
+void mark_if_accepted(Finding& finding, const std::vector<Accepted>& accepted);
 
 inline bool trips_gate(const Finding& finding, Severity least) {
   return finding.severity >= least && !finding.is_ignored;

@@ -12,8 +12,6 @@ namespace {
 
 using rules::Cause;
 
-// Less than this is lost in the cost of launching.
-constexpr double kLeastSavedNs = 3000;
 // How much of the best gain, as a logarithm, an earlier rule must explain to be preferred.
 constexpr double kExplainsMost = 0.6;
 constexpr double kNoGain = 1.01;
@@ -43,7 +41,8 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
     std::optional<Cause> cause = rule.check(kernel);
     if (!cause) continue;
     cause->finding.id = rule.id;
-    cause->finding.gain = {kernel.time, time_after(kernel, rule.lowers, cause->relief)};
+    cause->finding.gain = {kernel.time, time_after(kernel, rule.lowers, cause->relief),
+                           Gain::Of::kLaunch};
     if (cause->finding.gain->factor() < cause->least_gain) continue;
     if (misses_the_limit(kernel, rule, *cause->finding.gain)) continue;
     if (rule.fix_in_triton != nullptr && is_triton(kernel)) cause->finding.fix = rule.fix_in_triton;

@@ -2,9 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "analyzers/rules/registry.h"
 #include "analyzers/text/units.h"
-#include "capture/library_code.h"
 
 namespace bwprobe {
 namespace {
@@ -65,48 +63,26 @@ std::string why_limit(const KernelProfile& kernel) {
   return text + '.';
 }
 
-// "line 9 (61%), line 12 (20%)". Lines of another file than the kernel's have its name.
-std::string largest_shares(const KernelProfile& kernel,
-                           const std::map<std::pair<std::string, std::uint32_t>, double>& by_line) {
+// Ends in "line 9 (61%), line 12 (20%)". Lines of another file than the kernel's have its name.
+std::string costliest_lines(const KernelRow& row) {
   constexpr std::size_t kMostLines = 3;
   constexpr double kShareWorthNaming = 0.1;
-  std::vector<std::pair<double, std::pair<std::string, std::uint32_t>>> lines;
-  double total = 0;
-  for (const auto& [line, cost] : by_line) {
-    total += cost;
-    if (line.second != 0 && cost > 0) lines.emplace_back(cost, line);
-  }
-  std::ranges::stable_sort(lines, std::greater(), [](const auto& entry) { return entry.first; });
-  const std::string home = kernel.location().value_or(Location{}).file;
+  std::vector<LineCost> lines = row.source.lines;
+  std::erase_if(lines, [](const LineCost& line) {
+    return !line.location.has_line() || line.share_of_limit.value_or(0) <= 0;
+  });
+  if (lines.empty()) return "";
+  std::ranges::stable_sort(lines, std::greater(), &LineCost::share_of_limit);
+  const std::string home = row.location.value_or(Location{}).file;
   std::vector<std::string> named;
-  for (const auto& [cost, line] : lines) {
-    if (named.size() == kMostLines || (!named.empty() && cost < kShareWorthNaming * total)) break;
-    const auto& [file, number] = line;
-    named.push_back(fmt::format("{}{} ({})",
-                                file == home ? "line " : file.substr(file.rfind('/') + 1) + ':',
-                                number, format_percent(cost / total)));
+  for (const LineCost& line : lines) {
+    if (named.size() == kMostLines || (!named.empty() && *line.share_of_limit < kShareWorthNaming))
+      break;
+    const std::string& file = line.location.file;
+    named.push_back(fmt::format("{}{} ({})", file == home ? "line " : base_name(file) + ':',
+                                line.location.line, format_percent(*line.share_of_limit)));
   }
-  return fmt::format("{}", fmt::join(named, ", "));
-}
-
-// By their instructions where those are the limit, and otherwise by their passes through L1.
-std::string costliest_lines(const KernelProfile& kernel) {
-  const bool by_instructions = kArithmetic.has(kernel.costs.limit());
-  std::map<std::pair<std::string, std::uint32_t>, double> by_line;
-  if (!by_instructions) {
-    for (const InstructionStats& stats : kernel.instructions) {
-      const Location& at = stats.instruction->location;
-      by_line[{at.file, is_library_source(at.file) ? 0 : at.line}] +=
-          std::max(stats.requests, stats.global.sectors / 4 + stats.shared.wavefronts);
-    }
-  } else if (kernel.group->lines != nullptr) {
-    for (const LineCount& line : kernel.group->lines->lines)
-      by_line[{line.location.file, line.location.line}] += static_cast<double>(line.instructions);
-  }
-  const std::string lines = largest_shares(kernel, by_line);
-  return lines.empty() ? ""
-                       : fmt::format(" Its {} come most from {}.",
-                                     by_instructions ? "instructions" : "memory accesses", lines);
+  return fmt::format(" Its {} come most from {}.", row.source.measure, fmt::join(named, ", "));
 }
 
 bool needs_evidence(const KernelProfile& kernel, const KernelRow& row) {
@@ -153,7 +129,7 @@ std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Fi
 std::optional<double> lost_share(const KernelProfile& kernel, const KernelRow& row,
                                  const Finding* cause) {
   if (row.verdict == Verdict::kSlow) {
-    const bool is_of_a_launch = cause->gain && rules::kernel_rule(cause->id) != nullptr;
+    const bool is_of_a_launch = cause->gain && cause->gain->of == Gain::Of::kLaunch;
     return is_of_a_launch ? std::optional(1 - 1 / cause->gain->factor()) : std::nullopt;
   }
   if (row.verdict == Verdict::kAtCeiling || row.verdict == Verdict::kNearCeiling) return 0;
@@ -171,7 +147,10 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
                  KernelRow& row) {
   std::tie(row.verdict, row.verdict_text) = verdict_on(kernel, cause);
   if (row.verdict == Verdict::kSlow) row.finding_id = cause->id;
-  if (kernel.traffic && is_limit_known(kernel)) row.limit = names_of(kernel.costs.limit()).id;
+  if (kernel.traffic && is_limit_known(kernel)) {
+    row.limit = names_of(kernel.costs.limit()).id;
+    row.limit_text = names_of(kernel.costs.limit()).words;
+  }
   if (const auto lost = lost_share(kernel, row, cause)) row.lost_time = *lost * row.total_time;
   const Sweep* sweep = scope.sweep_of(kernel);
   row.has_best_block = sweep != nullptr && sweep->fastest == &kernel;
@@ -180,7 +159,7 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
   if (kernel.library.empty() && needs_evidence(kernel, row) && matters) {
     row.evidence = fmt::format("It reaches {} of its ceiling, and no rule has a fix. {}{}",
                                format_percent(row.share_of_ceiling().value_or(0)),
-                               why_limit(kernel), costliest_lines(kernel));
+                               why_limit(kernel), costliest_lines(row));
   }
 }
 

@@ -25,6 +25,9 @@ inline constexpr double kSaturated = 0.6;
 // Starting and draining the GPU, which even an empty kernel's time includes.
 inline constexpr double kRampNs = 1500;
 
+// A gain of less than this is lost in the cost of launching.
+inline constexpr double kLeastSavedNs = 2 * kRampNs;
+
 // Below this, the ramp is too much of a launch for its bandwidth to be judged.
 inline constexpr double kTooShortNs = 4 * kRampNs;
 

@@ -4,24 +4,19 @@
 
 #include <utility>
 
+#include "capture/library_code.h"
+
 namespace bwprobe::rules {
 namespace {
 
 constexpr double kShareWorthANote = 0.02;
 constexpr double kShareWorthAWarning = 0.04;
-constexpr double kLeastSavedNs = 3000;
 
 // The model's line, where the user's only calls the model. Backward's lines are too unsure.
 const Location* innermost_line(const Origin& origin) {
   if (origin.is_backward) return nullptr;
   if (origin.model.has_line()) return &origin.model;
   return origin.line && origin.line->has_line() ? &*origin.line : nullptr;
-}
-
-std::string path_in_package(const std::string& file) {
-  constexpr std::string_view kPackages = "-packages/";
-  const std::size_t at = file.rfind(kPackages);
-  return at == std::string::npos ? file : file.substr(at + kPackages.size());
 }
 
 // "mul, add (model.py:12), sum (line 13)".
@@ -43,7 +38,7 @@ std::string describe(const Step& step, const std::vector<std::size_t>& sequence)
     if (line == nullptr || is_on_line(end)) continue;
     part += std::exchange(named_file, line->file) == line->file
                 ? fmt::format(" (line {})", line->line)
-                : fmt::format(" ({}:{})", line->file.substr(line->file.rfind('/') + 1), line->line);
+                : fmt::format(" ({}:{})", base_name(line->file), line->line);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -61,11 +56,12 @@ void Avoidable::add(const Step& step, const Chain& chain) {
   time_around += chain.time;
   is_certain = is_certain && chain.is_certain;
   sequences.push_back(chain.members);
+  spared_reads.insert(spared_reads.end(), chain.spared_reads.begin(), chain.spared_reads.end());
 }
 
 std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
                                std::string_view fault) {
-  Lead lead;
+  Lead lead{.spared_reads = avoidable.spared_reads};
   double saved = 0;
   for (const auto& [place, time] : avoidable.saved) {
     lead.saves[step.work[place].work] = time;
@@ -96,7 +92,7 @@ std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
       .location = origin.line,
       .evidence = {fmt::format("Your {} step loses {}{}.", format_time(before), format_time(saved),
                                where)},
-      .gain = Gain{before, before - saved},
+      .gain = Gain{before, before - saved, Gain::Of::kStep},
       .time_saved = saved * static_cast<double>(step.repeats.count()),
       .measurements = {{"step_seconds", before / 1e9},
                        {"saved_seconds", saved / 1e9},
@@ -121,7 +117,8 @@ void add_sequences(const Step& step, const Avoidable& avoidable, Finding& findin
   const Origin& origin = step.work[avoidable.saved.begin()->first].origin;
   if (const Location& line = origin.model; line.has_line()) {
     finding.evidence.push_back(fmt::format("In the model, it begins at {}:{}: {}",
-                                           path_in_package(line.file), line.line, line.text));
+                                           path_in_package(line.file).value_or(line.file),
+                                           line.line, line.text));
   }
 }
 

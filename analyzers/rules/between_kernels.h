@@ -16,6 +16,7 @@ struct Avoidable {
   double bytes = 0;
   double time_around = 0;                           // Of that work, with the work that it serves.
   std::vector<std::vector<std::size_t>> sequences;  // The places to name, for each instance.
+  std::vector<const Read*> spared_reads;
   bool is_certain = true;
 
   void add(const Step& step, const Chain& chain);

@@ -32,7 +32,7 @@ std::vector<Lead> debug_build(const Scope& scope) {
   constexpr double kMostThatMemoryExplains = 20;
   if (main.traffic && main.time > main.memory_floor &&
       main.time < kMostThatMemoryExplains * main.memory_floor) {
-    finding.gain = {main.time, main.memory_floor};
+    finding.gain = {main.time, main.memory_floor, Gain::Of::kLaunch};
     finding.time_saved =
         (main.time - main.memory_floor) * static_cast<double>(main.group->launches);
   }

@@ -23,6 +23,7 @@ struct Copies {
     for (const std::size_t place : copies) {
       avoidable.saved[place] = step.work[place].time;
       avoidable.bytes += step.flow->nodes[place].moved();
+      std::ranges::copy(step.flow->nodes[place].reads, std::back_inserter(avoidable.spared_reads));
       taken.insert(step.work[place].work);
     }
     for (const std::size_t place : sequence) avoidable.time_around += step.at(place).time;
@@ -149,10 +150,7 @@ std::vector<Lead> needless_copy(const Scope& scope) {
   for (std::size_t first = 0, end = 0; first < step->work.size(); first = end) {
     for (; end < step->work.size() && is_same_call(step->work[first], step->work[end]); ++end) {
       const StepWork& work = step->work[end];
-      const auto transfers = work.work->transfers(*step->timeline().process);
-      if (work.is_timed && !work.origin.is_backward && transfers.size() == 1 &&
-          transfers[0].kind == TransferKind::kOnDevice &&
-          step->flow->nodes[end].seen->is_transfer())
+      if (work.is_timed && !work.origin.is_backward && step->copies_on_gpu(end))
         judge_memcpy(*step, end, copies);
     }
     judge_call(*step, first, end, copies);

@@ -10,6 +10,10 @@
 #include "analyzers/scope/scope.h"
 #include "analyzers/text/units.h"
 
+namespace bwprobe {
+struct Read;
+}
+
 namespace bwprobe::rules {
 
 // Host time that is less of a hot region than this is not worth a finding.
@@ -27,8 +31,9 @@ struct Lead {
   std::vector<Correction> corrections;
   std::vector<const KernelProfile*> explains;  // These get no cause of their own.
   std::vector<const SpanFacts*>
-      explained_spans;                  // Their figures are true, and need no other cause.
-  std::map<const Work*, double> saves;  // Nanoseconds of each step.
+      explained_spans;                    // Their figures are true, and need no other cause.
+  std::map<const Work*, double> saves;    // Nanoseconds of each step.
+  std::vector<const Read*> spared_reads;  // Those that its fix does away with.
 };
 
 // What may be slowing one kernel down.

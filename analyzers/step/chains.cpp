@@ -1,5 +1,7 @@
 #include "analyzers/step/chains.h"
 
+#include <numeric>
+
 #include "analyzers/step/runs.h"
 
 namespace bwprobe {
@@ -44,8 +46,24 @@ double bytes_to_keep(const Value& value, const std::vector<std::size_t>& members
   return std::clamp(bytes - temporary + distinct_bytes(outside), 0.0, bytes);
 }
 
+std::vector<const Read*> spared_reads(const Flow& flow, const std::vector<std::size_t>& members) {
+  std::vector<const Read*> spared;
+  std::map<const Value*, Slice> on_chip;
+  for (const std::size_t place : members) {
+    for (const Read* read : flow.nodes[place].reads) {
+      const auto [entry, is_first] = on_chip.try_emplace(read->value, read->slice);
+      Slice& held = entry->second;
+      const std::uint64_t middle = std::midpoint(read->slice.start, read->slice.end);
+      if (!is_first && held.start <= middle && middle < held.end) spared.push_back(read);
+      held = {std::min(held.start, read->slice.start), std::max(held.end, read->slice.end)};
+    }
+    for (const Value* value : flow.nodes[place].values) on_chip[value] = value->slice;
+  }
+  return spared;
+}
+
 Chain measure(const Step& step, const std::vector<std::size_t>& members) {
-  Chain chain{members};
+  Chain chain{.members = members, .spared_reads = spared_reads(*step.flow, members)};
   std::vector<Slice> inputs;
   double kept = 0;
   double arithmetic = 0;

@@ -14,6 +14,7 @@ struct Chain {
   double moved = 0;   // Bytes.
   double needed = 0;  // Those that come from other work, or that other work may read.
   double fused_time = 0;
+  std::vector<const Read*> spared_reads;  // Of what a member has written or read already.
   bool is_certain = true;  // Otherwise it holds only if each row's sum serves that row alone.
 };
 

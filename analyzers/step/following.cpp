@@ -51,8 +51,8 @@ std::vector<Launch> launches_of(const Repeats& repeats) {
 
 bool is_same_work(const Process& process, const Work& work, const FollowedWork& bytes) {
   if (!bytes.is_transfer()) return true;
-  if (work.kernel_count > 0 || bytes.written.size() != 1) return false;
-  return work.transfer_count == 1 && work.transfers(process)[0].bytes == bytes.written[0].bytes;
+  return work.transfer_count == 1 && bytes.written.size() == 1 &&
+         work.transfers(process)[0].bytes == bytes.written[0].bytes;
 }
 
 }  // namespace

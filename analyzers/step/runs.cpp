@@ -24,8 +24,7 @@ bool streams(const Step& step, std::size_t place) {
   const StepWork& one = step.work[place];
   const Flow::Node& node = step.flow->nodes[place];
   // Autograd copies a gradient before it changes it.
-  if (one.kernel == nullptr)
-    return one.origin.is_backward && node.read > 0 && one.operation == "memcpy";
+  if (one.kernel == nullptr) return one.origin.is_backward && step.copies_on_gpu(place);
   if (!node.is_seen() || !one.kernel->has_own_time) return false;
   const bool is_own = one.kernel->library.empty();
   if (is_own && node.seen->arguments != one.work->call->amount) return false;

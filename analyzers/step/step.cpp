@@ -9,13 +9,20 @@ namespace {
 
 constexpr std::size_t kMostStepsAveraged = 32;
 
+struct Typical {
+  double median;
+  double spread;
+};
+
 template <class Measure>
-double median_over_steps(std::size_t first, std::size_t end, Measure measure) {
+Typical over_steps(std::size_t first, std::size_t end, Measure measure) {
   std::vector<double> values;
   for (std::size_t i = first; i < end && values.size() < kMostStepsAveraged; ++i)
     values.push_back(measure(i));
   std::ranges::sort(values);
-  return values[(values.size() - 1) / 2];
+  const double median = values[(values.size() - 1) / 2];
+  const std::size_t quarter = values.size() / 4;
+  return {median, (values.rbegin()[quarter] - values[quarter]) / std::max(median, 1.0)};
 }
 
 IntervalSet printed_spans(const Scope& scope, const SpanIndex& index) {
@@ -43,28 +50,40 @@ std::uint64_t size_of(const Process& process, const Work& work) {
                                : work.transfers(process)[0].bytes;
 }
 
-double time_of(const Step& step) {
-  const Repeats& repeats = step.repeats;
-  double timed = 0;
-  for (const StepWork& one : step.work) timed += one.is_timed ? one.time : 0;
-  if (timed > 0 && !std::ranges::all_of(step.work, &StepWork::is_timed)) return timed;
-  const TracingDelay& delay = step.timeline().tracing_delay;
+// In a sweep over sizes, only the first warm step has the bytes that were followed.
+double gpu_time_in(const Repeats& repeats, std::size_t number, std::size_t place) {
+  const Process& process = *repeats.timeline().process;
+  const Work& alike = *repeats.step(number)[place];
+  const Work& warm = *repeats.step(repeats.first_warm)[place];
+  return gpu_time_of(size_of(process, alike) == size_of(process, warm) ? alike : warm);
+}
+
+Typical time_of_timed_part(const Step& step) {
+  return over_steps(step.repeats.first_warm, step.repeats.count(), [&](std::size_t number) {
+    double timed = 0;
+    for (std::size_t place = 0; place < step.work.size(); ++place)
+      timed += step.work[place].is_timed ? gpu_time_in(step.repeats, number, place) : 0;
+    return timed;
+  });
+}
+
+// From the end of each step to the end of the next.
+Typical period_of(const Repeats& repeats) {
+  const TracingDelay& delay = repeats.timeline().tracing_delay;
   const auto sizes_of = [&](std::size_t number) {
     std::uint64_t sum = 0;
-    for (const Work* work : repeats.step(number)) sum += size_of(*step.timeline().process, *work);
+    for (const Work* work : repeats.step(number))
+      sum += size_of(*repeats.timeline().process, *work);
     return sum;
   };
   const std::uint64_t size = sizes_of(repeats.first_warm);
-  // From the end of each step to the end of the next.
-  const double period =
-      median_over_steps(repeats.first_warm + 1, repeats.count(), [&](std::size_t number) {
-        const std::size_t i = sizes_of(number) == size ? number : repeats.first_warm + 1;
-        const Work& from = *repeats.step(i - 1).back();
-        const Work& to = *repeats.step(i).back();
-        const auto traced = static_cast<double>(to.gpu_end - from.gpu_end);
-        return std::max(traced - (delay.on_gpu(*to.call) - delay.on_gpu(*from.call)), traced / 2);
-      });
-  return std::max(period, 1.0);
+  return over_steps(repeats.first_warm + 1, repeats.count(), [&](std::size_t number) {
+    const std::size_t i = sizes_of(number) == size ? number : repeats.first_warm + 1;
+    const Work& from = *repeats.step(i - 1).back();
+    const Work& to = *repeats.step(i).back();
+    const auto traced = static_cast<double>(to.gpu_end - from.gpu_end);
+    return std::max(traced - (delay.on_gpu(*to.call) - delay.on_gpu(*from.call)), traced / 2);
+  });
 }
 
 double share_of(const Scope& scope, const Repeats& repeats) {
@@ -93,11 +112,9 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
     const bool is_kernel = work->call->kind != CallKind::kGraphLaunch && work->kernel_count > 0;
     StepWork& one = step->work.emplace_back(
         StepWork{work, is_kernel ? &index.profile_of(work->first_kernel) : nullptr});
-    one.time = median_over_steps(repeats.first_warm, repeats.count(), [&](std::size_t i) {
-      // In a sweep over sizes, only this step has the bytes that were followed.
-      const Work& alike = *repeats.step(i)[place];
-      return gpu_time_of(size_of(process, alike) == size_of(process, *work) ? alike : *work);
-    });
+    one.time = over_steps(repeats.first_warm, repeats.count(), [&](std::size_t number) {
+                 return gpu_time_in(repeats, number, place);
+               }).median;
     one.is_timed = printed.length() == 0 || printed.contains(work->call->start);
     // In the next step, where the start of a timer around the whole loop is past.
     const std::size_t again = (repeats.first_warm + 1) * repeats.length + place;
@@ -109,7 +126,11 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
     step->flow = follow_bytes(seen);
   std::vector<Origin> origins = origins_of(repeats, step->flow.get());
   for (std::size_t i = 0; i < origins.size(); ++i) step->work[i].origin = std::move(origins[i]);
-  step->time = time_of(*step);
+  step->is_partly_timed = std::ranges::any_of(step->work, &StepWork::is_timed) &&
+                          !std::ranges::all_of(step->work, &StepWork::is_timed);
+  const Typical time = step->is_partly_timed ? time_of_timed_part(*step) : period_of(repeats);
+  step->time = std::max(time.median, 1.0);
+  step->spread = time.spread;
   step->share = share_of(scope, repeats);
   return step;
 }

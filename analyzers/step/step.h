@@ -23,14 +23,22 @@ struct Step {
   [[nodiscard]] const Timeline& timeline() const { return repeats.timeline(); }
   // The work at a place in the flow, which goes on into the next step.
   [[nodiscard]] const StepWork& at(std::size_t place) const { return work[place % work.size()]; }
+  // Whether it is one copy within the GPU's memory, whose bytes were followed.
+  [[nodiscard]] bool copies_on_gpu(std::size_t place) const {
+    const auto transfers = work[place].work->transfers(*timeline().process);
+    return transfers.size() == 1 && transfers[0].kind == TransferKind::kOnDevice &&
+           flow->nodes[place].seen->is_transfer() && flow->nodes[place].read > 0;
+  }
   [[nodiscard]] CeilingModel ceilings() const {
     return timeline().ceilings(timeline().first_device());
   }
 
   Repeats repeats;
   std::vector<StepWork> work;
-  double time =
-      0;  // From one step to the next or, if only a part of it is timed, that of the part.
+  // From one step to the next or, if only a part of it is timed, that of the part.
+  double time = 0;
+  double spread = 0;  // The steps' interquartile range, as a share of `time`.
+  bool is_partly_timed = false;
   double share = 0;            // Of the GPU's time, over all the steps.
   std::unique_ptr<Flow> flow;  // Null if its bytes were not followed.
 };

@@ -1,6 +1,7 @@
 #include "analyzers/summary/kernel_rows.h"
 
 #include "analyzers/judgement/verdict.h"
+#include "analyzers/summary/source_view.h"
 #include "analyzers/text/operations.h"
 
 namespace bwprobe {
@@ -22,6 +23,7 @@ KernelCounts counts_of(const KernelProfile& kernel) {
     counts.requested_bytes += stats.global.bytes;
     counts.global_sectors += stats.global.sectors;
     counts.shared_wavefronts += stats.shared.wavefronts;
+    counts.bank_conflicts += stats.shared.conflicts;
     counts.active_lanes += stats.lanes;
     if (stats.is(Space::kGlobal)) counts.global_requests += stats.requests;
     if (stats.is(Space::kLocal)) counts.local_requests += stats.requests;
@@ -70,6 +72,7 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
     row.dram_bytes = *read + *written;
     row.dram_bandwidth = *row.dram_bytes / time;
   }
+  row.source = source_view_of(kernel);
   add_verdict(scope, kernel, cause, row);
   return row;
 }
@@ -91,6 +94,7 @@ std::vector<KernelRow> combined(std::vector<KernelRow> rows) {
       KernelRow& kept = distinct[entry->second];
       if (row.occupancy && !kept.occupancy) std::swap(kept, row);
       kept.first_launch = std::min(kept.first_launch, row.first_launch);
+      kept.findings.merge(row.findings);
       kept.launches += row.launches;
       if (kept.lost_time) *kept.lost_time *= 1 + row.total_time / std::max(kept.total_time, 1.0);
       kept.total_time += row.total_time;

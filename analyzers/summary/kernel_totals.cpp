@@ -1,6 +1,27 @@
 #include "analyzers/summary/kernel_totals.h"
 
 namespace bwprobe {
+namespace {
+
+std::optional<double> lost_time_of(const std::vector<const KernelRow*>& shapes) {
+  double sampled = 0;
+  double lost_in_sampled = 0;
+  for (const KernelRow* row : shapes) {
+    if (row->verdict == Verdict::kNotSampled) continue;
+    sampled += row->total_time;
+    lost_in_sampled += row->lost_time.value_or(0);
+  }
+  if (std::ranges::none_of(shapes, [](const KernelRow* row) { return row->lost_time.has_value(); }))
+    return std::nullopt;
+  double lost = lost_in_sampled;
+  for (const KernelRow* row : shapes) {
+    if (row->verdict == Verdict::kNotSampled)
+      lost += row->lost_time.value_or(row->total_time * lost_in_sampled / std::max(sampled, 1.0));
+  }
+  return lost;
+}
+
+}  // namespace
 
 std::vector<KernelTotal> kernel_totals(const std::vector<KernelRow>& rows) {
   std::vector<KernelTotal> totals;
@@ -19,13 +40,7 @@ std::vector<KernelTotal> kernel_totals(const std::vector<KernelRow>& rows) {
       return std::pair(!row->has_best_block, row->verdict == Verdict::kNotSampled);
     });
     total.share_of_kernel_time = total.total_time / std::max(kernel_time, 1.0);
-    double judged = 0;
-    double unsampled = 0;
-    for (const KernelRow* row : total.shapes) {
-      (row->verdict == Verdict::kNotSampled ? unsampled : judged) += row->total_time;
-      if (row->lost_time) total.lost_time = total.lost_time.value_or(0) + *row->lost_time;
-    }
-    if (total.lost_time) *total.lost_time *= 1 + unsampled / std::max(judged, 1.0);
+    total.lost_time = lost_time_of(total.shapes);
   }
   std::ranges::stable_sort(totals, std::greater(), &KernelTotal::total_time);
   return totals;

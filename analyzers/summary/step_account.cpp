@@ -1,6 +1,7 @@
 #include "analyzers/summary/step_account.h"
 
 #include "analyzers/step/step.h"
+#include "analyzers/summary/handovers.h"
 
 namespace bwprobe {
 namespace {
@@ -13,6 +14,21 @@ void total_operations(StepRow& row) {
                            [](const auto& entry) { return entry.second; });
 }
 
+std::optional<double> bytes_of(const Step& step) {
+  double bytes = 0;
+  for (std::size_t place = 0; place < step.work.size(); ++place) {
+    const StepWork& one = step.work[place];
+    if (step.flow) {
+      bytes += step.flow->nodes[place].moved();
+    } else if (one.kernel != nullptr && one.kernel->traffic) {
+      bytes += one.kernel->traffic->useful.total();
+    } else {
+      return std::nullopt;
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 std::optional<StepAccount> account_for_step(const Scope& scope,
@@ -20,13 +36,16 @@ std::optional<StepAccount> account_for_step(const Scope& scope,
   if (!scope.step) return std::nullopt;
   const Step& step = *scope.step;
   std::map<const Work*, double> saved;
+  std::set<const Read*> spared;
   for (const rules::Lead& lead : leads) {
-    if (lead.finding.is_certain && !scope.selection->accepts(lead.finding))
-      saved.insert(lead.saves.begin(), lead.saves.end());
+    if (!lead.finding.is_certain || scope.selection->accepts(lead.finding)) continue;
+    saved.insert(lead.saves.begin(), lead.saves.end());
+    spared.insert(lead.spared_reads.begin(), lead.spared_reads.end());
   }
 
-  StepAccount account{step.repeats.count(), step.time, step.share};
+  StepAccount account{step.repeats.count(), step.time, step.spread, step.share};
   std::map<std::pair<std::string, bool>, std::size_t> index_of;
+  std::vector<std::size_t> row_of_place;
   std::set<std::string_view> kernels;
   for (std::size_t place = 0; place < step.work.size(); ++place) {
     const StepWork& work = step.work[place];
@@ -34,9 +53,14 @@ std::optional<StepAccount> account_for_step(const Scope& scope,
     const auto [entry, is_new] =
         index_of.try_emplace({owner_of(origin), origin.is_backward}, account.rows.size());
     if (is_new)
-      account.rows.push_back({origin.module, origin.line, origin.model, origin.is_backward});
+      account.rows.push_back({origin.module, origin.line, origin.model, origin.is_backward, place});
+    row_of_place.push_back(entry->second);
     StepRow& row = account.rows[entry->second];
     ++row.calls;
+    if (step.is_partly_timed && !work.is_timed) {
+      ++account.untimed_calls;
+      account.untimed_time += work.time;
+    }
     row.time += work.time;
     row.avoidable_time += saved[work.work];
     row.operations.emplace_back(work.operation, work.time);
@@ -48,6 +72,14 @@ std::optional<StepAccount> account_for_step(const Scope& scope,
   account.kernels = kernels.size();
   std::ranges::for_each(account.rows, total_operations);
   std::ranges::stable_sort(account.rows, std::greater(), &StepRow::time);
+  account.bytes = bytes_of(step);
+  if (!step.flow) return account;
+
+  std::vector<std::size_t> sorted_index(account.rows.size());
+  for (std::size_t i = 0; i < account.rows.size(); ++i)
+    sorted_index[row_of_place[account.rows[i].first_place]] = i;
+  for (std::size_t& row : row_of_place) row = sorted_index[row];
+  account.handovers = handovers_in(step, row_of_place, spared, saved);
   return account;
 }
 

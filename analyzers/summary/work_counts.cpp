@@ -7,7 +7,10 @@ void add_work(WorkCounts& counts, const Process& process, const Work& work) {
   if (work.is_launch()) ++counts.launches;
   if (work.call->kind == CallKind::kPrefetch) ++counts.prefetches;
   for (const Transfer& transfer : work.transfers(process)) {
-    if (!involves_host(transfer.kind)) continue;
+    if (!involves_host(transfer.kind)) {
+      ++counts.other_transfers;
+      continue;
+    }
     ++counts.copies;
     counts.copied_bytes += transfer.bytes;
     if (transfer.pageable) counts.pageable_bytes += transfer.bytes;
@@ -24,18 +27,23 @@ void add_call(WorkCounts& counts, CallKind kind) {
 WorkCounts count_work(const Scope& scope) {
   WorkCounts counts;
   for (const Timeline* timeline : scope.timelines) {
+    std::set<std::uint32_t> streams;
     auto next = timeline->work.begin();
     // A call that gives the GPU nothing to do is counted with the work before it.
     bool is_inside = scope.covers(*timeline, 0);
     for (const Call& call : timeline->process->calls) {
       if (next != timeline->work.end() && next->call == &call) {
         is_inside = scope.covers(*timeline, next->range);
-        if (is_inside) add_work(counts, *timeline->process, *next);
+        if (is_inside) {
+          add_work(counts, *timeline->process, *next);
+          streams.insert(call.stream);
+        }
         ++next;
       } else if (is_inside) {
         add_call(counts, call.kind);
       }
     }
+    counts.streams += streams.size();
   }
   return counts;
 }

@@ -158,4 +158,11 @@ bool is_called(const std::string& name, const std::string& given) {
                                            : bare_name(name) == bare_name(shorten(given)));
 }
 
+std::string program_name(const std::vector<std::string>& command) {
+  if (command.empty()) return "";
+  const auto script =
+      std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
+  return base_name(script == command.end() ? command[0] : *script);
+}
+
 }  // namespace bwprobe

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "capture/basics.h"
 
@@ -23,6 +24,11 @@ bool is_called(const std::string& name, const std::string& given);
 enum class Pointers : std::uint8_t { kRefused, kAllowed };
 // Whether the parameters are known, and are all of built-in types.
 bool takes_only_numbers(const std::string& demangled, Pointers pointers);
+
+inline std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// That of its script, since an interpreter's says less.
+std::string program_name(const std::vector<std::string>& command);
 
 inline bool is_python(const Location& location) { return location.file.ends_with(".py"); }
 

@@ -20,6 +20,12 @@ std::string format_number(double value) {
   return value >= 99.95 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
 }
 
+std::string format_quantity(double count) {
+  std::string text = with_unit(count, {"", "k", "M", "G", "T"});
+  std::erase(text, ' ');
+  return text;
+}
+
 std::string format_time(double nanoseconds) {
   return with_unit(nanoseconds, {"ns", "us", "ms", "s"});
 }

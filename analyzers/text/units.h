@@ -10,6 +10,7 @@
 namespace bwprobe {
 
 std::string format_number(double value);
+std::string format_quantity(double count);  // "950", "16.8M".
 std::string format_time(double nanoseconds);
 std::string format_bytes(double bytes);  // Decimal units: a GB is 10^9 bytes.
 std::string format_bandwidth(double gigabytes_per_second);

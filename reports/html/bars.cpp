@@ -5,9 +5,6 @@
 namespace bwprobe::reports::html {
 namespace {
 
-constexpr std::size_t kOpenKernels = 6;
-constexpr std::size_t kMostKernels = 500;
-
 const char* tone_of(Verdict verdict) {
   if (verdict == Verdict::kAtCeiling || verdict == Verdict::kNearCeiling) return "good";
   return verdict == Verdict::kSlow || verdict == Verdict::kSlowUnexplained ? "warning" : "plain";
@@ -30,33 +27,15 @@ Markup time_bars(const LabelledTime& first, const LabelledTime& second) {
   return markup("<div class='times'>\n{}</div>\n", bars);
 }
 
-Markup ceiling_bar(const Markup& label, const KernelRow& row) {
+Markup ceiling_bar(const Markup& label, const KernelRow& row, std::string_view tone) {
   const std::optional<double> share = row.share_of_ceiling();
   const Markup reach =
       share ? markup("<b>{}{}</b> {} of {}", row.is_derived ? "~" : "", format_percent(*share),
                      format_number(*row.bandwidth), format_bandwidth(*row.ceiling))
             : markup("bandwidth unknown");
   return markup("<div class='ceiling'>{}</div>",
-                bar(label, share.value_or(0), tone_of(row.verdict),
+                bar(label, share.value_or(0), tone.empty() ? tone_of(row.verdict) : tone,
                     markup("{}<small>{}</small>", reach, row.verdict_text)));
-}
-
-Markup ceiling_chart(const std::vector<KernelRow>& kernels) {
-  if (kernels.empty()) return {};
-  const std::size_t shown = std::min(kernels.size(), kMostKernels);
-  Markup first;
-  Markup rest;
-  for (std::size_t i = 0; i < shown; ++i) {
-    const KernelRow& row = kernels[i];
-    Markup& part = i < kOpenKernels ? first : rest;
-    part += ceiling_bar(markup("<code title='{}'>{}</code><small>{} of {}{}</small>", row.full_name,
-                               row.name, format_count(row.launches, "launch"),
-                               format_time(row.time), row.range.empty() ? "" : " in " + row.range),
-                        row);
-    if (!row.evidence.empty()) part += markup("<p class='aside'>{}</p>\n", row.evidence);
-  }
-  return first + folded(format_count(shown - std::min(shown, kOpenKernels), "more kernel"), rest) +
-         left_out(kernels.size(), shown, "kernel", "json");
 }
 
 }  // namespace bwprobe::reports::html

@@ -16,8 +16,7 @@ struct LabelledTime {
 };
 Markup time_bars(const LabelledTime& first, const LabelledTime& second);
 
-// A kernel's bandwidth, where the full length is its ceiling.
-Markup ceiling_bar(const Markup& label, const KernelRow& row);
-Markup ceiling_chart(const std::vector<KernelRow>& kernels);
+// A kernel's bandwidth, where the full length is its ceiling. An empty `tone` follows its verdict.
+Markup ceiling_bar(const Markup& label, const KernelRow& row, std::string_view tone = "");
 
 }  // namespace bwprobe::reports::html

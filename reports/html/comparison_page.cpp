@@ -12,14 +12,14 @@ const char* tone_of(Trend trend) {
   return trend == Trend::kSlower ? "warning" : trend == Trend::kFaster ? "good" : "plain";
 }
 
-// The level of the worst new finding; without one, good if a finding was fixed.
+// The level of the worst new finding; without one, good if a finding was fixed; else the step's.
 const char* tone_of(const Comparison& comparison) {
   for (const auto& [finding, status] : comparison.findings) {
     if (finding.is_ignored) continue;
     if (status == Status::kNew) return level_of(finding);
     if (status == Status::kFixed && comparison.warnings.empty()) return "good";
   }
-  return "plain";
+  return comparison.step && comparison.warnings.empty() ? tone_of(comparison.step->trend) : "plain";
 }
 
 Markup verdict(const Comparison& comparison) {
@@ -38,7 +38,7 @@ Markup kernel_card(const KernelChange& change) {
   const KernelRow& before = *change.before;
   const KernelRow& after = *change.after;
   const Markup maps =
-      before.picture && after.picture
+      before.picture && after.picture && *before.picture != *after.picture
           ? warp_maps("Before, as measured", *before.picture, "After, as measured", *after.picture)
           : Markup{};
   return markup("<div class='card'><h3><code>{}</code></h3>\n{}{}{}{}{}</div>\n", name_of(change),
@@ -56,7 +56,7 @@ Markup findings(const Comparison& comparison, Status status, const std::string& 
     if (change.status != status || ++count > kMostFindings) continue;
     cards += finding_card(change.finding, recording_of(change, comparison),
                           change.is_from_before() ? "" : link_base,
-                          status == Status::kNew && count <= kOpenFindings);
+                          {.is_open = status <= Status::kFixed && count <= kOpenFindings});
   }
   return section(fmt::format("Findings: {}", name_of(status)),
                  cards + left_out(count, kMostFindings, "finding", "json"));
@@ -70,15 +70,23 @@ std::string html_comparison(const Comparison& comparison, const std::string& lin
   html::Markup details;
   for (const KernelChange* change : kernels_in_detail(comparison))
     details += html::kernel_card(*change);
-  html::Markup body = html::verdict(comparison) +
-                      section("Where the time moved", html::table(time_table(comparison))) +
-                      section("Kernels", html::table(kernel_table(comparison)) + details);
-  for (const Status status :
-       {Status::kNew, Status::kFixed, Status::kUnchanged, Status::kNotRechecked}) {
-    body += html::findings(comparison, status, link_base);
+  const auto findings = [&](Status status) {
+    return html::findings(comparison, status, link_base);
+  };
+  html::Markup body = html::verdict(comparison);
+  if (comparison.step) {
+    body += section(
+        fmt::format("The {}", comparison.step->noun()),
+        html::table(step_table(*comparison.step)) + html::table(part_table(*comparison.step)));
   }
-  body += section("Not checked", html::gap_list(gaps_of(comparison)));
-  return html::page(comparison.headline, body).source;
+  body += findings(Status::kNew) + findings(Status::kFixed) +
+          section("Kernels", html::table(kernel_table(comparison)) + details) +
+          section("Where the time moved", html::table(time_table(comparison))) +
+          findings(Status::kUnchanged) + findings(Status::kNotRechecked) +
+          section("Not checked", html::gap_list(gaps_of(comparison)));
+  const std::string title = fmt::format("{} against {}: {}", comparison.after.label,
+                                        comparison.before.label, summarize(comparison));
+  return html::page(title, body).source;
 }
 
 }  // namespace bwprobe::reports

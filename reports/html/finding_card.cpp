@@ -6,6 +6,17 @@
 #include "reports/links.h"
 
 namespace bwprobe::reports::html {
+namespace {
+
+const char* meaning_of(const Gain& gain) {
+  if (gain.of == Gain::Of::kLaunch) return "These are the times of one launch.";
+  if (gain.of == Gain::Of::kStep) return "These are the times of one step.";
+  return "These are the times of the loop or timed part that has this fault, less what tracing "
+         "added, "
+         "so a time that the program printed can differ.";
+}
+
+}  // namespace
 
 Markup place(const Location& location, const Recording& recording, const std::string& link_base) {
   const Markup text = markup("<code>{}</code>", describe(location, recording));
@@ -14,8 +25,10 @@ Markup place(const Location& location, const Recording& recording, const std::st
 }
 
 Markup finding_card(const Finding& finding, const Recording& recording,
-                    const std::string& link_base, bool is_open, const Markup& figure) {
+                    const std::string& link_base, const CardExtras& extras) {
   Markup body;
+  if (!finding.ignore_reason.empty())
+    body += markup("<p><b>Ignored:</b> {}</p>\n", finding.ignore_reason);
   if (finding.location) {
     body += markup("<p class='source'>{} <code>{}</code></p>\n",
                    place(*finding.location, recording, link_base), finding.location->text);
@@ -25,22 +38,25 @@ Markup finding_card(const Finding& finding, const Recording& recording,
     body += warp_maps("As measured", *finding.picture, "What the fix aims at, not measured",
                       packed(*finding.picture));
   }
-  body += figure;
+  body += extras.figure;
   body += markup("<p class='fix'><b>Fix:</b> {}</p>\n", finding.fix);
   if (finding.gain) {
-    body += time_bars({"measured", finding.gain->before, level_of(finding)},
+    body += time_bars({"now", finding.gain->before, level_of(finding)},
                       {"fixed, estimated", finding.gain->after, "good"});
   }
-  body += markup("<p class='aside'>{}See <code>bwprobe explain {}</code></p>\n",
+  body += extras.links;
+  body += markup("<p class='aside'>{} {}See <code>bwprobe explain {}</code></p>\n",
+                 finding.gain ? meaning_of(*finding.gain) : "",
                  finding.range.empty() ? "" : "In " + finding.range + ". ", finding.id);
   const Markup gain = finding.gain ? markup(" <span class='gain'>about {}</span>",
                                             format_factor(finding.gain->factor()))
                                    : Markup{};
+  Markup attributes = extras.anchor.empty() ? Markup{} : markup(" id='{}'", extras.anchor);
+  if (extras.is_open && !finding.is_ignored) attributes += markup(" open");
   return markup(
       "<details class='card {0}'{1}><summary><span class='badge'>{0}</span> <b>{2}</b>{3}"
       "</summary>\n{4}</details>\n",
-      level_of(finding), is_open && !finding.is_ignored ? " open" : "", title_of(finding), gain,
-      body);
+      level_of(finding), attributes, title_of(finding), gain, body);
 }
 
 Markup gap_list(const std::vector<Gap>& gaps) {

@@ -11,9 +11,16 @@ inline constexpr std::size_t kMostFindings = 100;
 // "file.cu:12", as a link if it can be one.
 Markup place(const Location& location, const Recording& recording, const std::string& link_base);
 
-// `figure` goes between the evidence and the fix.
+// What a page adds to a card.
+struct CardExtras {
+  bool is_open = false;
+  std::string anchor;
+  Markup figure;  // Between the evidence and the fix.
+  Markup links;
+};
+
 Markup finding_card(const Finding& finding, const Recording& recording,
-                    const std::string& link_base, bool is_open, const Markup& figure = {});
+                    const std::string& link_base, const CardExtras& extras);
 
 Markup gap_list(const std::vector<Gap>& gaps);
 

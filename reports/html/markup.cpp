@@ -4,7 +4,9 @@
 
 namespace bwprobe::embedded {
 std::string_view style_sheet();
-}
+std::string_view script();
+std::string_view script_hash();
+}  // namespace bwprobe::embedded
 
 namespace bwprobe::reports::html {
 
@@ -28,7 +30,10 @@ Markup folded(std::string_view summary, const Markup& content) {
   return markup("<details class='more'><summary>{}</summary>\n{}</details>\n", summary, content);
 }
 
-Markup table(const Table& table) {
+Markup table(const Table& table, std::string_view style) {
+  // On a narrow screen, each row of a wide table becomes a paragraph, with headings of its own.
+  constexpr std::size_t kMostColumnsThatFit = 3;
+  const bool is_wide = table.columns.size() > kMostColumnsThatFit;
   if (table.rows.empty()) return {};
   const auto alignment = [&](std::size_t column) {
     return table.columns[column].is_numeric ? markup(" class='number'") : Markup{};
@@ -39,13 +44,20 @@ Markup table(const Table& table) {
   Markup rows;
   for (const std::vector<std::string>& row : table.rows) {
     Markup cells;
-    for (std::size_t i = 0; i < row.size(); ++i)
-      cells += markup("<td{}>{}</td>", alignment(i), row[i]);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const bool says_something = !row[i].empty() && row[i] != "-";
+      cells +=
+          markup("<td{}{}>{}</td>", alignment(i),
+                 is_wide && says_something ? markup(" data-heading='{}'", table.columns[i].heading)
+                                           : Markup{},
+                 row[i]);
+    }
     rows += markup("<tr>{}</tr>\n", cells);
   }
   return markup(
-      "<div class='scroll' tabindex='0'><table>\n<thead><tr>{}</tr></thead>\n{}</table></div>\n{}",
-      headings, rows,
+      "<div class='scroll' tabindex='0'><table class='{} "
+      "{}'>\n<thead><tr>{}</tr></thead>\n{}</table></div>\n{}",
+      is_wide ? "wide" : "narrow", style, headings, rows,
       table.footnote.empty() ? Markup{} : markup("<p class='aside'>{}</p>\n", table.footnote));
 }
 
@@ -62,9 +74,10 @@ Markup page(std::string_view title, const Markup& body) {
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src '{}';
+               base-uri 'none'; form-action 'none'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>bwprobe: {}</title>
+<title>{} - bwprobe</title>
 <style>
 {}</style>
 </head>
@@ -73,10 +86,12 @@ Markup page(std::string_view title, const Markup& body) {
   patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="2" height="7"/></pattern></svg>
 <main>
 {}</main>
+<script>{}</script>
 </body>
 </html>
 )html",
-                title, Markup{std::string(embedded::style_sheet())}, body);
+                embedded::script_hash(), title, Markup{std::string(embedded::style_sheet())}, body,
+                Markup{std::string(embedded::script())});
 }
 
 }  // namespace bwprobe::reports::html

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "analyzers/text/units.h"
 
@@ -17,6 +18,8 @@ constexpr double kMostTicks = 6;
 // In pixels.
 constexpr int kHeadingHeight = 20;
 constexpr int kLaneHeight = 22;
+constexpr double kBarHeight = 20;
+constexpr double kLowestBar = 1.5;
 constexpr int kAxisHeight = 24;
 
 struct Look {
@@ -34,6 +37,16 @@ Look look_of(Tone tone) {
                                                {"error", "faulty timer (!)"},
                                                {"missed", "work that it missed"}});
   return kLooks.at(static_cast<std::size_t>(tone));
+}
+
+// Work is drawn only as high as it fills its bar. Timers and ranges must not get lost.
+bool is_work(Tone tone) {
+  return tone == Tone::kCopy || tone == Tone::kKernel || tone == Tone::kFaultyKernel;
+}
+
+std::string name_of(const Chart::Label& label, Tone tone) {
+  const bool is_faulty = tone == Tone::kFaultyKernel || tone == Tone::kFaultyTimer;
+  return (is_faulty ? "(!) " : "") + cut_to(kLongestName, label.name);
 }
 
 // 1, 2 or 5 times a power of ten.
@@ -67,56 +80,88 @@ Markup Plot::across(Interval interval) const {
                 std::max(percent(interval.end) - left, kThinnestPercent));
 }
 
-Markup Plot::draw(const Block& block) const {
-  const Chart::Label& label = labels_[block.label];
-  const Tone tone = tones_[block.label];
-  const bool is_faulty = tone == Tone::kFaultyKernel || tone == Tone::kFaultyTimer;
-  const std::string name = (is_faulty ? "(!) " : "") + label.name.substr(0, kLongestName);
-  const auto busy = static_cast<double>(block.busy);
-  const double width = percent(block.extent.end) - percent(block.extent.start);
-  if (block.slices > 1) {
-    const auto length = static_cast<double>(block.extent.end - block.extent.start);
-    return markup("<rect class='{}' {} opacity='{:.1f}'><title>{} and {} more: {}</title></rect>\n",
-                  look_of(tone).style, across(block.extent),
-                  0.4 + 0.6 * busy / std::max(length, 1.0), name, block.slices - 1,
-                  format_time(busy));
+std::vector<Bar> Plot::bars_in(const Row& row, Time bin) const {
+  return bars_of(row.lane, bin,
+                 [&](std::uint32_t label) { return static_cast<int>(tones_[label]); });
+}
+
+Markup Plot::draw(const std::vector<Bar>& bars) const {
+  const double thinnest = kThinnestPercent / 100 * static_cast<double>(window_.end - window_.start);
+  Markup drawing;
+  double top = kBarHeight;
+  for (const Bar& bar : bars) {
+    const Tone tone = tones_[bar.label];
+    const std::string name = name_of(labels_[bar.label], tone);
+    const auto busy = static_cast<double>(bar.busy);
+    const double filled =
+        busy / std::max(static_cast<double>(bar.extent.end - bar.extent.start), thinnest);
+    const double height =
+        is_work(tone) ? std::clamp(kBarHeight * filled, kLowestBar, kBarHeight) : kBarHeight;
+    const bool is_stacked = &bar != bars.data() && (&bar - 1)->extent.start == bar.extent.start;
+    top = std::max((is_stacked ? top : kBarHeight) - height, 0.0);
+    drawing += markup(
+        "<rect class='{}' {} y='{:.1f}' height='{:.1f}'><title>{}{}: {}, from {}</title></rect>\n",
+        look_of(tone).style, across(bar.extent), top, height,
+        bar.slices > 1 ? fmt::format("{} together, mostly ", bar.slices) : "", name,
+        format_time(busy),
+        format_time(static_cast<double>(std::max<Time>(bar.extent.start - window_.start, 0))));
+    // The inner drawing cuts the name off at the edge of its box.
+    if (percent(bar.extent.end) - percent(bar.extent.start) >= kNarrowestNamedPercent &&
+        tone != Tone::kMissed)
+      drawing += markup("<svg {}><text class='name' x='4' y='14'>{}</text></svg>\n",
+                        across(bar.extent), name);
   }
-  Markup box =
-      markup("<rect class='{}' {}><title>{}: {} {}</title></rect>\n", look_of(tone).style,
-             across(block.extent), name, format_time(busy), label.detail.substr(0, kLongestName));
-  if (width < kNarrowestNamedPercent || tone == Tone::kMissed) return box;
-  // The inner drawing cuts the name off at the edge of its box.
-  return box + markup("<svg {}><text class='name' x='4' y='14'>{}</text></svg>\n",
-                      across(block.extent), name);
+  return drawing;
+}
+
+// In the data, a bar is its start after the start of the bar before it, its length and its label;
+// and, unless it is one slice alone, the number and time of its slices.
+Markup Plot::draw_rows(std::size_t most_bars) const {
+  const Time length = window_.end - window_.start;
+  std::size_t slices = 0;
+  for (const Row& row : rows_) slices += row.lane.size();
+  std::map<std::uint32_t, std::size_t> numbers;
+  Markup labels;
+  Markup rows;
+  for (const Row& row : rows_) {
+    // Two bins may share their slices, and a bin has a bar for each kind.
+    const Time bins = std::max(static_cast<Time>(row.lane.size() * most_bars / slices / 3), kBins);
+    std::string data;
+    Time last = window_.start;
+    for (const Bar& bar : bars_in(row, slices <= most_bars ? 0 : length / bins + 1)) {
+      const auto [number, is_new] = numbers.try_emplace(bar.label, numbers.size());
+      if (is_new) {
+        const Chart::Label& label = labels_[bar.label];
+        labels += markup("<span class='{}' title='{}'>{}</span>", look_of(tones_[bar.label]).style,
+                         cut_to(kLongestName, label.detail), name_of(label, tones_[bar.label]));
+      }
+      const Time extent = bar.extent.end - bar.extent.start;
+      data += fmt::format(
+          "{}[{},{},{}{}]", data.empty() ? "" : ",",
+          bar.extent.start - std::exchange(last, bar.extent.start), extent, number->second,
+          bar.slices == 1 && bar.busy == extent ? "" : fmt::format(",{},{}", bar.slices, bar.busy));
+    }
+    rows += markup(
+        "<g class='row' transform='translate(0 {})' data-name='{}' data-bars='[{}]'>\n{}</g>\n",
+        row.top, row.name, Markup{data}, draw(bars_in(row, length / kBins + 1)));
+  }
+  return rows + markup("<foreignObject class='labels'>{}</foreignObject>\n", labels);
 }
 
 void Plot::add_track(const Chart::Track& track) {
-  const Time bin = (window_.end - window_.start) / kBins;
-  std::map<std::uint32_t, std::vector<Block>> lanes;
-  for (const Chart::Slice& slice : track.slices) {
-    if (!shows(slice)) continue;
-    std::vector<Block>& blocks = lanes[slice.lane];
-    if (blocks.empty() || slice.end - blocks.back().extent.start > bin)
-      blocks.push_back({{slice.start, slice.end}, slice.label});
-    Block& block = blocks.back();
-    block.extent.end = slice.end;
-    if (tones_[slice.label] > tones_[block.label]) block.label = slice.label;
-    ++block.slices;
-    block.busy += slice.end - slice.start;
-  }
+  auto [lanes, lacks_some] =
+      lanes_of(track, kMostLanes, [&](const Chart::Slice& slice) { return shows(slice); });
   if (lanes.empty()) return;
-  for (; lanes.size() > kMostLanes; ++rows_left_out_) lanes.erase(std::prev(lanes.end()));
+  if (lacks_some) ++rows_left_out_;
   height_ += kHeadingHeight;
   // A timer's cover is at the left.
-  rows_ += markup("<text x='{}%' y='{}' text-anchor='{}'>{}</text>\n", covers_.empty() ? 0 : 99,
-                  height_ - 5, covers_.empty() ? "start" : "end", track.name);
-  for (const auto& [lane, blocks] : lanes) {
-    Markup row;
-    for (const Block& block : blocks) {
-      used_.insert(tones_[block.label]);
-      row += draw(block);
-    }
-    rows_ += markup("<g transform='translate(0 {})'>\n{}</g>\n", height_, row);
+  headings_ +=
+      markup("<text x='{}%' y='{}' text-anchor='{}'>{}{}</text>\n", covers_.empty() ? 0 : 99,
+             height_ - 5, covers_.empty() ? "start" : "end", track.name,
+             lanes.size() > 1 && !track.is_nested ? " (rows run at the same time)" : "");
+  for (Lane& lane : lanes) {
+    for (const Chart::Slice* slice : lane) used_.insert(tones_[slice->label]);
+    rows_.push_back({track.name, std::move(lane), height_});
     height_ += kLaneHeight;
   }
 }
@@ -137,8 +182,8 @@ void Plot::add_tracks(const std::vector<Chart::Track>& tracks, std::size_t most)
 void Plot::add_cover(Interval interval, Tone tone, const std::string& name) {
   const bool is_at_end = interval.start > window_.start;
   height_ += kHeadingHeight;
-  rows_ += markup("<text class='loud' x='{}%' y='{}' text-anchor='{}'>{}</text>\n",
-                  is_at_end ? 100 : 0, height_ - 5, is_at_end ? "end" : "start", name);
+  headings_ += markup("<text class='loud' x='{}%' y='{}' text-anchor='{}'>{}</text>\n",
+                      is_at_end ? 100 : 0, height_ - 5, is_at_end ? "end" : "start", name);
   covers_.push_back({interval, tone, height_});
   used_.insert(tone);
   height_ += 4;
@@ -154,27 +199,32 @@ Markup Plot::axis() const {
         "<line x1='{0:.2f}%' x2='{0:.2f}%' y2='8'/><text x='{0:.2f}%' y='19'>{1}</text>",
         percent(window_.start + time), time == 0 ? "0" : format_time(static_cast<double>(time)));
   }
-  return markup("<g transform='translate(0 {})'><line x2='100%'/>{}</g>\n", height_ + 2, ticks);
+  return markup("<g class='axis' transform='translate(0 {})'><line x2='100%'/>{}</g>\n",
+                height_ + 2, ticks);
 }
 
-Markup Plot::finish(const std::string& caption) const {
+Markup Plot::finish(const std::string& caption, std::size_t most_bars) const {
   Markup covers;
   for (const auto& [extent, tone, top] : covers_) {
-    covers += markup("<rect class='cover {}' {} y='{}' style='height:{}px'/>\n",
-                     look_of(tone).style, across(extent), top, height_ + 2 - top);
+    covers +=
+        markup("<rect class='cover {}' {} y='{}' height='{}' data-start='{}' data-end='{}'/>\n",
+               look_of(tone).style, across(extent), top, height_ + 2 - top,
+               extent.start - window_.start, extent.end - window_.start);
   }
   Markup legend;
   for (const Tone tone : used_) {
-    legend +=
-        markup("<span><svg aria-hidden='true'><rect class='{}' width='100%'/></svg>{}</span> ",
-               look_of(tone).style, look_of(tone).meaning);
+    legend += markup(
+        "<span><svg aria-hidden='true'><rect class='{}' width='100%' "
+        "height='100%'/></svg>{}</span> ",
+        look_of(tone).style, look_of(tone).meaning);
   }
   return markup(
-      "<figure class='plot'><svg role='img' width='100%' height='{0}'><title>Timeline: "
-      "{1}</title>\n"
-      "{2}{3}{4}</svg>\n<figcaption><span>{1}</span> {5}</figcaption></figure>\n{6}",
-      height_ + kAxisHeight, caption, covers, rows_, axis(), legend,
-      left_out(rows_left_out_, 0, "row", "trace"));
+      "<figure class='plot' data-length='{0}'><svg role='img' aria-label='Timeline: {1}' "
+      "width='100%' height='{2}'>\n"
+      "{3}{4}{5}{6}</svg>\n<figcaption><span>{1} Short work is drawn as high as it keeps the GPU "
+      "busy.</span> {7}</figcaption></figure>\n{8}",
+      window_.end - window_.start, caption, height_ + kAxisHeight, covers, headings_,
+      draw_rows(most_bars), axis(), legend, left_out(rows_left_out_, 0, "row", "trace"));
 }
 
 }  // namespace bwprobe::reports::html

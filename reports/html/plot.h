@@ -2,12 +2,11 @@
 
 #include <set>
 
-#include "analyzers/chart/chart.h"
+#include "reports/html/lanes.h"
 #include "reports/html/markup.h"
 
 namespace bwprobe::reports::html {
 
-// Of slices that are drawn as one, the last in this list shows.
 enum class Tone : std::uint8_t {
   kHidden,
   kRange,
@@ -19,8 +18,9 @@ enum class Tone : std::uint8_t {
   kMissed,
 };
 
-// Tracks over a time axis, from the top down. Its size does not grow with the number of slices.
-// Across, it is laid out in percent, so that its text keeps its size on a narrow screen.
+// Tracks over a time axis, from the top down. Across, it is laid out in percent, so that its text
+// keeps its size on a narrow screen. Each row also holds finer bars as data, which script.js draws
+// in its place, zooms and names.
 class Plot {
  public:
   // There is a tone for each label.
@@ -32,15 +32,14 @@ class Plot {
   // A row of its own, and a band over all the rows below it.
   void add_cover(Interval interval, Tone tone, const std::string& name);
 
-  [[nodiscard]] Markup finish(const std::string& caption) const;
+  // The data has about `most_bars` at most, however many slices there are.
+  [[nodiscard]] Markup finish(const std::string& caption, std::size_t most_bars) const;
 
  private:
-  // One slice, or neighbours that are too thin to tell apart.
-  struct Block {
-    Interval extent;
-    std::uint32_t label = 0;
-    std::size_t slices = 0;
-    Time busy = 0;
+  struct Row {
+    std::string name;
+    Lane lane;
+    int top;
   };
   struct Cover {
     Interval extent;
@@ -51,13 +50,16 @@ class Plot {
   [[nodiscard]] bool shows(const Chart::Slice& slice) const;
   [[nodiscard]] double percent(Time time) const;
   [[nodiscard]] Markup across(Interval interval) const;
-  [[nodiscard]] Markup draw(const Block& block) const;
+  [[nodiscard]] std::vector<Bar> bars_in(const Row& row, Time bin) const;
+  [[nodiscard]] Markup draw(const std::vector<Bar>& bars) const;
+  [[nodiscard]] Markup draw_rows(std::size_t most_bars) const;
   [[nodiscard]] Markup axis() const;
 
   const std::vector<Chart::Label>& labels_;
   std::vector<Tone> tones_;
   Interval window_;
-  Markup rows_;
+  Markup headings_;
+  std::vector<Row> rows_;
   std::vector<Cover> covers_;
   std::set<Tone> used_;
   std::size_t rows_left_out_ = 0;

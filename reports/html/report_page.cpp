@@ -1,6 +1,8 @@
+#include "analyzers/text/names.h"
 #include "reports/html.h"
-#include "reports/html/bars.h"
+#include "reports/html/byte_flow.h"
 #include "reports/html/finding_card.h"
+#include "reports/html/kernel_list.h"
 #include "reports/html/timeline.h"
 
 namespace bwprobe::reports {
@@ -8,6 +10,7 @@ namespace html {
 namespace {
 
 constexpr std::size_t kMostCloseUps = 10;
+constexpr std::size_t kMostNumbers = 500;
 
 Markup verdict(const Diagnosis& diagnosis, const std::string& link_base) {
   const auto first = std::ranges::find(diagnosis.findings, false, &Finding::is_ignored);
@@ -25,12 +28,26 @@ Markup verdict(const Diagnosis& diagnosis, const std::string& link_base) {
                 level_of(*first), title_of(*first), facts, about);
 }
 
-Markup step(const Diagnosis& diagnosis) {
-  if (!leads_with_step(diagnosis)) return {};
-  return markup("<p>{}</p>\n", describe(*diagnosis.step)) + table(step_table(diagnosis));
+// Tells the tabs of several reports apart.
+std::string title_of_page(const Diagnosis& diagnosis) {
+  const std::vector<std::string>& command = diagnosis.recording.command;
+  std::string title = program_name(command);
+  if (command.size() > 1 && base_name(command.back()) != title)
+    title += ' ' + base_name(command.back());
+  const auto first = std::ranges::find(diagnosis.findings, false, &Finding::is_ignored);
+  return fmt::format("{}: {}", title,
+                     first == diagnosis.findings.end() ? summarize(diagnosis) : title_of(*first));
 }
 
-Markup findings(const Diagnosis& diagnosis, const Timelines& timelines,
+Markup step(const Diagnosis& diagnosis) {
+  if (!diagnosis.step) return {};
+  const StepAccount& account = *diagnosis.step;
+  if (!leads_with_step(diagnosis) && account.sum_of(&StepRow::avoidable_time) <= 0) return {};
+  return markup("<p>{}</p>\n", describe(account)) + table(step_table(diagnosis)) +
+         byte_flow(account, diagnosis.recording);
+}
+
+Markup findings(const Diagnosis& diagnosis, const Timelines& timelines, const KernelList& kernels,
                 const std::string& link_base) {
   Markup cards;
   std::size_t close_ups = 0;
@@ -38,7 +55,9 @@ Markup findings(const Diagnosis& diagnosis, const Timelines& timelines,
     const Finding& finding = diagnosis.findings[i];
     const Markup close_up = close_ups < kMostCloseUps ? timelines.close_up(finding) : Markup{};
     if (!close_up.empty()) ++close_ups;
-    cards += finding_card(finding, diagnosis.recording, link_base, i < kOpenFindings, close_up);
+    cards += finding_card(
+        finding, diagnosis.recording, link_base,
+        {i < kOpenFindings, KernelList::anchor_of_finding(i), close_up, kernels.links_from(i)});
   }
   return cards + left_out(diagnosis.findings.size(), kMostFindings, "finding", "json");
 }
@@ -50,16 +69,16 @@ std::string html_report(const Diagnosis& diagnosis, const std::vector<Chart>& ch
                         const std::string& link_base) {
   using html::section;
   const html::Timelines timelines(diagnosis, charts);
+  const html::KernelList kernels(diagnosis);
   const html::Markup body =
       html::verdict(diagnosis, link_base) + section("The step", html::step(diagnosis)) +
-      section("Kernels against their ceilings", html::ceiling_chart(diagnosis.kernels)) +
-      section("Findings", html::findings(diagnosis, timelines, link_base)) +
-      section("Your numbers, checked", html::table(number_table(diagnosis))) +
+      section("Kernels, by the time that they lose", kernels.rows()) +
+      section("Findings", html::findings(diagnosis, timelines, kernels, link_base)) +
+      section("Your numbers, checked", html::table(number_table(diagnosis, html::kMostNumbers))) +
       section("Timeline", timelines.overview() + html::markup("<p class='aside'>In all: {}.</p>\n",
                                                               describe(diagnosis.time))) +
-      section("Kernels in figures", html::table(kernel_table(diagnosis))) +
       section("Not checked", html::gap_list(diagnosis.gaps));
-  return html::page(summarize(diagnosis), body).source;
+  return html::page(html::title_of_page(diagnosis), body).source;
 }
 
 }  // namespace bwprobe::reports

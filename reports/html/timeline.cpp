@@ -9,6 +9,9 @@ namespace {
 constexpr std::size_t kMostProcesses = 4;
 constexpr std::size_t kMostRangeTracks = 2;
 constexpr std::size_t kMostStreams = 6;
+// A bar takes about 15 bytes of the page.
+constexpr std::size_t kMostBars = 50'000;
+constexpr std::size_t kMostBarsInCloseUp = 2000;
 // The work outside the timers is shown if that leaves them this share of the width.
 constexpr Time kWidestContext = 4;
 
@@ -69,7 +72,8 @@ Markup draw_process(const Chart& chart, const Chart::Process& process,
   plot.add_track(process.missed_work);
   plot.add_tracks(process.streams, kMostStreams);
   return plot.finish(fmt::format("{}{}, from {} after the program started.", name,
-                                 length_of(window), length_of({chart.origin, window.start})));
+                                 length_of(window), length_of({chart.origin, window.start})),
+                     kMostBars);
 }
 
 Markup draw_timer(const Chart& chart, const Chart::Process& process, const Chart::Timer& timer,
@@ -80,10 +84,12 @@ Markup draw_timer(const Chart& chart, const Chart::Process& process, const Chart
   plot.add_cover(span, Tone::kFaultyTimer, "the timer ran for " + length_of(span));
   plot.add_cover(missed, Tone::kMissed, fmt::format("it missed {} of work", length_of(missed)));
   plot.add_tracks(process.streams, kMostStreams);
-  return plot.finish(fmt::format(
-      "The timer measured {}{}; the work took {}.", format_time(timer.measured),
-      timer.spans > 1 ? fmt::format(" in {} spans, of which this is one", timer.spans) : "",
-      format_time(timer.true_time)));
+  return plot.finish(
+      fmt::format(
+          "The timer measured {}{}; the work took {}.", format_time(timer.measured),
+          timer.spans > 1 ? fmt::format(" in {} spans, of which this is one", timer.spans) : "",
+          format_time(timer.true_time)),
+      kMostBarsInCloseUp);
 }
 
 }  // namespace

@@ -8,12 +8,8 @@
 namespace bwprobe::reports::html {
 namespace {
 
-// In the drawing's own units.
-constexpr std::uint64_t kByteWidth = 3;
-constexpr std::uint64_t kSectorWidth = kSectorBytes * kByteWidth;
-constexpr std::uint64_t kColumnWidth = kSectorWidth + 6;
-constexpr std::uint64_t kRowHeight = 27;
-constexpr std::uint64_t kColumns = 4;
+// Pixels, at any width of the page: the sectors wrap like words.
+constexpr double kByteWidth = 4.5;
 constexpr std::uint64_t kNarrowestNumberedLane = 4;  // Bytes.
 
 Markup warp_map(std::string_view heading, const WarpPicture& picture) {
@@ -22,35 +18,33 @@ Markup warp_map(std::string_view heading, const WarpPicture& picture) {
   for (const auto& [lane, offset] : picture.lanes)
     sectors[offset / kSectorBytes].emplace(offset % kSectorBytes, lane);
   Markup drawing;
-  std::uint64_t index = 0;
   std::uint64_t used = 0;
   for (const auto& [sector, lanes] : sectors) {
     Markup cells;
     for (const auto& [byte, lane] : lanes) {
       const std::uint64_t bytes = std::min<std::uint64_t>(picture.width, kSectorBytes - byte);
       used += bytes;
-      cells += markup("<rect class='lane' x='{}' width='{}'><title>thread {}</title></rect>",
-                      byte * kByteWidth, bytes * kByteWidth, lane);
+      const double left = static_cast<double>(byte) * kByteWidth;
+      const double width = static_cast<double>(bytes) * kByteWidth;
+      cells += markup("<rect class='lane' x='{}' width='{}'><title>thread {}</title></rect>", left,
+                      width, lane);
       if (bytes >= kNarrowestNumberedLane)
-        cells += markup("<text x='{}' y='10'>{}</text>", (2 * byte + bytes) * kByteWidth / 2, lane);
+        cells += markup("<text x='{}' y='13'>{}</text>", left + width / 2, lane);
     }
     drawing += markup(
-        "<g transform='translate({} {})'><rect class='sector' width='{}'/>{}"
-        "<text class='offset' y='22'>byte {}</text></g>\n",
-        index % kColumns * kColumnWidth, index / kColumns * kRowHeight, kSectorWidth, cells,
-        sector * kSectorBytes);
-    ++index;
+        "<svg width='{}'><rect class='sector' width='100%'/>{}<text class='offset' y='30'>byte "
+        "{}</text></svg>\n",
+        kSectorBytes * kByteWidth, cells, sector * kSectorBytes);
   }
-  const std::string cost = fmt::format(
-      "{} moved, {} of their bytes used", format_count(sectors.size(), "sector"),
-      format_percent(static_cast<double>(used) /
-                     static_cast<double>(std::max<std::uint64_t>(index, 1) * kSectorBytes)));
+  const std::string cost =
+      fmt::format("{} moved, {} of their bytes used", format_count(sectors.size(), "sector"),
+                  format_percent(static_cast<double>(used) /
+                                 static_cast<double>(std::max<std::uint64_t>(sectors.size(), 1) *
+                                                     kSectorBytes)));
   return markup(
       "<figure><figcaption><b>{0}</b><small>{1}</small></figcaption>\n"
-      "<svg class='warp' role='img' viewBox='0 0 {2} {3}'><title>{0}: {1}</title>\n{4}</svg>"
-      "</figure>\n",
-      heading, cost, kColumns * kColumnWidth, (index + kColumns - 1) / kColumns * kRowHeight,
-      drawing);
+      "<div class='warp' role='img' aria-label='{0}: {1}'>\n{2}</div></figure>\n",
+      heading, cost, drawing);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzers/analysis.h"
+#include "analyzers/summary/kernel_totals.h"
 #include "analyzers/text/operations.h"
 #include "reports/report.h"
 #include "tests/support/expect.h"
@@ -48,6 +49,38 @@ TEST(TheStep, IsNotJudgedByARunThatDidOtherWork) {
       repeating({{"first", {buffer(0)}, {buffer(1)}}, {"second", {buffer(1)}, {buffer(2)}}});
   capture.followed_work.at(3).launch.grid.x /= 2;
   EXPECT_EQ(said(Analysis(capture).diagnose()), "");
+}
+
+TEST(TheStepsAccount, MarksTheReadsAndStoresThatItsFixesDoAwayWith) {
+  const auto sums = [](const std::vector<Pass>& passes) {
+    const Diagnosis diagnosis = diagnose_step(passes);
+    std::pair<double, double> buffers;
+    for (const Handover& handover : diagnosis.step.value().handovers) {
+      buffers.first += handover.bytes / (256 * kMiB);
+      buffers.second += handover.avoidable_bytes / (256 * kMiB);
+    }
+    return buffers;
+  };
+  const Pass first{"first", {buffer(0)}, {buffer(1)}};
+  EXPECT_EQ(sums({first, {"stencil", {buffer(1, 3)}, {buffer(2)}}}), std::pair(3.0, 0.0));
+  EXPECT_EQ(sums({first, {"second", {buffer(1)}, {buffer(2)}}}), std::pair(3.0, 1.0));
+  EXPECT_EQ(sums({first, {"residual", {buffer(0), buffer(1)}, {buffer(2)}}}), std::pair(4.0, 2.0));
+  EXPECT_EQ(sums({{"fill", {}, {buffer(1)}}, first}), std::pair(3.0, 1.0));
+}
+
+TEST(TheStepsAccount, ChargesWhatIsAvoidableToKernelsThatAreAtTheirCeilings) {
+  const Diagnosis diagnosis = recorded("steps/velocity_update.bad");
+  double lost = 0;
+  for (const KernelRow& row : diagnosis.kernels) {
+    if (row.findings.contains(key_of(diagnosis.findings.at(0)))) lost += row.lost_time.value();
+  }
+  EXPECT_NEAR(lost / diagnosis.findings.at(0).time_saved, 1, 0.1);
+}
+
+TEST(TheStepsAccount, ChargesNoKernelMoreThanItsTime) {
+  const Diagnosis diagnosis = recorded("steps/small_model.bad");
+  for (const KernelTotal& kernel : kernel_totals(diagnosis.kernels))
+    EXPECT_LE(kernel.lost_time.value_or(0), kernel.total_time) << kernel.shapes[0]->name;
 }
 
 TEST(TheStepsAccount, CountsWhatTwoFixesCouldSaveOnce) {

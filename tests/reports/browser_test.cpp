@@ -42,6 +42,7 @@ TEST_P(InABrowser, HostileNamesStayTextAndThePagesFit) {
   for (const nlohmann::json& page : pages) {
     EXPECT_THAT(page["text"].get<std::string>(), HasSubstr(kHostileNameShown));
     EXPECT_EQ(page["active_elements"], 0);
+    EXPECT_EQ(page["scripts"], 1);
     EXPECT_EQ(page["requests"], 0);
     EXPECT_EQ(page["overflow"], 0);
     EXPECT_GE(page["drawn_lanes"], 64);

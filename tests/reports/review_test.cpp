@@ -119,8 +119,8 @@ TEST(Terminal, LeadsAComparisonWithItsCauseThenTimeKernelsAndFindings) {
       false);
   EXPECT_THAT(text, StartsWith("Regression: shared-memory bank conflicts in flip<32>"));
   std::size_t at = 0;
-  for (const char* part : {"\ntime in ", "\nflip<33> -> flip<32> ", "\nsectors per request ",
-                           "\nnew warning[bank-conflict]"}) {
+  for (const char* part : {"\none step ", "\nin the whole run ", "\nflip<33> -> flip<32> ",
+                           "\nsectors per request ", "\nnew warning[bank-conflict]"}) {
     at = text.find(part, at);
     ASSERT_NE(at, std::string::npos) << part;
   }

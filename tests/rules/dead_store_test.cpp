@@ -31,6 +31,15 @@ TEST(DeadStore, IsNoFillWhoseZerosAreNeeded) {
   }
 }
 
+TEST(DeadStore, IsNoFillThatUnseenWorkMayReadOrThatIsTimedApart) {
+  Pass scale{"scale", {buffer(0)}, {buffer(1)}};
+  EXPECT_EQ(
+      said(diagnose_step({kClear, {.name = "by_texture", .pointers = {buffer(0).address}}, scale})),
+      "");
+  scale.follows_clock_read = true;
+  EXPECT_EQ(said(diagnose_step({kClear, scale})), "");
+}
+
 TEST(DeadStore, IsNoResultThatABenchmarkNeverReads) {
   EXPECT_EQ(
       said(diagnose_step({{"one", {buffer(0)}, {buffer(1)}}, {"other", {buffer(2)}, {buffer(1)}}})),

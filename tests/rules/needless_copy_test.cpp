@@ -24,6 +24,14 @@ TEST(NeedlessCopy, IsNoCopyThatKeepsTwoVersionsApart) {
             "");
 }
 
+TEST(NeedlessCopy, IsNoCopyThatIsTimedAloneOrGoesToAKernelThatCannotBeSeen) {
+  Pass copy = kCopy;
+  Pass scale{"scale", {buffer(1)}, {buffer(2)}};
+  copy.follows_clock_read = scale.follows_clock_read = true;
+  EXPECT_EQ(said(diagnose_step({copy, scale})), "");
+  EXPECT_EQ(said(diagnose_step({kCopy, {.name = "gemm", .pointers = {buffer(1).address}}})), "");
+}
+
 TEST(NeedlessCopy, IsNoCopyThatJoinsPieces) {
   const Pass half{"memcpy", {part_of(buffer(0), 128 * kMiB)}, {part_of(buffer(1), 128 * kMiB)}};
   EXPECT_EQ(said(diagnose_step({half, {"scale", {buffer(1)}, {buffer(2)}}})), "");

@@ -3,13 +3,15 @@
 namespace bwprobe::test {
 namespace {
 
-Diagnosis downloading(std::uint64_t bytes, std::uint64_t step, int rounds = 4) {
+Diagnosis downloading(std::uint64_t bytes, std::uint64_t step, int rounds = 4,
+                      Time work_between = 0) {
   Program program;
   program.launch({});
   for (int round = 0; round < rounds; ++round) {
     for (std::uint64_t i = 0; i < 200; ++i) {
       program.copy(TransferKind::kDownload, bytes, false, 12, kMiB + i * step);
       program.process().calls.back().other += i * step;
+      program.compute(work_between);
     }
     program.launch({});
   }
@@ -26,6 +28,10 @@ TEST(SmallCopies, AreMergedOnlyIfTheyAreAdjacent) {
   EXPECT_EQ(said(downloading(4096, 4096)), "warning[small-copies]");
   EXPECT_THAT(downloading(4096, 4096).findings.at(0).fix, HasSubstr("merge"));
   EXPECT_THAT(downloading(4096, 8192).findings.at(0).fix, HasSubstr("gather"));
+}
+
+TEST(SmallCopies, AreNoFaultIfTheHostWorksOnEach) {
+  EXPECT_THAT(said(downloading(4096, 4096, 4, 200 * kMicrosecond)), Not(HasSubstr("small-copies")));
 }
 
 TEST(SmallCopies, AreNotLargeOnesABenchmarkOfOneOrSetUp) {

@@ -27,6 +27,23 @@ TEST(SyncInLoop, IsOnTheLineThatReadsBack) {
   EXPECT_NEAR(gain(diagnosis), 2, 0.1);
 }
 
+TEST(SyncInLoop, LeavesAWaitAloneThatOrdersTwoStreams) {
+  const auto with_streams = [](int count) {
+    Program program;
+    const std::array streams = {program.add_stream(StreamKind::kNonBlocking),
+                                program.add_stream(StreamKind::kNonBlocking)};
+    for (int i = 0; i < 40; ++i) {
+      program.launch({.duration = 40 * kMicrosecond, .has_addresses = false}, 1,
+                     streams.at(i % count));
+      program.sync();
+      program.compute(60 * kMicrosecond);
+    }
+    return said(program.diagnose());
+  };
+  EXPECT_EQ(with_streams(1), "warning[sync-in-loop]");
+  EXPECT_EQ(with_streams(2), "");
+}
+
 TEST(SyncInLoop, LeavesLongKernelsTheHostsOwnWorkAndTimersAlone) {
   EXPECT_EQ(said(reading_back(kMillisecond, 35 * kMicrosecond)), "");
   EXPECT_EQ(said(reading_back(400 * kMicrosecond, kMillisecond)), "");

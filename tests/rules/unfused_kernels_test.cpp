@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up_step.h"
 
@@ -51,6 +52,31 @@ TEST(UnfusedKernels, AreNoLoopThatRepeatsOneLaunch) {
   std::vector<Pass> trial(6, {"saxpy", {buffer(0), buffer(1)}, {buffer(1)}});
   trial[0] = {"memset", {}, {buffer(1)}};
   EXPECT_EQ(said(diagnose_step(trial)), "");
+}
+
+TEST(UnfusedKernels, AreNotJudgedByALaunchThatHadOtherArguments) {
+  Capture capture = repeating({kFirst, kSecond});
+  for (FollowedWork& work : capture.followed_work)
+    work.arguments = work.launch.name == "second" ? 7 : 0;
+  EXPECT_EQ(said(Analysis(capture).diagnose()), "");
+}
+
+TEST(UnfusedKernels, AreNotInTwoModules) {
+  const auto with_second_in = [](const char* module) {
+    Capture capture = repeating({kFirst, kSecond});
+    Process& process = capture.processes[0];
+    for (Site& site : process.sites) site.module = "First";
+    process.sites.emplace_back(process.sites.at(process.calls[0].site)).module = module;
+    bool is_second = false;
+    for (Call& call : process.calls) {
+      if (call.kind != CallKind::kLaunch) continue;
+      if (is_second) call.site = static_cast<std::uint32_t>(process.sites.size() - 1);
+      is_second = !is_second;
+    }
+    return said(Analysis(capture).diagnose());
+  };
+  EXPECT_EQ(with_second_in("First"), "warning[unfused-kernels]");
+  EXPECT_EQ(with_second_in("Second"), "");
 }
 
 TEST(UnfusedKernels, AreNotThoseThatNeedOneAnothersBlocks) {

@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "analyzers/text/names.h"
+#include "analyzers/text/units.h"
+#include "reports/text.h"
+
+namespace bwprobe::reports {
+namespace {
+
+constexpr std::size_t kMostLines = 40;
+constexpr std::size_t kLongestLine = 100;
+
+// In their own order.
+std::vector<const LineCost*> costliest(const std::vector<LineCost>& lines) {
+  std::vector<const LineCost*> kept(lines.size());
+  std::ranges::transform(lines, kept.begin(), [](const LineCost& line) { return &line; });
+  std::ranges::stable_sort(kept, std::greater(), [](const LineCost* line) {
+    return std::pair(line->share_of_limit.value_or(0), line->sectors);
+  });
+  kept.resize(std::min(kept.size(), kMostLines));
+  std::ranges::sort(kept);
+  return kept;
+}
+
+bool is_in_one_file(const std::vector<LineCost>& lines) {
+  return std::ranges::all_of(lines, [&](const LineCost& line) {
+    return !line.location.has_line() || line.location.file == lines[0].location.file;
+  });
+}
+
+std::string unless_zero(double value, std::string (*format)(double)) {
+  return value >= 1 ? format(value) : "-";
+}
+
+std::string wasted_sectors(const LineCost& line) {
+  if (line.sectors < 1) return "-";
+  return format_percent(line.wasted_sectors / line.sectors);
+}
+
+}  // namespace
+
+std::string describe_source(const KernelRow& row) {
+  const std::vector<LineCost>& lines = row.source.lines;
+  const std::string& measure = row.source.measure;
+  std::string text =
+      fmt::format("One launch of <<<{}, {}>>> takes {}. Its limit is {}.", format_shape(row.grid),
+                  format_shape(row.block), format_time(row.time),
+                  row.limit.empty() ? "unknown" : row.limit_text);
+  if (!measure.empty()) text += fmt::format(" The shares are of its {}.", measure);
+  if (is_in_one_file(lines))
+    text += fmt::format(" The lines are in {}.", base_name(lines[0].location.file));
+  return text;
+}
+
+Table source_table(const KernelRow& row) {
+  Table table{{{"line"},
+               {"share"},
+               {"bytes"},
+               {"wasted sectors"},
+               {"bank conflicts"},
+               {"instructions"},
+               {"source", false}}};
+  const std::vector<LineCost>& lines = row.source.lines;
+  const bool needs_files = !is_in_one_file(lines);
+  for (const LineCost* line : costliest(lines)) {
+    const Location& at = line->location;
+    table.rows.push_back({!at.has_line() ? ""
+                          : needs_files  ? fmt::format("{}:{}", base_name(at.file), at.line)
+                                         : std::to_string(at.line),
+                          cell(line->share_of_limit, format_percent),
+                          unless_zero(line->bytes, format_bytes), wasted_sectors(*line),
+                          unless_zero(line->bank_conflicts, format_quantity),
+                          cell(line->instructions, format_quantity),
+                          at.has_line() ? cut_to(kLongestLine, at.text) : "(other code)"});
+  }
+  if (lines.size() > kMostLines)
+    table.footnote =
+        fmt::format("{} cheaper lines are in the JSON report.", lines.size() - kMostLines);
+  table.drop_empty_columns();
+  return table;
+}
+
+}  // namespace bwprobe::reports

@@ -1,0 +1,142 @@
+#include "analyzers/compare/compare.h"
+#include "reports/report.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up_step.h"
+
+namespace bwprobe::test {
+namespace {
+
+using ::testing::StartsWith;
+
+Comparison compared(const Diagnosis& before, const Diagnosis& after) {
+  return compare({"before", before}, {"after", after});
+}
+
+double printed_time(const Diagnosis& diagnosis) {
+  return diagnosis.numbers.at(diagnosis.numbers.size() - 1).true_value.value();
+}
+
+struct Loop {
+  int steps = 20;
+  Time second_kernel = 400 * kMicrosecond;
+  Time jitter = 0;  // Added to that, in every other step.
+  Time on_host = 0;
+  Time setting_up = kMillisecond;
+};
+
+Diagnosis running(const Loop& loop) {
+  Program program;
+  program.launch({.name = "fill", .duration = 10 * kMicrosecond});
+  program.sync();
+  program.compute(loop.setting_up);
+  for (int i = 0; i < loop.steps; ++i) {
+    program.launch({.name = "first"});
+    program.launch({.name = "second", .duration = loop.second_kernel + i % 2 * loop.jitter});
+    if (loop.on_host == 0) continue;
+    program.sync();
+    program.compute(loop.on_host);
+  }
+  program.sync();
+  return program.diagnose();
+}
+
+TEST(ComparedSteps, LeadWithTheGainThatTheProgramTimedAndItsModule) {
+  const Diagnosis eager = recorded("steps/small_model.bad");
+  const Diagnosis fused = recorded("steps/small_model.good");
+  const Comparison better = compared(eager, fused);
+  const StepChange& step = better.step.value();
+  EXPECT_NEAR(step.before.time / step.after.time / (printed_time(eager) / printed_time(fused)), 1,
+              0.05);
+  EXPECT_THAT(better.headline, StartsWith("The step is 1.9x faster"));
+  EXPECT_THAT(better.headline, HasSubstr("Fixed: kernels that could be one in Norm."));
+  EXPECT_EQ(step.parts.at(0).name, "Norm");
+  EXPECT_LT(step.after.bytes.value(), step.before.bytes.value() / 2);
+
+  const Comparison worse = compared(fused, eager);
+  EXPECT_THAT(worse.headline, StartsWith("The step is 1.9x slower"));
+  EXPECT_THAT(worse.headline, HasSubstr("New: kernels that could be one in Norm."));
+  EXPECT_THAT(compared(eager, eager).headline, StartsWith("No change: the step's time"));
+}
+
+TEST(ComparedSteps, NameEveryFaultThatWasFixed) {
+  const Comparison comparison = compared(diagnose_step({{"fill", {}, {buffer(1)}},
+                                                        {"first", {buffer(0)}, {buffer(1)}},
+                                                        {"second", {buffer(1)}, {buffer(2)}}}),
+                                         diagnose_step({{"both", {buffer(0)}, {buffer(2)}}}));
+  EXPECT_THAT(comparison.headline, StartsWith("The step is 2.5x faster"));
+  EXPECT_THAT(comparison.headline, HasSubstr("kernels that could be one"));
+  EXPECT_THAT(comparison.headline, HasSubstr("bytes written and never read"));
+  EXPECT_THAT(reports::terminal_report(comparison, false),
+              ::testing::ContainsRegex("bytes +1.34 GB +537 MB"));
+}
+
+TEST(ComparedSteps, LeaveGapsOutsideTheStepOutOfTheHeadline) {
+  EXPECT_THAT(compared(running({}), running({.setting_up = 2 * kSecond})).headline,
+              StartsWith("No change"));
+  const Comparison both = compared(running({.second_kernel = 600 * kMicrosecond}),
+                                   running({.setting_up = 2 * kSecond}));
+  EXPECT_THAT(both.headline, StartsWith("The step is 1.26x faster"));
+  EXPECT_THAT(both.headline, Not(HasSubstr("gaps")));
+}
+
+TEST(ComparedSteps, NameTheGapsInsideIt) {
+  EXPECT_THAT(compared(running({}), running({.on_host = kMillisecond})).headline,
+              ::testing::ContainsRegex("^The step is 2.3x slower .*: the GPU waits 1.* ms more"));
+}
+
+TEST(ComparedSteps, AreJudgedByTheirOwnSpread) {
+  const auto trend = [](Time jitter) {
+    return compared(running({.jitter = jitter}),
+                    running({.second_kernel = 440 * kMicrosecond, .jitter = jitter}))
+        .step.value()
+        .trend;
+  };
+  EXPECT_EQ(trend(0), Trend::kSlower);
+  EXPECT_EQ(trend(30 * kMicrosecond), Trend::kWithinNoise);
+}
+
+TEST(ComparedSteps, AreTheSameHoweverOftenTheyRun) {
+  const StepChange step = compared(running({}), running({.steps = 200})).step.value();
+  EXPECT_FALSE(step.is_of_whole_loop);
+  EXPECT_EQ(step.trend, Trend::kWithinNoise);
+}
+
+TEST(ComparedSteps, AreNoSlowerForDoingTheWorkOfMany) {
+  const auto in_launches = [](int count) {
+    Program program;
+    program.launch({.duration = 36 * kMillisecond / count + 20 * kMicrosecond}, count);
+    program.sync();
+    return program.diagnose();
+  };
+  const Comparison comparison = compared(in_launches(1000), in_launches(10));
+  EXPECT_TRUE(comparison.step.value().is_of_whole_loop);
+  EXPECT_THAT(comparison.headline, StartsWith("The loop is 1.5x faster"));
+}
+
+TEST(ComparedSteps, SeeFixesThatLeaveEveryKernelAsItWas) {
+  for (const auto& [name, cause] :
+       {std::pair("steps/staged_input", "leaving out staged_input.cu:9 saves"),
+        {"real/audio_limiter", "more of its work overlaps"},
+        {"real/blend_bench", "more of its work is outside the timer"}}) {
+    const Diagnosis broken = recorded(fmt::format("{}.bad", name));
+    const Diagnosis fixed = recorded(fmt::format("{}.good", name));
+    const std::string& title = broken.findings.at(0).title;
+    EXPECT_THAT(compared(broken, fixed).headline,
+                ::testing::AllOf(HasSubstr(cause), HasSubstr("Fixed: " + title)));
+    EXPECT_THAT(compared(fixed, broken).headline, HasSubstr("New: " + title));
+  }
+}
+
+TEST(ComparedSteps, AreNotHiddenByWhatTheirGainCostsInSettingUp) {
+  EXPECT_THAT(compared(recorded("real/host_table.bad"), recorded("real/host_table.good")).headline,
+              ::testing::ContainsRegex("^The step is 7.x faster.*New: more bytes copied"));
+}
+
+TEST(ComparedSteps, YieldToANewError) {
+  EXPECT_THAT(
+      compared(recorded("cases/depth_fuse.good"), recorded("cases/depth_fuse.bad")).headline,
+      StartsWith("New error: timer stopped before sync"));
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -1,0 +1,49 @@
+#include "reports/report.h"
+#include "tests/support/expect.h"
+
+namespace bwprobe::test {
+namespace {
+
+LineCost costliest_in(const Diagnosis& diagnosis) {
+  const std::vector<LineCost>& lines = diagnosis.kernels.at(0).source.lines;
+  return lines.at(std::ranges::max_element(lines, {}, &LineCost::share_of_limit) - lines.begin());
+}
+
+TEST(SourceView, GivesEachLineItsBytesAndWastedSectors) {
+  const Diagnosis diagnosis =
+      diagnose({.duration = 900 * kMicrosecond, .accesses = {load(4, 32), store(4, 4)}});
+  const SourceView& view = diagnosis.kernels.at(0).source;
+  ASSERT_EQ(view.lines.size(), 2);
+  constexpr double kThreads = 131072 * 256;
+  EXPECT_DOUBLE_EQ(view.lines[0].bytes, 4 * kThreads);
+  EXPECT_DOUBLE_EQ(view.lines[0].wasted_sectors, kThreads * 7 / 8);
+  EXPECT_DOUBLE_EQ(view.lines[0].share_of_limit.value(), 8.0 / 9);
+  EXPECT_DOUBLE_EQ(view.lines[1].bytes, 4 * kThreads);
+  EXPECT_EQ(view.lines[1].wasted_sectors, 0);
+}
+
+TEST(SourceView, PutsMostOfEachKindOfLimitOnTheFaultsLine) {
+  for (const auto& [name, measure] : {std::pair("pairs/order_totals.bad", "sectors"),
+                                      {"cases/matrix_flip.bad", "L1 wavefronts"},
+                                      {"pairs/latency_histogram.bad", "atomics"},
+                                      {"real/feature_expand.bad", "instructions"}}) {
+    const Diagnosis diagnosis = recorded(name);
+    EXPECT_EQ(diagnosis.kernels.at(0).source.measure, measure) << name;
+    EXPECT_EQ(costliest_in(diagnosis).location.line, line_of(diagnosis)) << name;
+  }
+}
+
+TEST(SourceView, IsInTheTerminalOnlyIfAskedFor) {
+  const auto text = [](const Diagnosis& diagnosis, reports::Source source) {
+    return reports::terminal_report(diagnosis, false, 0, source);
+  };
+  const Diagnosis energy = recorded("cases/signal_energy.bad");
+  EXPECT_THAT(text(energy, reports::Source::kHidden), Not(HasSubstr("Source of")));
+  EXPECT_THAT(text(energy, reports::Source::kShown),
+              ::testing::ContainsRegex("8 +100% +1.07 GB +87% +for \\(int k"));
+  EXPECT_THAT(text(recorded("frameworks/cublas.bad"), reports::Source::kShown),
+              HasSubstr("There is no source to show"));
+}
+
+}  // namespace
+}  // namespace bwprobe::test

@@ -23,11 +23,16 @@ if(BWPROBE_HAS_CUDA)
   set(cupti ${CUDA_cupti_LIBRARY}.${CUDAToolkit_VERSION_MAJOR})
   math(EXPR toolkit_version "${CUDAToolkit_VERSION_MAJOR} * 1000 + ${CUDAToolkit_VERSION_MINOR} * 10")
 endif()
+set(sanitizer "${SanitizerApi_LIBRARY}")
+if(BWPROBE_PORTABLE)
+  cmake_path(GET cupti FILENAME cupti)
+  cmake_path(GET sanitizer FILENAME sanitizer)
+endif()
 target_compile_definitions(bwprobe_launcher
   PUBLIC BWPROBE_VERSION="${PROJECT_VERSION}"
   PRIVATE BWPROBE_PARTS="${BWPROBE_PARTS}" BWPROBE_TOOLKIT_VERSION=${toolkit_version})
 set_property(SOURCE launcher/installation.cpp PROPERTY COMPILE_DEFINITIONS
-  BWPROBE_CUPTI_LIBRARY="${cupti}" BWPROBE_SANITIZER_LIBRARY="${SanitizerApi_LIBRARY}")
+  BWPROBE_CUPTI_LIBRARY="${cupti}" BWPROBE_SANITIZER_LIBRARY="${sanitizer}")
 
 if(NOT BWPROBE_HAS_CUDA)
   return()

@@ -103,13 +103,9 @@ Word with_folder_time(Word result, const Request& request, Word into) {
   return result;
 }
 
-Word forward_stat(Next& next, Word /*failure*/, const Words& w, const Argument& argument) {
-  return with_folder_time(static_cast<int>(forward(next, -1, w, argument)), argument.request,
-                          w[argument.index + 1]);
-}
-
-// Programs built for a libc before 2.33 call these forms of stat, which dlsym no longer finds.
-Word old_stat(Word folder, Word name, Word into, Word flags) {
+// These go straight to the kernel: a libc before 2.33 has no stat for dlsym to find, and a later
+// one no __xstat.
+Word stat_at(Word folder, Word name, Word into, Word flags) {
   const Request request{pointer<const char>(name), Use::kRead, follows(flags),
                         static_cast<int>(folder)};
   const Located located(request);
@@ -122,15 +118,11 @@ Word old_stat(Word folder, Word name, Word into, Word flags) {
 
 using enum Use;
 
-#define FORWARD_BY(how, name, failure, ...)                                        \
+#define FORWARD(name, failure, ...)                                                \
   BWPROBE_HOOK(Word, name, Word w0, Word w1, Word w2, Word w3, Word w4, Word w5) { \
     const Words w = {w0, w1, w2, w3, w4, w5};                                      \
-    return how(next_##name, failure, w, __VA_ARGS__);                              \
+    return forward(next_##name, failure, w, __VA_ARGS__);                          \
   }
-#define FORWARD(...) FORWARD_BY(forward, __VA_ARGS__)
-#define STAT_AND_64(name, ...)                    \
-  FORWARD_BY(forward_stat, name, -1, __VA_ARGS__) \
-  FORWARD_BY(forward_stat, name##64, -1, __VA_ARGS__)
 #define HOOK(name, ...) FORWARD(name, -1, __VA_ARGS__)
 #define HOOK_AND_64(name, ...) HOOK(name, __VA_ARGS__) HOOK(name##64, __VA_ARGS__)
 
@@ -150,9 +142,6 @@ FORWARD(freopen64, 0, streamed(w))
 FORWARD(posix_spawn_file_actions_addopen, ENOENT, opened(path(w, 2, kRead), w[3]))
 FORWARD(posix_spawn_file_actions_addchdir_np, ENOENT, path(w, 1, kRead))
 
-STAT_AND_64(stat, path(w, 0, kRead))
-STAT_AND_64(lstat, path(w, 0, kRead, false))
-STAT_AND_64(fstatat, path_at(w, 1, kRead, follows(w[3])))
 HOOK_AND_64(statfs, path(w, 0, kRead))
 HOOK_AND_64(statvfs, path(w, 0, kRead))
 HOOK(statx, path_at(w, 1, kRead, follows(w[2])))
@@ -204,12 +193,18 @@ HOOK(lsetxattr, path(w, 0, kAttributes, false))
 HOOK(removexattr, path(w, 0, kAttributes))
 HOOK(lremovexattr, path(w, 0, kAttributes, false))
 
-BWPROBE_HOOK(Word, __xstat, Word, Word name, Word into) { return old_stat(AT_FDCWD, name, into, 0); }
-BWPROBE_HOOK(Word, __xstat64, Word, Word name, Word into) { return old_stat(AT_FDCWD, name, into, 0); }
-BWPROBE_HOOK(Word, __lxstat, Word, Word name, Word into) { return old_stat(AT_FDCWD, name, into, AT_SYMLINK_NOFOLLOW); }
-BWPROBE_HOOK(Word, __lxstat64, Word, Word name, Word into) { return old_stat(AT_FDCWD, name, into, AT_SYMLINK_NOFOLLOW); }
-BWPROBE_HOOK(Word, __fxstatat, Word, Word folder, Word name, Word into, Word flags) { return old_stat(folder, name, into, flags); }
-BWPROBE_HOOK(Word, __fxstatat64, Word, Word folder, Word name, Word into, Word flags) { return old_stat(folder, name, into, flags); }
+BWPROBE_HOOK(Word, stat, Word name, Word into) { return stat_at(AT_FDCWD, name, into, 0); }
+BWPROBE_HOOK(Word, lstat, Word name, Word into) { return stat_at(AT_FDCWD, name, into, AT_SYMLINK_NOFOLLOW); }
+BWPROBE_HOOK(Word, fstatat, Word folder, Word name, Word into, Word flags) { return stat_at(folder, name, into, flags); }
+BWPROBE_HOOK(Word, stat64, Word name, Word into) { return stat_at(AT_FDCWD, name, into, 0); }
+BWPROBE_HOOK(Word, lstat64, Word name, Word into) { return stat_at(AT_FDCWD, name, into, AT_SYMLINK_NOFOLLOW); }
+BWPROBE_HOOK(Word, fstatat64, Word folder, Word name, Word into, Word flags) { return stat_at(folder, name, into, flags); }
+BWPROBE_HOOK(Word, __xstat, Word, Word name, Word into) { return stat_at(AT_FDCWD, name, into, 0); }
+BWPROBE_HOOK(Word, __xstat64, Word, Word name, Word into) { return stat_at(AT_FDCWD, name, into, 0); }
+BWPROBE_HOOK(Word, __lxstat, Word, Word name, Word into) { return stat_at(AT_FDCWD, name, into, AT_SYMLINK_NOFOLLOW); }
+BWPROBE_HOOK(Word, __lxstat64, Word, Word name, Word into) { return stat_at(AT_FDCWD, name, into, AT_SYMLINK_NOFOLLOW); }
+BWPROBE_HOOK(Word, __fxstatat, Word, Word folder, Word name, Word into, Word flags) { return stat_at(folder, name, into, flags); }
+BWPROBE_HOOK(Word, __fxstatat64, Word, Word folder, Word name, Word into, Word flags) { return stat_at(folder, name, into, flags); }
 // clang-format on
 
 }  // namespace bwprobe::files

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -117,7 +118,7 @@ bool records_timeline() { return g_session != nullptr && g_plan->view == View::k
 std::uint32_t spool_generation() { return g_generation; }
 
 std::uint32_t thread_id() {
-  if (g_thread_id == 0) g_thread_id = gettid();
+  if (g_thread_id == 0) g_thread_id = static_cast<std::uint32_t>(syscall(SYS_gettid));
   return g_thread_id;
 }
 

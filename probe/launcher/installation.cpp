@@ -12,10 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Prefers the library that we were built against.
+// Prefers the library that we were built against. A portable build knows only its name.
 std::optional<fs::path> find_vendor_library(const fs::path& at_build_time,
                                             const std::vector<fs::path>& roots) {
-  if (std::error_code ignored; fs::exists(at_build_time, ignored)) return at_build_time;
+  if (std::error_code ignored; at_build_time.is_absolute() && fs::exists(at_build_time, ignored))
+    return at_build_time;
   return find_in_toolkits(at_build_time.filename(), roots);
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
 
 #include "capture/error.h"
 #include "probe/launcher/child.h"
@@ -44,12 +45,15 @@ std::vector<fs::path> versions_in(const fs::path& directory, std::string_view pr
   return found;
 }
 
+// cu13 holds all of CUDA 13's libraries; in CUDA 12, cuda_cupti and others have one each.
+void add_nvidia_packages(const fs::path& folder, std::vector<fs::path>& roots) {
+  std::ranges::copy(versions_in(folder, "cu"), std::back_inserter(roots));
+}
+
 void add_python_packages(const fs::path& prefix, std::vector<fs::path>& roots) {
   for (const fs::path& python : versions_in(prefix / "lib", "python3")) {
-    for (const char* packages : {"site-packages", "dist-packages"}) {
-      // cu13 holds all of CUDA 13's libraries; in CUDA 12, cuda_cupti and others have one each.
-      std::ranges::copy(versions_in(python / packages / "nvidia", "cu"), std::back_inserter(roots));
-    }
+    for (const char* packages : {"site-packages", "dist-packages"})
+      add_nvidia_packages(python / packages / "nvidia", roots);
   }
 }
 
@@ -57,6 +61,12 @@ void add_python_packages(const fs::path& prefix, std::vector<fs::path>& roots) {
 
 std::vector<fs::path> toolkit_roots(const fs::path& system_root) {
   std::vector<fs::path> roots;
+  // The Python module names those that pip installed with it.
+  if (const char* packages = std::getenv("BWPROBE_NVIDIA_PACKAGES")) {
+    std::istringstream folders(packages);
+    for (std::string folder; std::getline(folders, folder, ':');)
+      add_nvidia_packages(folder, roots);
+  }
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
     if (const auto root = path_in(variable)) roots.push_back(*root);
   }

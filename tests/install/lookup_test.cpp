@@ -16,8 +16,8 @@ namespace fs = std::filesystem;
 class Lookup : public ::testing::Test {
  protected:
   void SetUp() override {
-    for (const char* name :
-         {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "HOME", "PATH"}) {
+    for (const char* name : {"BWPROBE_NVIDIA_PACKAGES", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX",
+                             "VIRTUAL_ENV", "HOME", "PATH"}) {
       if (const char* value = std::getenv(name)) environment_[name] = value;
       setenv(name, "", 1);
     }
@@ -89,6 +89,15 @@ TEST_F(Lookup, CudaHomeComesBeforeNvccsToolkitAndThatBeforeTheSystems) {
   EXPECT_EQ(find("libcupti.so.13"), "on-path/lib64/libcupti.so.13");
   point("CUDA_HOME", "named");
   EXPECT_EQ(find("libcupti.so.13"), "named/lib64/libcupti.so.13");
+}
+
+TEST_F(Lookup, ThePackagesThatPipInstalledWithItComeFirst) {
+  add("named/lib64/libcupti.so.13");
+  add("site/nvidia/cu13/lib/libcupti.so.13");
+  point("CUDA_HOME", "named");
+  setenv("BWPROBE_NVIDIA_PACKAGES",
+         (at("empty").string() + ':' + at("site/nvidia").string()).c_str(), 1);
+  EXPECT_EQ(find("libcupti.so.13"), "site/nvidia/cu13/lib/libcupti.so.13");
 }
 
 TEST_F(Lookup, AMissingGalleryIsExplained) {

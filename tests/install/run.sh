@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
-# Installs bwprobe as a user would, and uses it outside the checkout. Needs no network.
+# Installs bwprobe as a user would, and uses it outside the checkout. Only pip needs a network.
 set -euo pipefail
 
 usage() {
   cat >&2 <<'END'
 usage: tests/install/run.sh tree BUILD_DIR
        tests/install/run.sh deb FILE.deb
+       tests/install/run.sh pip FILE.whl|git+URL [PIP_OPTION...]
        tests/install/run.sh fetch GIT_URL REVISION [CMAKE_OPTION...]
 
   tree    install that build, move the tree, and build and test the example against it
   deb     install the package with dpkg, diagnose a program, and remove the package
+  pip     install into a new virtual environment, and use the command and the module
   fetch   build a project that gets bwprobe by FetchContent, and diagnose its program
 
 Without a GPU, a saved capture is diagnosed, and the tests that need one must be skipped.
@@ -74,6 +76,16 @@ try_deb() {
   expect_diagnosis /usr/bin/bwprobe
 }
 
+try_pip() {
+  local findings='import bwprobe, sys; print(bwprobe.diagnose(sys.argv[1]).findings[0].id)'
+  python3 -m venv "$work/venv"
+  "$work/venv/bin/pip" install -q "$@"
+  expect_diagnosis "$work/venv/bin/bwprobe"
+  cd "$work"
+  [[ $(venv/bin/python -c "$findings" "$source/tests/captures/cases/matrix_flip.bad.bwprobe") == bank-conflict ]] ||
+    fail "the module does not work"
+}
+
 try_fetch() {
   cp -r "$source/tests/install/fetch" "$work/project"
   cmake -S "$work/project" -B "$work/build" --log-level=NOTICE \
@@ -87,7 +99,8 @@ try_fetch() {
 case "${1:-}:$#" in
   tree:2) try_tree "$2" ;;
   deb:2) try_deb "$2" ;;
-  fetch:[12]) usage ;;
+  pip:1 | fetch:[12]) usage ;;
+  pip:*) try_pip "${@:2}" ;;
   fetch:*) try_fetch "${@:2}" ;;
   *) usage ;;
 esac

@@ -42,6 +42,25 @@ other.start(); other.join()
 print(sys.version_info.minor, len(set(sites)), sites[0], sites[-1])
 )";
 
+// $PYTHON_WITH_NVTX names an interpreter that has NVIDIA's nvtx package.
+TEST(PythonRanges, ReachTheGuest) {
+  const char* python = std::getenv("PYTHON_WITH_NVTX");
+  if (python == nullptr) GTEST_SKIP() << "PYTHON_WITH_NVTX is not set";
+  const TempDirectory directory;
+  Capture capture;
+  ASSERT_TRUE(run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
+                       directory.path() / "run",
+                       {.command = {python, "-Bc",
+                                    "import bwprobe\nwith bwprobe.range('step \u00e4'): pass"},
+                        .environment = {{"PYTHONPATH", source_path("python")}}},
+                       capture)
+                  .child.succeeded());
+  const std::vector<RangeMark>& marks = capture.processes.at(0).range_marks;
+  ASSERT_EQ(marks.size(), 2);
+  EXPECT_EQ(marks[0].domain + '/' + marks[0].name, "bwprobe/step \u00e4");
+  EXPECT_EQ(marks[1].kind, MarkKind::kPop);
+}
+
 // $PYTHONS may name several interpreters, between spaces.
 TEST(PythonLines, AreReadWithoutTheInterpretersLock) {
   const TempDirectory directory;

@@ -1,0 +1,3 @@
+from bwprobe._executable import main
+
+main()

@@ -1,0 +1,130 @@
+"""The commands, as functions."""
+
+import os
+import shutil
+import tempfile
+import unittest
+import weakref
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bwprobe import _executable
+from bwprobe._executable import InputError, NoGpuError
+from bwprobe._results import Comparison, Diagnosis, Severity
+
+File = str | os.PathLike[str]
+Names = str | Sequence[str]
+
+
+def flags(**options: Names | float | None) -> list[str]:
+    """Joined by "=", so that no value can be taken for a flag."""
+    return [
+        f"--{name.replace('_', '-')}={value}"
+        for name, given in options.items()
+        for value in ([given] if isinstance(given, str | float | int) else given or [])
+    ]
+
+
+class Scratch:
+    """A folder that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="bwprobe-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+def diagnose(
+    target: File | Sequence[File],
+    *,
+    kernel: str | None = None,
+    range: str | None = None,
+    ignore: Names = (),
+    fail_on: Severity | None = None,
+    collect: Names = (),
+    timeout: float | None = None,
+    quick: bool = False,
+    save: File | None = None,
+) -> Diagnosis:
+    """Diagnoses a command, given as a list, or a saved capture or a .cu file, given as a path.
+
+    The options are those of `bwprobe diagnose`, and bwprobe.toml applies.
+    """
+    here = Path.cwd()
+    selection = flags(kernel=kernel, range=range)
+    reading = selection + flags(ignore=ignore, fail_on=fail_on)
+    recording = flags(collect=collect, timeout=timeout) + (["--quick"] if quick else [])
+    if not isinstance(target, str | os.PathLike):
+        program = ["--", *(os.fspath(word) for word in target)]
+    elif Path(target).suffix == ".cu":
+        program = [str(here / target)]
+    elif not (here / target).exists():
+        raise InputError(
+            f"there is no capture named {target}; to record a program, give its command as a list"
+        )
+    elif recording or save:
+        raise InputError("collect, timeout, quick and save are for recording, not for a capture")
+    else:
+        return Diagnosis(here / target, reading, here)
+
+    scratch = Scratch()
+    capture = here / save if save else scratch.path / "run.bwprobe"
+    # Unlike `record`, this checks every option before the program runs, and leaves a report if
+    # and only if it recorded something. In the files' names, % would begin a placeholder.
+    report = scratch.path / "report.json"
+    files = [flag.replace("%", "%%") for flag in flags(output=str(report), save=str(capture))]
+    outcome = _executable.record(["diagnose", *reading, *recording, *files, *program], here)
+    if not report.exists() or outcome.status == _executable.BAD_INPUT:
+        raise outcome.error()
+    return Diagnosis(capture, reading, here, scratch)
+
+
+def compare(
+    before: File | Diagnosis,
+    after: File | Diagnosis,
+    *,
+    kernel: str | None = None,
+    range: str | None = None,
+    before_range: str | None = None,
+    after_range: str | None = None,
+    pair: Mapping[str, str] | None = None,
+    ignore: Names = (),
+    fail_on: Severity | None = None,
+) -> Comparison:
+    """Says what changed between two captures, and why.
+
+    A diagnosis stands for its whole capture. `pair` maps kernels' old names to their new ones.
+    """
+    here = Path.cwd()
+    captures = [side.capture if isinstance(side, Diagnosis) else side for side in (before, after)]
+    options = flags(
+        kernel=kernel,
+        range=range,
+        before_range=before_range,
+        after_range=after_range,
+        pair=[f"{old}={new}" for old, new in (pair or {}).items()],
+        ignore=ignore,
+        fail_on=fail_on,
+    )
+    return Comparison([*(str(here / path) for path in captures), *options], here, (before, after))
+
+
+def assert_no_findings(
+    target: File | Sequence[File],
+    *,
+    fail_on: Severity = "warning",
+    ignore: Names = (),
+    kernel: str | None = None,
+    range: str | None = None,
+) -> Diagnosis:
+    """Fails a test, with the report, on a finding this severe or if the program fails.
+
+    Where there is no GPU to record on, the test is skipped, under pytest as under unittest.
+    """
+    __tracebackhide__ = True
+    try:
+        diagnosis = diagnose(target, fail_on=fail_on, ignore=ignore, kernel=kernel, range=range)
+    except NoGpuError as error:
+        raise unittest.SkipTest(str(error)) from None
+    if not diagnosis.passed:
+        raise AssertionError(f"bwprobe objects:\n{diagnosis.render()}")
+    return diagnosis

@@ -4,6 +4,8 @@
 #include <toml++/toml.h>
 
 #include <filesystem>
+#include <iterator>
+#include <sstream>
 
 #include "capture/error.h"
 #include "capture/files.h"
@@ -43,7 +45,7 @@ class Reader {
   [[nodiscard]] Config read() const {
     const toml::table file = parse();
     require_known_keys(file, top_level_keys());
-    Config config;
+    Config config{path_};
     for (const auto& [key, node] : file) {
       const std::string name(key.str());
       if (name != "ignore") {
@@ -124,6 +126,11 @@ class Reader {
       return entry.contains(key) ? text_of(key, *entry.get(key)) : "";
     };
     Accepted accepted{text("id"), text("kernel"), text("reason"), origin_of(node.source())};
+    // A reason may be a string of several lines.
+    std::istringstream words(accepted.reason);
+    accepted.reason = fmt::format(
+        "{}",
+        fmt::join(std::vector<std::string>(std::istream_iterator<std::string>(words), {}), " "));
     if (accepted.id.empty() || accepted.reason.empty())
       refuse(node.source(),
              fmt::format("this ignore has no {}", accepted.id.empty() ? "id" : "reason"));

@@ -18,6 +18,7 @@ struct Config {
     std::string origin;  // "bwprobe.toml:3".
   };
 
+  std::string path;
   std::vector<Default> defaults;
   std::vector<Accepted> ignores;
 };

@@ -50,6 +50,8 @@ void check_options_for_captures(const Options& options) {
 
 int diagnose(const Options& options) {
   const std::string format = format_of(options);
+  if (options.source && format != "terminal" && format != "html" && format != "json")
+    throw InputError("only the terminal, html and json formats have the source view");
   Selection selection = selection_of(options);
   const Gate gate(options);
   selection.accepted = gate.accepted();

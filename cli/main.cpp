@@ -97,7 +97,8 @@ std::string check_link_base(const std::string& url) {
 
 void add_review_flags(CLI::App& command, Options& options, const std::string& gated) {
   add_choice(command, "--fail-on", options.fail_on,
-             "Exit with 1 on " + gated + " of this level or worse", {"note", "warning", "error"});
+             "Exit with 1 on " + gated + " of this level or worse",
+             {"note", "warning", "error", "never"});
   command
       .add_option("--ignore", options.ignore, "Accept a known finding; it stays listed. Repeatable")
       ->allow_extra_args(false)
@@ -155,6 +156,7 @@ Options defaults_in(const Config& config) {
 
 void fill_in_from(const Config& config, Options& options) {
   const Options defaults = defaults_in(config);
+  options.config = config.path;
   options.ignores_in_config = config.ignores;
   for (std::string Options::*text :
        {&Options::fail_on, &Options::link_base, &Options::source_root}) {

@@ -53,7 +53,8 @@ std::vector<KernelChange> kernels_worth_a_row(const Comparison& comparison) {
 }
 
 std::string bytes_of(const std::optional<StepFigures>& figures) {
-  if (!figures || !figures->bytes) return "-";
+  if (!figures) return "-";
+  if (!figures->bytes) return "unknown";
   return format_bytes(*figures->bytes) + (figures->has_unseen_bytes ? "+" : "");
 }
 
@@ -94,7 +95,7 @@ const Recording& recording_of(const FindingChange& change, const Comparison& com
 Table step_table(const StepChange& step) {
   const StepFigures& was = step.before;
   const StepFigures& is = step.after;
-  Table table{{{step.is_of_whole_loop ? "the whole loop" : "one step", false},
+  Table table{{{step.is_of_whole_loop ? "the loop, with its warm-up" : "one step", false},
                {"before"},
                {"after"},
                {"change", false}}};
@@ -125,7 +126,9 @@ Table part_table(const StepChange& step) {
         {part.name, time(part.before), time(part.after),
          (part.time_added() < 0 ? "-" : "+") + format_time(std::abs(part.time_added())),
          before_and_after(calls(part.before), calls(part.after)),
-         before_and_after(bytes_of(part.before), bytes_of(part.after))});
+         step.before.bytes || step.after.bytes
+             ? before_and_after(bytes_of(part.before), bytes_of(part.after))
+             : ""});
   }
   if (step.parts.size() > kMostParts)
     table.footnote = fmt::format("The JSON report has {} more, which moved less.",

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "analyzers/text/names.h"
 #include "analyzers/text/units.h"
 #include "reports/text.h"
@@ -8,7 +10,7 @@ namespace bwprobe::reports {
 namespace {
 
 constexpr std::size_t kMostLines = 40;
-constexpr std::size_t kLongestLine = 100;
+constexpr double kFullBar = 10;
 
 // In their own order.
 std::vector<const LineCost*> costliest(const std::vector<LineCost>& lines) {
@@ -55,6 +57,7 @@ std::string describe_source(const KernelRow& row) {
 Table source_table(const KernelRow& row) {
   Table table{{{"line"},
                {"share"},
+               {"", false},
                {"bytes"},
                {"wasted sectors"},
                {"bank conflicts"},
@@ -64,14 +67,15 @@ Table source_table(const KernelRow& row) {
   const bool needs_files = !is_in_one_file(lines);
   for (const LineCost* line : costliest(lines)) {
     const Location& at = line->location;
-    table.rows.push_back({!at.has_line() ? ""
-                          : needs_files  ? fmt::format("{}:{}", base_name(at.file), at.line)
-                                         : std::to_string(at.line),
-                          cell(line->share_of_limit, format_percent),
-                          unless_zero(line->bytes, format_bytes), wasted_sectors(*line),
-                          unless_zero(line->bank_conflicts, format_quantity),
-                          cell(line->instructions, format_quantity),
-                          at.has_line() ? cut_to(kLongestLine, at.text) : "(other code)"});
+    table.rows.push_back(
+        {!at.has_line() ? ""
+         : needs_files  ? fmt::format("{}:{}", base_name(at.file), at.line)
+                        : std::to_string(at.line),
+         cell(line->share_of_limit, format_percent),
+         std::string(std::lround(kFullBar * line->share_of_limit.value_or(0)), '#'),
+         unless_zero(line->bytes, format_bytes), wasted_sectors(*line),
+         unless_zero(line->bank_conflicts, format_quantity),
+         cell(line->instructions, format_quantity), at.has_line() ? at.text : "(other code)"});
   }
   if (lines.size() > kMostLines)
     table.footnote =

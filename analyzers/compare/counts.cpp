@@ -97,6 +97,11 @@ Finding with_bytes(Finding finding, const char* subject, double before, double a
 std::optional<std::string> what_differs(const KernelChange& change) {
   const KernelRow& before = *change.before;
   const KernelRow& after = *change.after;
+  const auto crosses_pcie = [](const KernelRow& row) {
+    return row.limit == names_of(Resource::kPcie).id;
+  };
+  if (!before.limit.empty() && !after.limit.empty() && crosses_pcie(before) != crosses_pcie(after))
+    return crosses_pcie(after) ? "its bytes now cross PCIe" : "its bytes no longer cross PCIe";
   if (before.counts && after.counts) {
     if (auto difference = what_differs(*before.counts, *after.counts)) return difference;
   } else if (before.load_efficiency && after.load_efficiency &&

@@ -74,7 +74,7 @@ std::string about_finding(const Comparison& comparison, const FindingChange& cha
                 : fmt::format("New {}: {}.", name_of(finding.severity), cause);
 }
 
-std::string about_kernel(const KernelChange& change) {
+std::string about_kernel(const Comparison& comparison, const KernelChange& change) {
   if (!change.before || !change.after) {
     const KernelRow& row = change.after ? *change.after : *change.before;
     return fmt::format("{} is {}, with its {}.", row.name, change.after ? "new" : "gone",
@@ -84,6 +84,12 @@ std::string about_kernel(const KernelChange& change) {
     return fmt::format("{} has {}, not {} {}.", change.after->name,
                        format_count(change.after->launches, "launch"), change.before->launches,
                        from_to(change.before->total_time, change.after->total_time));
+  }
+  for (const auto& [finding, status] : comparison.findings) {
+    if (status == Status::kNew && finding.is_ignored && finding.gain &&
+        change.trend == Trend::kSlower && finding.kernel == change.after->name)
+      return fmt::format("{} is {}: {}, which is ignored.", change.after->name, pace_of(change),
+                         finding.title);
   }
   const bool were_sampled = change.before->counts && change.after->counts;
   return fmt::format(
@@ -170,12 +176,14 @@ std::string headline_of(const Comparison& comparison) {
     return about_finding(comparison, *change);
 
   const KernelChange* kernel = notable_kernel(comparison);
-  // Beside a steady step, the same copies and allocations that take longer are a noisy start.
-  const bool is_steady =
-      comparison.step && !has_moved(comparison.kernel_time().trend) && comparison.has_same_calls();
-  const TimeChange* shift = is_steady ? nullptr : largest_shift(comparison, std::nullopt);
+  // Copies and allocations that moved are then the program's setting up, or a noisy start.
+  const bool step_says_all =
+      comparison.step &&
+      (has_moved(comparison.step->trend) ||
+       (comparison.has_same_calls() && !has_moved(comparison.kernel_time().trend)));
+  const TimeChange* shift = step_says_all ? nullptr : largest_shift(comparison, std::nullopt);
   if (kernel != nullptr && (shift == nullptr || shift == &comparison.kernel_time()))
-    return about_kernel(*kernel);
+    return about_kernel(comparison, *kernel);
   if (shift != nullptr) return fmt::format("No new finding, but {}.", shift_of(*shift));
   if (first(Status::kNotRechecked) != nullptr)
     return "The times are within the noise, but earlier findings could not be checked again.";

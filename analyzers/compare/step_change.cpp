@@ -14,6 +14,8 @@ namespace {
 // The steps of one run agree better than two runs do, so these come on top of their spread.
 constexpr double kGpuNoise = 0.03;
 constexpr double kNoiseNs = 1000;
+// However single steps scatter, their medians do not.
+constexpr double kMostSpread = 0.5;
 // Of the time for which the GPU waits for the host, which other jobs on the machine slow down.
 constexpr double kHostNoise = 0.25;
 constexpr double kHostNoiseWithSameCalls = 1;
@@ -29,7 +31,7 @@ constexpr std::size_t kMostNamed = 3;
 struct Part {
   std::string module;
   Location location;
-  std::string operation;  // The one with most time.
+  std::string operation;  // Its only one; empty if it has several.
   StepFigures figures;
 };
 
@@ -54,31 +56,40 @@ std::vector<Part> parts_of(const StepAccount& step, std::uint64_t repeats) {
   std::map<std::tuple<std::string, std::string, std::uint32_t>, std::size_t> index_of;
   for (const StepRow& row : step.rows) {
     const Location at = row.module.empty() ? row.location.value_or(Location{}) : Location{};
-    const auto [entry, is_new] = index_of.try_emplace(
-        {row.module, at.has_line() ? at.file : at.function, at.line}, parts.size());
-    if (is_new) parts.push_back({row.module, at, row.operations.at(0).first});
+    const std::string operation = row.operations.size() == 1 ? row.operations[0].first : "";
+    const std::string& owner = row.module.empty() && !row.location ? operation : row.module;
+    const auto [entry, is_new] =
+        index_of.try_emplace({owner, at.has_line() ? at.file : at.function, at.line}, parts.size());
+    if (is_new) parts.push_back({row.module, at, operation});
+    if (parts[entry->second].operation != operation) parts[entry->second].operation.clear();
     add(parts[entry->second].figures, row, repeats);
   }
   return parts;
 }
 
-std::string name_of(const Part& part) {
+std::string place_of(const Part& part) {
   const Location& at = part.location;
   if (!part.module.empty()) return part.module;
   if (at.has_line()) return fmt::format("{}:{}", base_name(at.file), at.line);
   return at.function.empty() ? part.operation : shorten(at.function);
 }
 
+std::string name_of(const Part& part) {
+  if (!part.module.empty() || part.operation.empty() || !part.location.has_line())
+    return place_of(part);
+  return fmt::format("{} ({})", part.operation, place_of(part));
+}
+
 std::vector<PartChange> pair_parts(const std::vector<Part>& before,
                                    const std::vector<Part>& after) {
   Matcher<Part> matcher{addresses_of(before), addresses_of(after)};
   const auto by_text = [](const Part& part) {
-    return part.location.text.empty() ? name_of(part) : part.location.text;
+    return part.location.text.empty() ? place_of(part) : part.location.text;
   };
   // A line's number moves with every edit above it, and its text with an edit of its own.
-  matcher.match([&](const Part& part) { return name_of(part) + by_text(part); }, any_number);
+  matcher.match([&](const Part& part) { return place_of(part) + by_text(part); }, any_number);
   matcher.match(by_text, one_each);
-  matcher.match([](const Part& part) { return name_of(part); }, one_each);
+  matcher.match(place_of, one_each);
   std::vector<PartChange> changes;
   changes.reserve(before.size() + after.size());
   for (const auto& [was, is] : matcher.pairs)
@@ -168,7 +179,7 @@ std::optional<StepChange> compare_steps(const Diagnosis& before, const Diagnosis
   change.parts = pair_parts(parts_of(was, old_repeats), parts_of(is, new_repeats));
 
   const auto noise_of = [&](double StepFigures::*time) {
-    return (kGpuNoise + was.spread + is.spread) *
+    return (kGpuNoise + std::min(was.spread + is.spread, kMostSpread)) *
                std::min(change.before.*time, change.after.*time) +
            kNoiseNs;
   };
@@ -207,6 +218,8 @@ std::string causes_of(const StepChange& step) {
   }
   if (clauses.empty()) return "no one line or module has a tenth of the change";
   if (clauses.size() > 1) clauses.back() = "and " + clauses.back();
+  if (share(causes.back()) <= -kShareWorthNaming)
+    clauses.push_back("although " + causes.back().clause);
   return fmt::format("{}", fmt::join(clauses, ", "));
 }
 

@@ -67,8 +67,12 @@ Typical time_of_timed_part(const Step& step) {
   });
 }
 
-// From the end of each step to the end of the next.
-Typical period_of(const Repeats& repeats) {
+// From the end of each step to the end of the next; less, where each step has a timer of its own,
+// the GPU's idle time between those timers.
+Typical period_of(const Step& step, const IntervalSet& printed) {
+  const Repeats& repeats = step.repeats;
+  const bool is_timed_alone =
+      printed.length() > 0 && step.work[0].is_timed && step.work[0].follows_timer;
   const TracingDelay& delay = repeats.timeline().tracing_delay;
   const auto sizes_of = [&](std::size_t number) {
     std::uint64_t sum = 0;
@@ -82,7 +86,12 @@ Typical period_of(const Repeats& repeats) {
     const Work& from = *repeats.step(i - 1).back();
     const Work& to = *repeats.step(i).back();
     const auto traced = static_cast<double>(to.gpu_end - from.gpu_end);
-    return std::max(traced - (delay.on_gpu(*to.call) - delay.on_gpu(*from.call)), traced / 2);
+    const double untraced =
+        std::max(traced - (delay.on_gpu(*to.call) - delay.on_gpu(*from.call)), traced / 2);
+    const Time resumed = repeats.step(i).front()->gpu_start;
+    if (!is_timed_alone || resumed <= from.gpu_end) return untraced;
+    return std::min(untraced, static_cast<double>(to.gpu_end - resumed +
+                                                  printed.overlap(from.gpu_end, resumed)));
   });
 }
 
@@ -128,7 +137,8 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
   for (std::size_t i = 0; i < origins.size(); ++i) step->work[i].origin = std::move(origins[i]);
   step->is_partly_timed = std::ranges::any_of(step->work, &StepWork::is_timed) &&
                           !std::ranges::all_of(step->work, &StepWork::is_timed);
-  const Typical time = step->is_partly_timed ? time_of_timed_part(*step) : period_of(repeats);
+  const Typical time =
+      step->is_partly_timed ? time_of_timed_part(*step) : period_of(*step, printed);
   step->time = std::max(time.median, 1.0);
   step->spread = time.spread;
   step->share = share_of(scope, repeats);

@@ -63,7 +63,9 @@ class Lines {
   };
 
   Line& at(const Location& location) {
-    if (!location.has_line() || is_library_source(location.file)) return elsewhere_;
+    // Routines without lines, such as for pow, follow the kernel's code and get its last line.
+    if (!location.has_line() || is_library_source(location.file) || location.text == "}")
+      return elsewhere_;
     return own_.try_emplace({location.file, location.line}, Line{{location}}).first->second;
   }
 

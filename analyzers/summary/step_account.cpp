@@ -14,17 +14,13 @@ void total_operations(StepRow& row) {
                            [](const auto& entry) { return entry.second; });
 }
 
-std::optional<double> bytes_of(const Step& step) {
-  double bytes = 0;
+// Empty unless they are known for all its work.
+std::vector<double> bytes_by_place(const Step& step) {
+  std::vector<double> bytes;
   for (std::size_t place = 0; place < step.work.size(); ++place) {
-    const StepWork& one = step.work[place];
-    if (step.flow) {
-      bytes += step.flow->nodes[place].moved();
-    } else if (one.kernel != nullptr && one.kernel->traffic) {
-      bytes += one.kernel->traffic->useful.total();
-    } else {
-      return std::nullopt;
-    }
+    const KernelProfile* kernel = step.work[place].kernel;
+    if (!step.flow && (kernel == nullptr || !kernel->traffic)) return {};
+    bytes.push_back(step.flow ? step.flow->nodes[place].moved() : kernel->traffic->useful.total());
   }
   return bytes;
 }
@@ -47,11 +43,13 @@ std::optional<StepAccount> account_for_step(const Scope& scope,
   std::map<std::pair<std::string, bool>, std::size_t> index_of;
   std::vector<std::size_t> row_of_place;
   std::set<std::string_view> kernels;
+  const std::vector<double> bytes = bytes_by_place(step);
   for (std::size_t place = 0; place < step.work.size(); ++place) {
     const StepWork& work = step.work[place];
     const Origin& origin = work.origin;
-    const auto [entry, is_new] =
-        index_of.try_emplace({owner_of(origin), origin.is_backward}, account.rows.size());
+    const bool has_owner = !origin.module.empty() || origin.line;
+    const auto [entry, is_new] = index_of.try_emplace(
+        {has_owner ? owner_of(origin) : work.operation, origin.is_backward}, account.rows.size());
     if (is_new)
       account.rows.push_back({origin.module, origin.line, origin.model, origin.is_backward, place});
     row_of_place.push_back(entry->second);
@@ -65,14 +63,14 @@ std::optional<StepAccount> account_for_step(const Scope& scope,
     row.avoidable_time += saved[work.work];
     row.operations.emplace_back(work.operation, work.time);
     if (work.kernel != nullptr) kernels.insert(work.kernel->shape().name);
-    if (!step.flow) continue;
-    row.bytes = row.bytes.value_or(0) + step.flow->nodes[place].moved();
-    row.has_unseen_bytes = row.has_unseen_bytes || !step.flow->nodes[place].is_seen();
+    if (bytes.empty()) continue;
+    row.bytes = row.bytes.value_or(0) + bytes[place];
+    account.bytes = account.bytes.value_or(0) + bytes[place];
+    if (step.flow && !step.flow->nodes[place].is_seen()) row.has_unseen_bytes = true;
   }
   account.kernels = kernels.size();
   std::ranges::for_each(account.rows, total_operations);
   std::ranges::stable_sort(account.rows, std::greater(), &StepRow::time);
-  account.bytes = bytes_of(step);
   if (!step.flow) return account;
 
   std::vector<std::size_t> sorted_index(account.rows.size());

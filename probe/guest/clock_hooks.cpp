@@ -96,12 +96,13 @@ BWPROBE_EXPORT int timespec_get(timespec* value, int base) noexcept {
   return result;
 }
 
-BWPROBE_EXPORT int gettimeofday(timeval* value, void* zone) noexcept {
+// Under a name of its own, since libc before 2.31 declares another type for the zone.
+BWPROBE_EXPORT int hook_gettimeofday(timeval* value, void* zone) noexcept asm("gettimeofday");
+int hook_gettimeofday(timeval* value, void* zone) noexcept {
   static auto* const real = next_definition<int(timeval*, void*)>("gettimeofday");
   const int result = real(value, zone);
-  // Declared non-null, yet null is allowed when only the zone is wanted.
-  const timeval* volatile given = value;
-  if (result == 0 && given != nullptr) {
+  // Null is allowed when only the zone is wanted.
+  if (result == 0 && value != nullptr) {
     record_read(__builtin_return_address(0), ClockRead::kGettimeofday,
                 nanoseconds({value->tv_sec, value->tv_usec * 1000}));
   }

@@ -1,6 +1,7 @@
 #include "probe/timeline/flusher.h"
 
 #include <semaphore.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -33,10 +34,13 @@ std::set<CUcontext>& contexts() {
 }
 
 bool wait_for(sem_t& semaphore, Time longest) {
-  const Time end = guest::now() + longest;
+  // Waiting by the monotonic clock would need glibc 2.30.
+  timespec now{};
+  syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+  const Time end = now.tv_sec * kSecond + now.tv_nsec + longest;
   const timespec deadline{end / kSecond, end % kSecond};
   int result = 0;
-  while ((result = sem_clockwait(&semaphore, CLOCK_MONOTONIC, &deadline)) != 0 && errno == EINTR) {
+  while ((result = sem_timedwait(&semaphore, &deadline)) != 0 && errno == EINTR) {
   }
   return result == 0;
 }

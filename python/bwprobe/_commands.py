@@ -32,6 +32,13 @@ class Scratch:
         self.path = Path(tempfile.mkdtemp(prefix="bwprobe-"))
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
+    def copy_of(self, capture: Path, name: str = "") -> Path:
+        """A report is rendered on demand, when the original may have been recorded anew."""
+        try:
+            return Path(shutil.copyfile(capture, self.path / (name or capture.name)))
+        except OSError as error:
+            raise InputError(f"cannot read {capture}: {error.strerror}") from error
+
 
 def diagnose(
     target: File | Sequence[File],
@@ -50,6 +57,7 @@ def diagnose(
     The options are those of `bwprobe diagnose`, and bwprobe.toml applies.
     """
     here = Path.cwd()
+    scratch = Scratch()
     selection = flags(kernel=kernel, range=range)
     reading = selection + flags(ignore=ignore, fail_on=fail_on)
     recording = flags(collect=collect, timeout=timeout) + (["--quick"] if quick else [])
@@ -64,9 +72,8 @@ def diagnose(
     elif recording or save:
         raise InputError("collect, timeout, quick and save are for recording, not for a capture")
     else:
-        return Diagnosis(here / target, reading, here)
+        return Diagnosis(scratch.copy_of(here / target), reading, here, scratch)
 
-    scratch = Scratch()
     capture = here / save if save else scratch.path / "run.bwprobe"
     # Unlike `record`, this checks every option before the program runs, and leaves a report if
     # and only if it recorded something. In the files' names, % would begin a placeholder.
@@ -75,7 +82,7 @@ def diagnose(
     outcome = _executable.record(["diagnose", *reading, *recording, *files, *program], here)
     if not report.exists() or outcome.status == _executable.BAD_INPUT:
         raise outcome.error()
-    return Diagnosis(capture, reading, here, scratch)
+    return Diagnosis(scratch.copy_of(capture) if save else capture, reading, here, scratch)
 
 
 def compare(
@@ -95,7 +102,14 @@ def compare(
     A diagnosis stands for its whole capture. `pair` maps kernels' old names to their new ones.
     """
     here = Path.cwd()
-    captures = [side.capture if isinstance(side, Diagnosis) else side for side in (before, after)]
+    scratch = Scratch()
+    old, new = (
+        side.capture if isinstance(side, Diagnosis) else here / side for side in (before, after)
+    )
+    names = ("before.bwprobe", "after.bwprobe") if old.name == new.name else (old.name, new.name)
+    captures = [
+        str(scratch.copy_of(path, name)) for path, name in zip((old, new), names, strict=True)
+    ]
     options = flags(
         kernel=kernel,
         range=range,
@@ -105,7 +119,7 @@ def compare(
         ignore=ignore,
         fail_on=fail_on,
     )
-    return Comparison([*(str(here / path) for path in captures), *options], here, (before, after))
+    return Comparison([*captures, *options], here, scratch)
 
 
 def assert_no_findings(

@@ -133,10 +133,10 @@ class Report:
 
 
 class Diagnosis(Report):
-    """`capture` is deleted with this object, unless it was given or saved."""
+    """`capture` is its own copy, which is deleted with it."""
 
     def __init__(
-        self, capture: Path, options: Sequence[str], directory: Path, keep_alive: object = None
+        self, capture: Path, options: Sequence[str], directory: Path, keep_alive: object
     ) -> None:
         super().__init__(["diagnose", str(capture), *options], directory, keep_alive)
         self.capture = capture

@@ -37,6 +37,13 @@ KernelList::KernelList(const Diagnosis& diagnosis)
       findings_of_kernel_(shown_) {
   std::ranges::stable_sort(kernels_, std::greater(),
                            [](const KernelTotal& kernel) { return kernel.lost_time.value_or(0); });
+  // A framework's kernels may differ only in template arguments that the name leaves out.
+  std::map<std::pair<std::string, std::string>, int> uses;
+  for (std::size_t i = 0; i < shown_; ++i) {
+    const KernelRow& main = *kernels_[i].shapes[0];
+    std::string& name = names_.emplace_back(name_of(main));
+    if (const int count = ++uses[{name, main.range}]; count > 1) name += fmt::format(" #{}", count);
+  }
   std::map<std::string, std::size_t> index_of;
   for (std::size_t i = 0; i < std::min(diagnosis.findings.size(), kMostFindings); ++i)
     index_of.try_emplace(key_of(diagnosis.findings[i]), i);
@@ -71,7 +78,7 @@ Markup KernelList::row(std::size_t index) const {
                           ? markup(" <b class='loss'>loses {}</b>", format_time(*kernel.lost_time))
                           : Markup{};
   const Markup label = markup("<code title='{}'>{}</code>{}<small>{}</small>", main.full_name,
-                              name_of(main), loss, costs_of(kernel));
+                              names_[index], loss, costs_of(kernel));
   return markup("<div class='listed' id='kernel-{}' tabindex='-1'>{}{}{}</div>\n", index + 1,
                 ceiling_bar(label, main, tone), notes, details_of(kernel));
 }
@@ -97,7 +104,7 @@ Markup KernelList::links_from(std::size_t finding) const {
   Markup links;
   for (std::size_t i = 0; i < std::min(kernels.size(), kMostLinks); ++i) {
     links += markup("{}<a href='#kernel-{}'><code>{}</code></a>", i == 0 ? "" : ", ",
-                    kernels[i] + 1, name_of(*kernels_[kernels[i]].shapes[0]));
+                    kernels[i] + 1, names_[kernels[i]]);
   }
   if (kernels.size() > kMostLinks) links += markup(" and {} more", kernels.size() - kMostLinks);
   return markup("<p class='kernels'><b>{}:</b> {}</p>\n",

@@ -25,6 +25,7 @@ class KernelList {
   const Diagnosis& diagnosis_;
   std::vector<KernelTotal> kernels_;
   std::size_t shown_;
+  std::vector<std::string> names_;
   std::vector<std::set<std::size_t>> findings_of_kernel_;
   std::map<std::size_t, std::vector<std::size_t>> kernels_of_finding_;
 };

@@ -115,7 +115,7 @@ TEST(ComparedSteps, AreNoSlowerForDoingTheWorkOfMany) {
 
 TEST(ComparedSteps, SeeFixesThatLeaveEveryKernelAsItWas) {
   for (const auto& [name, cause] :
-       {std::pair("steps/staged_input", "leaving out staged_input.cu:9 saves"),
+       {std::pair("steps/staged_input", "leaving out memcpy (staged_input.cu:9) saves"),
         {"real/audio_limiter", "more of its work overlaps"},
         {"real/blend_bench", "more of its work is outside the timer"}}) {
     const Diagnosis broken = recorded(fmt::format("{}.bad", name));
@@ -130,6 +130,44 @@ TEST(ComparedSteps, SeeFixesThatLeaveEveryKernelAsItWas) {
 TEST(ComparedSteps, AreNotHiddenByWhatTheirGainCostsInSettingUp) {
   EXPECT_THAT(compared(recorded("real/host_table.bad"), recorded("real/host_table.good")).headline,
               ::testing::ContainsRegex("^The step is 7.x faster.*New: more bytes copied"));
+}
+
+TEST(ComparedSteps, ThatMovedAreNeverHeadlinedByTheWholeRunsTime) {
+  int moved = 0;
+  for (const auto& file : std::filesystem::directory_iterator(source_path("tests/captures/real"))) {
+    const std::string name = "real/" + file.path().stem().stem().string();
+    if (file.path() != recorded_path(name + ".good") || !exists(recorded_path(name + ".bad")))
+      continue;
+    const Diagnosis broken = recorded(name + ".bad");
+    const Diagnosis fixed = recorded(name + ".good");
+    for (const Comparison& comparison : {compared(broken, fixed), compared(fixed, broken)}) {
+      if (!comparison.step || !has_moved(comparison.step->trend)) continue;
+      ++moved;
+      EXPECT_THAT(comparison.headline, Not(HasSubstr(" goes on "))) << name;
+    }
+  }
+  EXPECT_GE(moved, 24);
+}
+
+TEST(ComparedSteps, LeaveOutWhatTheHostDoesBetweenTheirTimers) {
+  for (const char* name : {"cases/vector_update.bad", "cases/vector_update.good"}) {
+    const Diagnosis diagnosis = recorded(name);
+    EXPECT_NEAR(diagnosis.step.value().time / printed_time(diagnosis), 1, 0.25) << name;
+  }
+}
+
+TEST(ComparedSteps, NameWorkWithoutALineByItsOperationAndWhatGoesTheOtherWay) {
+  EXPECT_THAT(
+      compared(recorded("frameworks/pytorch-eager.bad"), recorded("frameworks/pytorch-eager.good"))
+          .headline,
+      ::testing::ContainsRegex("slower .*: adding .*norm.*, although mul takes 2.. us less"));
+}
+
+TEST(ComparedSteps, NameTheCauseEvenIfItIsIgnored) {
+  EXPECT_THAT(compare({"a", recorded("cases/vector_update.good")},
+                      {"b", recorded("cases/vector_update.bad")}, {}, {{"managed-memory-faults"}})
+                  .headline,
+              HasSubstr("managed memory faults in update, which is ignored"));
 }
 
 TEST(ComparedSteps, YieldToANewError) {

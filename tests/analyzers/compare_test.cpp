@@ -75,6 +75,18 @@ TEST(Compare, SeesEveryRecordedFaultComeAndGo) {
   EXPECT_EQ(pairs, 16);
 }
 
+TEST(Compare, SeesEveryRecordedFaultOfALimitComeAndGo) {
+  for (const std::string name :
+       {"account_totals", "air_state", "expert_gain", "feature_expand", "hinge_grad", "host_table",
+        "rgba_copy", "row_scale", "shrinking_sweep", "token_probs", "weight_unpack"}) {
+    const Diagnosis bad = recorded("real/" + name + ".bad");
+    const Diagnosis good = recorded("real/" + name + ".good");
+    EXPECT_THAT(changes(compared(good, bad)), ::testing::Contains("new " + bad.findings.at(0).id));
+    EXPECT_THAT(changes(compared(bad, good)),
+                ::testing::Contains("fixed " + bad.findings.at(0).id));
+  }
+}
+
 TEST(Compare, FindsNothingBetweenAnyTwoOfTenRecordings) {
   std::vector<Diagnosis> runs(10);
   for (std::size_t i = 0; i < runs.size(); ++i) runs[i] = recorded(fmt::format("repeats/{}", i));

@@ -33,6 +33,10 @@ TEST(SourceView, PutsMostOfEachKindOfLimitOnTheFaultsLine) {
   }
 }
 
+TEST(SourceView, PutsNoRoutinesInstructionsOnTheClosingBrace) {
+  EXPECT_FALSE(costliest_in(recorded("real/air_state.bad")).location.has_line());
+}
+
 TEST(SourceView, IsInTheTerminalOnlyIfAskedFor) {
   const auto text = [](const Diagnosis& diagnosis, reports::Source source) {
     return reports::terminal_report(diagnosis, false, 0, source);
@@ -40,7 +44,7 @@ TEST(SourceView, IsInTheTerminalOnlyIfAskedFor) {
   const Diagnosis energy = recorded("cases/signal_energy.bad");
   EXPECT_THAT(text(energy, reports::Source::kHidden), Not(HasSubstr("Source of")));
   EXPECT_THAT(text(energy, reports::Source::kShown),
-              ::testing::ContainsRegex("8 +100% +1.07 GB +87% +for \\(int k"));
+              ::testing::ContainsRegex("8 +100% +#{10} +1.07 GB +87% +for \\(int k"));
   EXPECT_THAT(text(recorded("frameworks/cublas.bad"), reports::Source::kShown),
               HasSubstr("There is no source to show"));
 }

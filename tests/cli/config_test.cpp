@@ -34,6 +34,7 @@ TEST_F(ConfigFile, GivesDefaultsThatFlagsOverride) {
       "fail-on = 'warning'\ncollect = ['addresses']\ntimeout = '5m'\nquick = true\n";
   EXPECT_EQ(with(config).status, 1);
   EXPECT_EQ(with(config, "--fail-on error").status, 0);
+  EXPECT_EQ(with(config, "--fail-on never").status, 0);
   EXPECT_EQ(with(config, "--no-config").status, 0);
   EXPECT_THAT(with("link-base = 'https://example.com/x'", "--format markdown").out,
               HasSubstr("https://example.com/x/matrix_flip.cu#L"));
@@ -93,6 +94,16 @@ TEST_F(ConfigFile, ReadsTheSameAsWindowsSavesIt) {
                 .out,
             with(kIgnore).out);
   expect_refusal_of(std::string("\xff\xfeq\0u\0", 6), "not TOML in UTF-8");
+}
+
+TEST_F(ConfigFile, IsNotReplacedByAReport) {
+  EXPECT_EQ(with(kIgnore, "-o bwprobe.toml").status, 2);
+  EXPECT_EQ(read_file(path("bwprobe.toml")), kIgnore);
+}
+
+TEST_F(ConfigFile, MayGiveAReasonOnSeveralLines) {
+  EXPECT_THAT(with("[[ignore]]\nid = 'bank-conflict'\nreason = '''\n  One\n  two\n'''").out,
+              HasSubstr("reason: One two\n"));
 }
 
 TEST_F(ConfigFile, IsRefusedWithTheLineOfWhatIsWrong) {

@@ -99,16 +99,23 @@ def test_the_assertion_catches_a_broken_kernel_on_the_gpu():
         bwprobe.assert_no_findings(ROOT / "tests/pairs/scanline_blur.cu")
 
 
-def test_a_recording_lasts_as_long_as_something_needs_it(fake_recording, capsys):
+def test_a_recording_is_deleted_with_its_diagnosis(fake_recording, capsys):
     diagnosis = bwprobe.diagnose(["echo", "--save=its own"])
     assert "--save=its own" in capsys.readouterr().out
     capture = diagnosis.capture
     comparison = bwprobe.compare(diagnosis, diagnosis)
     del diagnosis
-    assert comparison.render().startswith("No change")
-    del comparison
     gc.collect()
     assert not capture.exists()
+    assert comparison.render().startswith("No change")
+
+
+def test_a_report_stays_as_it_was_when_its_capture_is_replaced(recorded):
+    shutil.copy(recorded("cases/matrix_flip.bad"), "run.bwprobe")
+    diagnosis = bwprobe.diagnose("run.bwprobe")
+    shutil.copy(recorded("cases/matrix_flip.good"), "run.bwprobe")
+    assert "warning[bank-conflict]" in repr(diagnosis)
+    assert bwprobe.compare(diagnosis, "run.bwprobe").headline.startswith("Fixed")
 
 
 def test_a_saved_recording_has_the_name_that_was_given(fake_recording):

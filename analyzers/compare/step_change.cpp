@@ -67,7 +67,7 @@ std::vector<Part> parts_of(const StepAccount& step, std::uint64_t repeats) {
   return parts;
 }
 
-std::string place_of(const Part& part) {
+std::string module_or_line(const Part& part) {
   const Location& at = part.location;
   if (!part.module.empty()) return part.module;
   if (at.has_line()) return fmt::format("{}:{}", base_name(at.file), at.line);
@@ -76,20 +76,20 @@ std::string place_of(const Part& part) {
 
 std::string name_of(const Part& part) {
   if (!part.module.empty() || part.operation.empty() || !part.location.has_line())
-    return place_of(part);
-  return fmt::format("{} ({})", part.operation, place_of(part));
+    return module_or_line(part);
+  return fmt::format("{} ({})", part.operation, module_or_line(part));
 }
 
 std::vector<PartChange> pair_parts(const std::vector<Part>& before,
                                    const std::vector<Part>& after) {
   Matcher<Part> matcher{addresses_of(before), addresses_of(after)};
   const auto by_text = [](const Part& part) {
-    return part.location.text.empty() ? place_of(part) : part.location.text;
+    return part.location.text.empty() ? module_or_line(part) : part.location.text;
   };
   // A line's number moves with every edit above it, and its text with an edit of its own.
-  matcher.match([&](const Part& part) { return place_of(part) + by_text(part); }, any_number);
+  matcher.match([&](const Part& part) { return module_or_line(part) + by_text(part); }, any_number);
   matcher.match(by_text, one_each);
-  matcher.match(place_of, one_each);
+  matcher.match(module_or_line, one_each);
   std::vector<PartChange> changes;
   changes.reserve(before.size() + after.size());
   for (const auto& [was, is] : matcher.pairs)

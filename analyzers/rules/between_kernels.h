@@ -7,6 +7,9 @@
 
 namespace bwprobe::rules {
 
+// The ends of what a launch touched are uncertain by about 1%.
+inline constexpr double kNearlyAll = 0.99;
+
 // Null unless its bytes were followed.
 const Step* followed_step(const Scope& scope);
 

@@ -3,8 +3,6 @@
 namespace bwprobe::rules {
 namespace {
 
-constexpr double kNearlyAll = 0.99;
-
 // The work that overwrites all that this wrote, before anything reads it. A kernel that works
 // something out is left alone: a benchmark never reads its results either.
 std::optional<std::size_t> overwriter_of(const Step& step, std::size_t place) {

@@ -3,7 +3,6 @@
 namespace bwprobe::rules {
 namespace {
 
-constexpr double kNearlyAll = 0.99;
 // Of one buffer. It bounds the search.
 constexpr std::size_t kMostUses = 256;
 constexpr double kSameSize = 1.05;

@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kLongestStep = 4096;
 constexpr std::size_t kFewestSteps = 3;
 // On each side of the middle. It bounds the search, and holds enough steps of any length.
-constexpr std::size_t kMostCalls = 8 * kLongestStep;
+constexpr std::size_t kMostCallsSearched = 8 * kLongestStep;
 
 using Tokens = std::vector<std::uint32_t>;
 
@@ -108,9 +108,9 @@ std::optional<Repeats> find_repeats(const Scope& scope, const SpanIndex& index) 
   }
   if (all.empty()) return std::nullopt;
   const std::size_t middle = middle_of(scope, index, all);
-  const std::size_t skipped = middle - std::min(middle, kMostCalls);
+  const std::size_t skipped = middle - std::min(middle, kMostCallsSearched);
   const auto near =
-      std::span(all).first(std::min(all.size(), middle + kMostCalls)).subspan(skipped);
+      std::span(all).first(std::min(all.size(), middle + kMostCallsSearched)).subspan(skipped);
   const Stretch stretch = best_stretch(tokens_of(timeline, near), near, middle - skipped);
   if (stretch.period == 0) return std::nullopt;
 

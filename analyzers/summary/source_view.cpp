@@ -1,5 +1,7 @@
 #include "analyzers/summary/source_view.h"
 
+#include <array>
+
 #include "capture/library_code.h"
 
 namespace bwprobe {

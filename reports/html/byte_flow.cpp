@@ -1,5 +1,6 @@
 #include "reports/html/byte_flow.h"
 
+#include <array>
 #include <map>
 #include <utility>
 

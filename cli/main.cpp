@@ -1,158 +1,16 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "capture/error.h"
-#include "cli/commands.h"
-#include "cli/config.h"
+#include "cli/command_line.h"
 #include "cli/output.h"
 #include "cli/recording.h"
-#include "cli/spelling.h"
-#include "cli/syntax.h"
 #include "probe/launcher/job.h"
 #include "reports/text.h"
 
 namespace bwprobe::cli {
 namespace {
-
-constexpr const char* kRunsThreeTimes =
-    "The program runs up to three times, once for each view. Its files stay as the first run\n"
-    "leaves them; what it sends elsewhere is repeated. With --collect timeline it runs once.\n";
-
-constexpr const char* kExamples = R"(Examples:
-  bwprobe diagnose -- ./program --size 1024     record and diagnose
-  bwprobe diagnose kernel.cu -- --size 1024     compile with nvcc first
-  bwprobe record -o run.bwprobe -- ./program    record on a GPU server...
-  bwprobe diagnose run.bwprobe -o report.md     ...and diagnose anywhere
-  bwprobe compare main.bwprobe run.bwprobe      what changed, and why
-  bwprobe explain timer-before-sync
-
-Exit status: 0 diagnosed; 1 --fail-on tripped; 2 bad usage or input;
-             3 the program failed, or nothing could be recorded.)";
-
-CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value,
-                        const std::string& purpose, const std::vector<std::string>& choices) {
-  return command.add_option(flag, value, purpose)
-      ->check(CLI::IsMember(choices).description(""))
-      ->type_name(fmt::format("{}", fmt::join(choices, "|")));
-}
-
-std::string in_seconds(const std::string& duration) {
-  static const std::map<std::string_view, double> units = {{"", 1},   {"ms", 1e-3}, {"s", 1},
-                                                           {"m", 60}, {"min", 60},  {"h", 3600}};
-  char* rest = nullptr;
-  const double number = std::strtod(duration.c_str(), &rest);
-  const auto unit = units.find(rest);
-  const double seconds = unit == units.end() ? 0 : number * unit->second;
-  if (seconds >= 0.001 && seconds <= 1e6) return fmt::format("{}", seconds);
-  throw CLI::ValidationError(duration +
-                             " is not a time from 1ms to 11 days; give one such as 90, 5s or 2m");
-}
-
-void add_recording_flags(CLI::App& command, Options& options) {
-  command
-      .add_option("--collect", options.collect,
-                  "Views to record (default: all); the timeline always is")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember({"timeline", "counters", "addresses"}).description(""))
-      ->type_name("timeline,counters,addresses");
-  command
-      .add_option("--timeout", options.timeout_seconds,
-                  "Stop each run after this long, such as 90 or 5m, and keep what it recorded")
-      ->transform(in_seconds)
-      ->type_name("SECONDS");
-  command.add_flag("--quick", options.quick, "End the later runs once they are sampled");
-  command.add_flag("-q,--quiet", options.quiet, "Show no progress");
-}
-
-void add_selection_flags(CLI::App& command, Options& options) {
-  command.add_option("--kernel", options.kernel, "Only kernels whose name matches")
-      ->type_name("REGEX");
-  command.add_option("--range", options.range, "Only work in this NVTX range, such as outer/inner")
-      ->type_name("NVTX_NAME");
-}
-
-void add_report_flags(CLI::App& command, Options& options,
-                      const std::vector<std::string>& formats) {
-  command.preparse_callback([&options, formats](std::size_t) { options.formats = formats; });
-  add_choice(command, "--format", options.format, "The report's format", formats);
-  command
-      .add_option("-o,--output", options.output,
-                  "Write the report here; the extension implies the format")
-      ->type_name("FILE");
-}
-
-// It goes into Markdown and HTML as it is, so it may hold nothing that means something there.
-std::string check_link_base(const std::string& url) {
-  const bool is_plain = std::ranges::all_of(url, [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::strchr("-._~:/%@+=,", c) != nullptr;
-  });
-  return is_plain && (url.starts_with("https://") || url.starts_with("http://"))
-             ? ""
-             : "give an http or https URL with no query, and percent-encode spaces and brackets";
-}
-
-void add_review_flags(CLI::App& command, Options& options, const std::string& gated) {
-  add_choice(command, "--fail-on", options.fail_on,
-             "Exit with 1 on " + gated + " of this level or worse",
-             {"note", "warning", "error", "never"});
-  command
-      .add_option("--ignore", options.ignore, "Accept a known finding; it stays listed. Repeatable")
-      ->allow_extra_args(false)
-      ->type_name("ID[:KERNEL]");
-  command
-      .add_option("--link-base", options.link_base,
-                  "Link lines, such as to https://github.com/OWNER/REPO/blob/COMMIT")
-      ->check(check_link_base)
-      ->type_name("URL");
-  command
-      .add_option(
-          "--source-root", options.source_root,
-          "Where the repository was when the program was built (default: found by its .git)")
-      ->type_name("DIR");
-}
-
-void add_comparison_flags(CLI::App& command, Options& options) {
-  command
-      .add_option("FILE", options.operands,
-                  "BEFORE.bwprobe AFTER.bwprobe, or one capture with two ranges")
-      ->type_name("");
-  command.add_option("--before-range", options.before_range, "The NVTX range that is the baseline")
-      ->type_name("NVTX_NAME");
-  command
-      .add_option("--after-range", options.after_range, "The NVTX range that is compared with it")
-      ->type_name("NVTX_NAME");
-  command.add_option("--pair", options.pairs, "Treat these two kernels as one. Repeatable")
-      ->allow_extra_args(false)
-      ->type_name("OLD=NEW");
-}
-
-void add_config_flags(CLI::App& command, Options& options) {
-  command
-      .add_option("--config", options.config,
-                  "Defaults and ignores (default: the repository's bwprobe.toml)")
-      ->type_name("FILE");
-  command.add_flag("--no-config", options.no_config, "Read no bwprobe.toml")->excludes("--config");
-}
-
-// Each default is checked by its own flag, whether or not this command needs it.
-Options defaults_in(const Config& config) {
-  Options defaults;
-  CLI::App flags;
-  add_recording_flags(flags, defaults);
-  add_review_flags(flags, defaults, "");
-  for (const auto& [flag, values, origin] : config.defaults) {
-    try {
-      flags.get_option(flag)->add_result(values)->run_callback();
-    } catch (const CLI::ParseError& error) {
-      throw InputError(fmt::format("{}: {}", origin, error.what()));
-    }
-  }
-  return defaults;
-}
 
 void fill_in_from(const Config& config, Options& options) {
   const Options defaults = defaults_in(config);
@@ -168,15 +26,6 @@ void fill_in_from(const Config& config, Options& options) {
   options.quick = options.quick || defaults.quick;
 }
 
-void require_a_command(const CLI::App& app, const std::string& word) {
-  std::vector<std::string> commands;
-  for (const CLI::App* command : app.get_subcommands(nullptr))
-    commands.push_back(command->get_name());
-  if (word.starts_with('-') || std::ranges::count(commands, word) > 0) return;
-  if (const auto meant = likely_meant(word, commands))
-    throw InputError(fmt::format("there is no command {}; did you mean {}?", word, *meant));
-}
-
 int run_command(int (*command)(const Options&), Options options) {
   if (options.after_dashes && command != diagnose && command != record)
     throw InputError("only diagnose and record run a program");
@@ -187,114 +36,6 @@ int run_command(int (*command)(const Options&), Options options) {
   if (names_a_program(options)) options.output = name_for_this_rank(options.output);
   refuse_to_replace_inputs(options);
   return command(options);
-}
-
-int run(std::vector<std::string> arguments) {
-  Options options;
-  // The program's own arguments must not be parsed as ours.
-  if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
-    options.after_dashes.emplace(dashes + 1, arguments.end());
-    arguments.erase(dashes, arguments.end());
-  }
-
-  CLI::App app(
-      "Runs an unmodified CUDA program, and says why its kernels miss their bandwidth\nand whether "
-      "its own timing can be believed.\n",
-      "bwprobe");
-  app.set_version_flag("--version", "bwprobe " BWPROBE_VERSION);
-  app.require_subcommand(0, 1);
-  int (*chosen)(const Options&) = nullptr;
-  const auto add_command = [&](const char* name, const char* purpose,
-                               int (*function)(const Options&)) -> CLI::App& {
-    return *app.add_subcommand(name, purpose)->callback([&chosen, function] { chosen = function; });
-  };
-  const std::string footer = fmt::format("{}\n{}", kRunsThreeTimes, kExamples);
-
-  CLI::App& diagnosing = add_command(
-      "diagnose", "Diagnose a program (after --), a .cu file or saved captures", diagnose);
-  diagnosing.footer(footer)
-      ->add_option("FILE", options.operands, "A .cu file, or .bwprobe captures")
-      ->type_name("");
-  add_report_flags(diagnosing, options, {"terminal", "markdown", "json", "sarif", "html", "trace"});
-  add_review_flags(diagnosing, options, "a finding");
-  diagnosing.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
-  diagnosing.add_flag("--source", options.source,
-                      "In the terminal, show what each line of a kernel costs");
-  add_selection_flags(diagnosing, options);
-  add_recording_flags(diagnosing, options);
-  add_config_flags(diagnosing, options);
-
-  CLI::App& recording = add_command(
-      "record", "Record a program (after --) or a .cu file, to diagnose elsewhere", record);
-  recording.footer(kRunsThreeTimes)
-      ->add_option("FILE", options.operands, "A .cu file")
-      ->type_name("");
-  recording
-      .add_option("-o,--output", options.save,
-                  "The capture; %h, %p and %r become the host, process id and rank")
-      ->required()
-      ->type_name("FILE.bwprobe");
-  add_selection_flags(recording, options);
-  add_recording_flags(recording, options);
-  add_choice(recording, "--add", options.add, "Run once, and add this view to the capture",
-             {"counters", "addresses"})
-      ->excludes("--collect");
-  add_config_flags(recording, options);
-
-  CLI::App& comparing =
-      add_command("compare", "Say what changed between two captures, and why", compare);
-  add_comparison_flags(comparing, options);
-  add_report_flags(comparing, options, {"terminal", "markdown", "json", "sarif", "html"});
-  add_review_flags(comparing, options, "a new finding");
-  add_selection_flags(comparing, options);
-  add_config_flags(comparing, options);
-
-  CLI::App& showing =
-      add_command("gallery", "Run and diagnose the built-in broken and fixed kernels", gallery);
-  showing
-      .add_option("VARIANT", options.operands,
-                  "FAMILY[/VARIANT[:SIZE]] (default: all); a single one gets a full report")
-      ->type_name("");
-  showing.add_flag("--list", options.list, "List the variants; needs no GPU");
-  showing.add_flag("--run-only", options.run_only,
-                   "Run them without recording, as for `nsys profile`");
-  add_report_flags(showing, options, {"terminal", "json"});
-  showing.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
-  add_recording_flags(showing, options);
-
-  CLI::App& measuring =
-      add_command("device", "Measure what this GPU should reach, and does", device);
-  measuring.add_option("--gpu", options.gpu, "Its number (default: 0)")->type_name("N");
-  add_report_flags(measuring, options, {"terminal", "json"});
-
-  add_command("explain", "Print a finding's page, or list the findings", explain)
-      .add_option("ID", options.operands, "A finding's id")
-      ->expected(0, 1)
-      ->type_name("");
-  add_command("doctor", "Say what can be collected here, and how to get the rest", doctor);
-  app.footer(footer);
-
-  if (answer_hidden_flag(app, arguments)) return kDiagnosed;
-  if (!arguments.empty() && arguments[0] == "help") {
-    arguments.erase(arguments.begin());
-    arguments.emplace_back("--help");
-  }
-  if (!arguments.empty()) require_a_command(app, arguments[0]);
-  try {
-    std::ranges::reverse(arguments);
-    app.parse(arguments);
-  } catch (const CLI::ExtrasError& error) {
-    throw InputError(fmt::format("{}; see bwprobe --help (a program and its arguments go after --)",
-                                 error.what()));
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
-    throw InputError(fmt::format("{}; see bwprobe --help", error.what()));
-  }
-  if (chosen == nullptr) {
-    std::fputs(app.help().c_str(), stderr);
-    return kBadInput;
-  }
-  return run_command(chosen, options);
 }
 
 int fail(const std::exception& error, ExitStatus status) {
@@ -309,7 +50,8 @@ int main(int argc, char** argv) try {
   // Past a limit on file sizes, a write then fails instead of killing us. Unlike ignoring the
   // signal, a handler is not passed on to the program.
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-  return bwprobe::cli::run({argv + 1, argv + argc});
+  auto [command, options, status] = bwprobe::cli::parse_command_line({argv + 1, argv + argc});
+  return command == nullptr ? status : bwprobe::cli::run_command(command, std::move(options));
 } catch (const std::bad_alloc&) {
   std::fputs("bwprobe: error: out of memory; use a machine with more, or record a shorter run\n",
              stderr);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <functional>
+#include <set>
 
 #include "analyzers/analysis.h"
 #include "analyzers/text/names.h"
@@ -55,31 +57,27 @@ std::string compile(const std::string& source, const fs::path& directory, const 
   return program;
 }
 
+PickedLaunches pick_launches(const std::vector<Selection>& selections, const Capture& capture,
+                             View view) {
+  const Analysis analysis(capture);
+  std::set<LaunchKey> sampled;
+  std::vector<LaunchSequence> followed;
+  for (const Selection& selection : selections) {
+    for (LaunchKey& key : analysis.sampling_plan(view, selection)) sampled.insert(std::move(key));
+    if (view != View::kAddresses) continue;
+    if (auto launches = analysis.launches_to_follow(selection); !launches.empty())
+      followed.push_back({std::move(launches)});
+  }
+  return {{sampled.begin(), sampled.end()}, std::move(followed)};
+}
+
 }  // namespace
 
 RecordOptions record_options(const Options& options, std::vector<std::string> command,
                              std::vector<Selection> selections) {
-  const auto pick_targets = [=](const Capture& capture, View view) {
-    const Analysis analysis(capture);
-    std::set<LaunchKey> targets;
-    for (const Selection& selection : selections) {
-      for (LaunchKey& key : analysis.sampling_plan(view, selection)) targets.insert(std::move(key));
-    }
-    return std::vector(targets.begin(), targets.end());
-  };
-  const auto pick_followed = [selections = std::move(selections)](const Capture& capture) {
-    const Analysis analysis(capture);
-    std::vector<LaunchSequence> sequences;
-    for (const Selection& selection : selections) {
-      if (auto launches = analysis.launches_to_follow(selection); !launches.empty())
-        sequences.push_back({std::move(launches)});
-    }
-    return sequences;
-  };
   return {.command = std::move(command),
           .views = views_of(options),
-          .pick_targets = pick_targets,
-          .pick_followed = pick_followed,
+          .pick_launches = std::bind_front(pick_launches, std::move(selections)),
           .readable_name = kernel_name,
           .timeout = options.timeout_seconds > 0
                          ? std::optional(static_cast<Time>(options.timeout_seconds * 1e9))

@@ -4,6 +4,7 @@ add_library(bwprobe_launcher STATIC
   launcher/descendants.cpp
   launcher/device_cache.cpp
   launcher/file_guard.cpp
+  launcher/gpu_work.cpp
   launcher/input_relay.cpp
   launcher/installation.cpp
   launcher/job.cpp

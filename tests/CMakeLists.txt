@@ -58,6 +58,15 @@ if(BWPROBE_HAS_CUDA)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
   add_dependencies(bwprobe_tests bwprobe_files bwprobe_guest clock_reader file_user
                                  payload_ranges)
+
+  # Apart, as it has its own CUPTI.
+  add_executable(activity_test probe/activity_test.cpp probe/fake_cupti.cpp
+                               ${PROJECT_SOURCE_DIR}/probe/timeline/activity.cpp
+                               ${PROJECT_SOURCE_DIR}/probe/timeline/flusher.cpp)
+  target_compile_options(activity_test PRIVATE -O0)
+  target_link_libraries(activity_test PRIVATE bwprobe_capture CUDA::toolkit GTest::gmock_main)
+  gtest_discover_tests(activity_test)
+
   if(SanitizerApi_FOUND)
     # Apart, as the Sanitizer API has headers of the same names as CUPTI's.
     add_executable(decode_buffer_test probe/decode_buffer_test.cpp

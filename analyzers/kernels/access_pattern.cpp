@@ -14,6 +14,7 @@ constexpr double kRunsOfMisaligned = 3;
 constexpr std::uint64_t kLargestStruct = 256;
 // A table this small stays in the caches, in whatever order it is used.
 constexpr std::uint64_t kSmallTable = 64 << 10;
+constexpr std::uint64_t kBlocksThatShowExtent = 3;
 
 // What one thread does, across the instructions of a pattern.
 struct ThreadWalk {
@@ -110,10 +111,20 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
   return AccessShape::kStrided;
 }
 
+bool is_small_table(const InstructionStats& stats, const AddressSample& sample,
+                    const Group& group) {
+  if (stats.allocation != nullptr && stats.allocation->size <= kSmallTable) return true;
+  // If most blocks sit the access out, the few samples do not show how far the array reaches.
+  std::set<std::uint64_t> blocks;
+  for (const auto& entry : group.traces) blocks.insert(entry.first->block);
+  return stats.array_bytes <= kSmallTable &&
+         blocks.size() >= std::min(kBlocksThatShowExtent, sample.launch.grid.count());
+}
+
 void classify(AccessPattern& pattern, const AddressSample& sample, const Group& group) {
   const InstructionStats& worst = pattern.worst;
-  const bool is_small_table = worst.allocation != nullptr && worst.allocation->size <= kSmallTable;
-  if (pattern.cost.wasted_sectors <= kNegligibleWaste * pattern.cost.sectors || is_small_table) {
+  if (pattern.cost.wasted_sectors <= kNegligibleWaste * pattern.cost.sectors ||
+      is_small_table(worst, sample, group)) {
     return;
   }
   const bool is_dense = worst.lane_stride == static_cast<std::int64_t>(worst.instruction->width);
@@ -155,12 +166,12 @@ void classify(AccessPattern& pattern, const AddressSample& sample, const Group& 
 std::vector<AccessPattern> access_patterns(const AddressSample& sample,
                                            const std::vector<InstructionStats>& stats,
                                            bool may_have_structs) {
-  using Key = std::tuple<const Allocation*, Operation, std::optional<std::int64_t>>;
+  using Key = std::tuple<std::uint64_t, Operation, std::optional<std::int64_t>>;
   std::map<Key, Group> groups;
   std::vector<Group*> group_of(sample.instructions.size());
   for (const InstructionStats& one : stats) {
     if (!one.is(Space::kGlobal)) continue;
-    group_of[one.index] = &groups[{one.allocation, one.instruction->operation, one.lane_stride}];
+    group_of[one.index] = &groups[{one.array_begin, one.instruction->operation, one.lane_stride}];
     group_of[one.index]->members.push_back(&one);
   }
   for (const WarpTrace& warp : sample.warps) {

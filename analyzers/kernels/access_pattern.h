@@ -17,7 +17,7 @@ enum class AccessShape : std::uint8_t {
   kScattered,
 };
 
-// The global loads, or stores, that go through one buffer in the same way. An unrolled loop is
+// The global loads, or stores, that go through one array in the same way. An unrolled loop is
 // many instructions and one pattern.
 struct AccessPattern {
   AccessShape shape = AccessShape::kCoalesced;

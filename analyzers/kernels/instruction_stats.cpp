@@ -91,6 +91,29 @@ void add_request(InstructionStats& stats, const Request& request, double weight,
   }
 }
 
+void find_arrays(std::vector<InstructionStats>& all) {
+  std::vector<InstructionStats*> global;
+  for (InstructionStats& stats : all) {
+    if (stats.is(Space::kGlobal)) global.push_back(&stats);
+  }
+  std::ranges::sort(global, {}, [](const InstructionStats* stats) {
+    return std::pair(stats->allocation, stats->lowest);
+  });
+  for (auto first = global.begin(); first != global.end();) {
+    const std::uint64_t begin = (*first)->lowest;
+    const Allocation* allocation = (*first)->allocation;
+    std::uint64_t end = begin;
+    auto last = first;
+    do {
+      end = std::max(end, (*last)->highest + (*last)->instruction->width);
+    } while (++last != global.end() && (*last)->allocation == allocation && (*last)->lowest < end);
+    for (; first != last; ++first) {
+      (*first)->array_begin = begin;
+      (*first)->array_bytes = end - begin;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<InstructionStats> instruction_stats(const AddressSample& sample) {
@@ -126,6 +149,7 @@ std::vector<InstructionStats> instruction_stats(const AddressSample& sample) {
   std::erase_if(all, [](const InstructionStats& stats) {
     return stats.example == nullptr || stats.requests <= 0;
   });
+  find_arrays(all);
   return all;
 }
 

@@ -24,6 +24,10 @@ struct InstructionStats {
   std::uint64_t lowest = UINT64_MAX;  // Of the sampled addresses.
   std::uint64_t highest = 0;
   const Request* example = nullptr;  // The costliest sampled request.
+  // What it covers together with the instructions whose addresses overlap its own. That stands for
+  // one array, where the allocation may be a framework's pool of many.
+  std::uint64_t array_begin = 0;
+  std::uint64_t array_bytes = 0;
 
   [[nodiscard]] bool is(Space space) const { return instruction->space == space; }
   [[nodiscard]] bool is(Operation operation) const { return instruction->operation == operation; }

@@ -29,11 +29,11 @@ KernelTraffic from_addresses(const std::vector<InstructionStats>& stats) {
     Extent written;
     Extent both;
   };
-  std::map<const Allocation*, Buffer> buffers;
+  std::map<std::uint64_t, Buffer> buffers;
   KernelTraffic traffic;
   for (const InstructionStats& one : stats) {
     if (!one.is(Space::kGlobal)) continue;
-    Buffer& buffer = buffers[one.allocation];
+    Buffer& buffer = buffers[one.array_begin];
     if (!one.is(Operation::kStore)) buffer.read.add(one);
     if (!one.is(Operation::kLoad)) buffer.written.add(one);
     buffer.both.add(one);
@@ -41,7 +41,7 @@ KernelTraffic from_addresses(const std::vector<InstructionStats>& stats) {
     if (one.is(Operation::kStore)) traffic.requested.written += one.global.bytes;
     if (one.is(Operation::kAtomic)) traffic.atomic += one.global.bytes;
   }
-  for (const auto& [allocation, buffer] : buffers) {
+  for (const auto& [begin, buffer] : buffers) {
     traffic.useful.read += buffer.read.useful();
     traffic.useful.written += buffer.written.useful();
     traffic.working_set +=

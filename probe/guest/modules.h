@@ -1,5 +1,7 @@
 #pragma once
 
+#include <dlfcn.h>
+
 #include <cstdint>
 
 namespace bwprobe::guest {
@@ -14,5 +16,11 @@ struct Module {
 };
 
 Module module_of(std::uintptr_t address);
+
+// A function or variable of the program's, or of a library that it has loaded. Null if none has it.
+template <class Symbol>
+Symbol* symbol(const char* name) {
+  return reinterpret_cast<Symbol*>(dlsym(RTLD_DEFAULT, name));
+}
 
 }  // namespace bwprobe::guest

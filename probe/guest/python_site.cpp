@@ -22,11 +22,6 @@ constexpr std::size_t kFrames = 4;
 // From a function of the module `time`. By way of the allocator there are more.
 constexpr int kFramesToClock = 4;
 
-template <class Function>
-Function* symbol(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
-}
-
 struct Interpreter {
   int (*is_initialized)() = symbol<int()>("Py_IsInitialized");
   int (*holds_lock)() = symbol<int()>("PyGILState_Check");

@@ -10,6 +10,7 @@
 
 #include "capture/library_code.h"
 #include "probe/guest/guest.h"
+#include "probe/guest/modules.h"
 #include "probe/guest/session.h"
 
 namespace bwprobe::guest {
@@ -54,11 +55,6 @@ Value value_at(const char* object, int offset) {
 const char* pointer_at(const char* object, int offset) {
   return reinterpret_cast<const char*>(value_at<std::uintptr_t>(object, offset) &
                                        ~std::uintptr_t{3});
-}
-
-template <class Symbol>
-Symbol* symbol(const char* name) {
-  return reinterpret_cast<Symbol*>(dlsym(RTLD_DEFAULT, name));
 }
 
 const Layout* layout_of_interpreter() {

@@ -23,7 +23,7 @@ bool is_pool_worker(const Module& module) {
   const bool is_openmp =
       name.starts_with("libgomp") || name.starts_with("libomp") || name.starts_with("libiomp");
   return name.find("openblas") != std::string_view::npos ||
-         (is_openmp && dlsym(RTLD_DEFAULT, "omp_in_parallel") != nullptr);
+         (is_openmp && symbol<int()>("omp_in_parallel") != nullptr);
 }
 
 struct Start {
@@ -67,7 +67,7 @@ int create_thread(pthread_t* thread, const pthread_attr_t* attributes, Routine r
 bool has_other_threads() {
   // A program may clear LD_PRELOAD for its children, and then nothing was counted.
   const auto first = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, "pthread_create"));
-  const auto in_parallel = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_in_parallel"));
+  const auto in_parallel = symbol<int()>("omp_in_parallel");
   return g_threads > 1 || !module_of(first).is_tooling() ||
          (in_parallel != nullptr && in_parallel() != 0);
 }

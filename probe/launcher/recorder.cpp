@@ -9,6 +9,7 @@
 #include "probe/blocked_signals.h"
 #include "probe/launcher/ceilings_cache.h"
 #include "probe/launcher/file_guard.h"
+#include "probe/launcher/gpu_work.h"
 #include "probe/launcher/output_log.h"
 #include "probe/launcher/progress.h"
 #include "probe/launcher/sources.h"
@@ -24,7 +25,6 @@ namespace {
 // A replayed or patched kernel that waits on another one would hang for ever.
 constexpr Time kSlackForLaterRuns = 60 * kSecond;
 constexpr int kSlowdownOfLaterRuns = 10;
-constexpr std::uintmax_t kLeastRoom = 256 << 10;
 constexpr const char* kInterruption = "recording was interrupted";
 
 void show(int stream, std::string_view text) {
@@ -32,14 +32,6 @@ void show(int stream, std::string_view text) {
        !text.empty() && (written = write(stream, text.data(), text.size())) > 0;) {
     text.remove_prefix(written);
   }
-}
-
-bool gave_work_to_gpu(const Process& process) {
-  return !process.kernels.empty() || !process.transfers.empty() || !process.launch_failures.empty();
-}
-
-bool has_queued_work(const Process& process) {
-  return std::ranges::any_of(process.calls, queues_work, &Call::kind);
 }
 
 std::string ending_of(const ViewRun& run) {
@@ -156,40 +148,9 @@ class Recorder {
     std::tie(recording.start, recording.duration, recording.ending, recording.status) =
         std::tie(result.start, result.duration, result.ending, result.status);
     log.move_into(capture_, monotonic_now());
-    require_gpu_work();
-    std::erase_if(capture_.processes, [](const Process& p) { return !gave_work_to_gpu(p); });
+    keep_processes_with_gpu_work(capture_, directory_.path());
     std::ranges::sort(capture_.processes, {}, &Process::pid);
     normalize(capture_);
-  }
-
-  void require_gpu_work() const {
-    if (std::ranges::any_of(capture_.processes, gave_work_to_gpu)) return;
-    const std::string& program = options_.command.front();
-    if (!capture_.losses.empty()) {
-      // One with a remedy is a cause; the others may be its effects.
-      const Loss& loss = *std::ranges::max_element(
-          capture_.losses, {}, [](const Loss& one) { return !one.remedy.empty(); });
-      throw RecordingError(fmt::format("nothing could be recorded: {}{}{}", loss.what,
-                                       loss.remedy.empty() ? "" : "; ", loss.remedy));
-    }
-    if (std::filesystem::space(directory_.path()).available < kLeastRoom) {
-      throw RecordingError(
-          "nothing could be recorded: the temporary directory is full; set TMPDIR to a place with "
-          "more room");
-    }
-    if (const auto why = why_no_gpu(true)) throw RecordingError(*why);
-    if (capture_.recording.failed()) {
-      throw RecordingError(fmt::format("{} {} before {}", program,
-                                       describe_ending(capture_.recording),
-                                       std::ranges::any_of(capture_.processes, has_queued_work)
-                                           ? "the times of its GPU work came in"
-                                           : "it gave the GPU any work"));
-    }
-    const bool started_cuda =
-        std::ranges::any_of(capture_.processes, [](const Process& p) { return !p.calls.empty(); });
-    throw RecordingError(fmt::format(
-        "{} {}, so there is nothing to diagnose", program,
-        started_cuda ? "started CUDA but ran no kernel and copied nothing" : "made no CUDA call"));
   }
 
   void add_ceilings() {
@@ -227,11 +188,11 @@ class Recorder {
     if (const Loss* loss = std::get_if<Loss>(&found)) return add_loss(*loss);
     Plan& plan = std::get<Plan>(found);
     plan.has_many_processes = capture_.processes.size() > 1;
-    plan.targets = options_.pick_targets(capture_, view);
+    PickedLaunches picked = options_.pick_launches(capture_, view);
+    plan.targets = std::move(picked.sampled);
     std::erase_if(plan.targets, [&](const LaunchKey& key) { return hung_.contains(key.name); });
     plan.launches_left = count_launches_from(plan.targets, capture_);
-    if (view == View::kAddresses && options_.pick_followed && hung_.empty())
-      plan.followed = options_.pick_followed(capture_);
+    if (hung_.empty()) plan.followed = std::move(picked.followed);
     if (plan.claims() == 0 && !options_.is_one_of_several_ranks)
       return progress_.say(step + " skipped, as it could not change the answer");
 

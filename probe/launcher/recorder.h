@@ -12,13 +12,16 @@
 
 namespace bwprobe {
 
+struct PickedLaunches {
+  std::vector<LaunchKey> sampled;
+  std::vector<LaunchSequence> followed;  // For their bytes, by the addresses view.
+};
+
 struct RecordOptions {
   std::vector<std::string> command;
   std::vector<View> views = {View::kTimeline, View::kCounters, View::kAddresses};
-  // Given the timeline, picks the launches for a later view. With none, that run is skipped.
-  std::function<std::vector<LaunchKey>(const Capture&, View)> pick_targets;
-  // And those whose bytes the addresses view follows.
-  std::function<std::vector<LaunchSequence>(const Capture&)> pick_followed;
+  // Given what is recorded so far, picks the launches for a later view. With none, it is skipped.
+  std::function<PickedLaunches(const Capture&, View)> pick_launches;
   std::function<std::string(const std::string&)> readable_name;  // Given a mangled one.
   std::optional<Time> timeout;                                   // For each run.
   bool quick = false;  // End the later runs once their samples are in.

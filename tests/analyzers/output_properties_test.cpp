@@ -12,14 +12,7 @@ constexpr int kTrials = 8;
 constexpr int kLinesInTrial = 10;
 
 std::vector<std::string> recorded_programs() {
-  std::vector<std::string> names;
-  for (const std::string folder : {"cases", "features", "frameworks", "pairs", "programs"}) {
-    for (const auto& entry :
-         std::filesystem::directory_iterator(source_path("tests/captures/" + folder)))
-      names.push_back(folder + "/" + entry.path().stem().string());
-  }
-  std::ranges::sort(names);
-  return names;
+  return recorded_names({"cases", "features", "frameworks", "pairs", "programs"});
 }
 
 class Chatter {

@@ -22,6 +22,17 @@ std::filesystem::path recorded_path(const std::string& name) {
 
 Capture recorded_capture(const std::string& name) { return load_capture(recorded_path(name)); }
 
+std::vector<std::string> recorded_names(std::initializer_list<std::string> folders) {
+  std::vector<std::string> names;
+  for (const std::string& folder : folders) {
+    for (const auto& entry :
+         std::filesystem::directory_iterator(source_path("tests/captures/" + folder)))
+      names.push_back(folder + "/" + entry.path().stem().string());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 Diagnosis recorded(const std::string& name, std::optional<View> without) {
   Capture capture = recorded_capture(name);
   if (without == View::kCounters) {

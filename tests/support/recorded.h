@@ -13,6 +13,8 @@ namespace bwprobe::test {
 
 std::filesystem::path recorded_path(const std::string& name);
 Capture recorded_capture(const std::string& name);
+// Of all the captures in these folders, sorted.
+std::vector<std::string> recorded_names(std::initializer_list<std::string> folders);
 
 // Such as "cases/signal_energy.bad". A view can be left out, as if it had not been collected.
 Diagnosis recorded(const std::string& name, std::optional<View> without = std::nullopt);

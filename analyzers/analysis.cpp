@@ -69,7 +69,8 @@ void add_kernels(const Scope& scope, const std::vector<rules::Lead>& leads, Diag
       diagnosis.findings.push_back(cause->finding);
     } else if (row.verdict == Verdict::kSlow && !scope.selection->accepts(cause->finding)) {
       // Or the table would name a fault that the findings lack, and not say why.
-      row.verdict_text += " (minor)";
+      const bool is_outdone = scope.sweep_of(*kernel) != nullptr && !row.has_best_block;
+      row.verdict_text += is_outdone ? " (not the best block)" : " (minor)";
     }
   }
 }

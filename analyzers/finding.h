@@ -54,6 +54,7 @@ struct Finding {
   bool is_certain = true;  // Otherwise it is likely, and the evidence says what is missing.
   std::string title;
   std::optional<std::string> kernel;
+  std::string operation;  // The kernel's, such as "mul".
   std::string range;
   std::string module;  // The class in a Python model, where one line of the user's runs them all.
   std::optional<Location> location;

@@ -220,8 +220,26 @@ void require_a_command(const CLI::App& app, const std::string& word) {
   for (const CLI::App* command : app.get_subcommands(nullptr))
     commands.push_back(command->get_name());
   if (word.starts_with('-') || std::ranges::count(commands, word) > 0) return;
+  if (word.ends_with(".bwprobe") || word.ends_with(".cu"))
+    throw InputError(fmt::format("there is no command {0}; try: bwprobe diagnose {0}", word));
   if (const auto meant = likely_meant(word, commands))
     throw InputError(fmt::format("there is no command {}; did you mean {}?", word, *meant));
+}
+
+void refuse_misspelt_flag(const CLI::App& app) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command->get_options())
+      flags.insert(flags.end(), option->get_lnames().begin(), option->get_lnames().end());
+    for (const std::string& word : command->remaining()) {
+      if (!word.starts_with("--")) continue;
+      const std::string flag = word.substr(0, word.find('='));
+      if (const auto meant = likely_meant(flag.substr(2), flags))
+        throw InputError(fmt::format(
+            "there is no option {}; did you mean --{}? (A program and its arguments go after --.)",
+            flag, *meant));
+    }
+  }
 }
 
 }  // namespace
@@ -253,6 +271,7 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
     std::ranges::reverse(arguments);
     app.parse(arguments);
   } catch (const CLI::ExtrasError& error) {
+    refuse_misspelt_flag(app);
     throw InputError(fmt::format("{}; see bwprobe --help (a program and its arguments go after --)",
                                  error.what()));
   } catch (const CLI::ParseError& error) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "analyzers/text/operations.h"
 #include "capture/error.h"
 
 namespace bwprobe::cli {
@@ -18,8 +19,9 @@ std::string some_kernels(const Analysis& analysis, const std::string& range) {
   const Selection all{range};
   std::vector<std::string> names;
   for (const KernelProfile* kernel : analysis.scope_of(all).kernels) {
-    if (names.size() < kMostListed && std::ranges::count(names, kernel->name) == 0)
-      names.push_back(kernel->name);
+    std::string name = name_with_operation(kernel->name, kernel->operation());
+    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    if (names.size() == kMostListed) break;
   }
   return names.empty() ? "no kernel ran"
                        : fmt::format("those with most time: {}", fmt::join(names, ", "));

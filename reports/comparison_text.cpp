@@ -37,9 +37,28 @@ std::string range_of(const KernelChange& change) {
   return (change.after ? change.after : change.before)->range;
 }
 
+// Such as one large launch in place of many small ones, whose single times cannot be compared.
+bool is_cut_differently(const KernelRow& before, const KernelRow& after) {
+  constexpr double kMany = 2;
+  const auto has_more_and_smaller = [](const KernelRow& a, const KernelRow& b) {
+    return static_cast<double>(a.launches) >= kMany * static_cast<double>(b.launches) &&
+           kMany * *a.useful_bytes <= *b.useful_bytes;
+  };
+  return before.useful_bytes && after.useful_bytes &&
+         (has_more_and_smaller(before, after) || has_more_and_smaller(after, before));
+}
+
 std::string pace_of(const KernelChange& change) {
   if (!change.before || !change.after) return change.after ? "new" : "gone";
+  if (is_cut_differently(*change.before, *change.after)) {
+    return fmt::format("{} -> {} in all", format_time(change.before->total_time),
+                       format_time(change.after->total_time));
+  }
   return describe(change.trend, change.before->time, change.after->time);
+}
+
+bool are_shapes_of_one_kernel(const KernelChange& a, const KernelChange& b) {
+  return name_of(a) == name_of(b) && range_of(a) == range_of(b);
 }
 
 std::vector<KernelChange> kernels_worth_a_row(const Comparison& comparison) {
@@ -50,6 +69,11 @@ std::vector<KernelChange> kernels_worth_a_row(const Comparison& comparison) {
     if (!is_dull && shown.size() < kMostKernels) shown.push_back(change);
   }
   return shown;
+}
+
+bool has_more_work_than_time(const StepFigures& step) {
+  constexpr double kVisibly = 1.02;
+  return step.gpu_time > kVisibly * step.time;
 }
 
 std::string bytes_of(const std::optional<StepFigures>& figures) {
@@ -105,7 +129,14 @@ Table step_table(const StepChange& step) {
                  describe(step.gpu_trend, was.gpu_time, is.gpu_time)},
                 {"calls", std::to_string(was.calls), std::to_string(is.calls), ""}};
   if (was.bytes || is.bytes) table.rows.push_back({"bytes", bytes_of(was), bytes_of(is), ""});
-  if (was.has_unseen_bytes || is.has_unseen_bytes) table.footnote = kAboutUnseenBytes;
+  std::vector<const char*> notes;
+  if (was.has_unseen_bytes || is.has_unseen_bytes) notes.push_back(kAboutUnseenBytes);
+  if (has_more_work_than_time(was) || has_more_work_than_time(is)) {
+    notes.push_back(
+        "The work can add up to more than the time: it may overlap or lie outside the "
+        "timer, and it includes what tracing added.");
+  }
+  table.footnote = fmt::format("{}", fmt::join(notes, " "));
   return table;
 }
 
@@ -141,8 +172,8 @@ Table time_table(const Comparison& comparison) {
   Table table{{{"in the whole run", false}, {"before"}, {"after"}, {"change", false}}};
   for (const auto& [part, before, after, trend] : comparison.time) {
     if (before > 0 || after > 0)
-      table.rows.push_back(
-          {part, format_time(before), format_time(after), describe(trend, before, after)});
+      table.rows.push_back({part == "gaps" ? "idle gaps" : part, format_time(before),
+                            format_time(after), describe(trend, before, after)});
   }
   return table;
 }
@@ -150,6 +181,7 @@ Table time_table(const Comparison& comparison) {
 Table kernel_table(const Comparison& comparison) {
   Table table{{{"kernel", false},
                {"range", false},
+               {"launch shape", false},
                {"launches"},
                {"before"},
                {"after"},
@@ -165,8 +197,13 @@ Table kernel_table(const Comparison& comparison) {
     const auto time = [](const std::optional<KernelRow>& row) {
       return row ? format_time(row->time) : "-";
     };
+    const auto is_sibling = std::bind_front(are_shapes_of_one_kernel, std::cref(change));
+    const auto shape = [](const KernelRow& row) {
+      return fmt::format("<<<{}, {}>>>", format_shape(row.grid), format_shape(row.block));
+    };
     table.rows.push_back(
         {name_of(change), range_of(change),
+         std::ranges::count_if(shown, is_sibling) > 1 ? both(shape) : "",
          both([](const KernelRow& row) { return std::to_string(row.launches); }),
          time(change.before), time(change.after), pace_of(change),
          both([](const KernelRow& row) { return cell(row.sectors_per_request, format_number); }),
@@ -225,7 +262,10 @@ std::vector<const KernelChange*> kernels_in_detail(const Comparison& comparison)
       heaviest = &change;
     const bool is_large = found.empty() || std::abs(change.time_added()) >=
                                                kShareInDetail * std::abs(found[0]->time_added());
-    if (change.trend != Trend::kWithinNoise && is_large && found.size() < kMostInDetail)
+    if (change.trend != Trend::kWithinNoise && is_large && found.size() < kMostInDetail &&
+        std::ranges::none_of(found, [&](const KernelChange* other) {
+          return are_shapes_of_one_kernel(*other, change);
+        }))
       found.push_back(&change);
   }
   const bool has_parts = comparison.step && comparison.step->parts.size() > 1;

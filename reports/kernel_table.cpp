@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "analyzers/text/names.h"
+#include "analyzers/text/operations.h"
 #include "analyzers/text/units.h"
 #include "reports/text.h"
 
@@ -93,10 +93,9 @@ void add_rows(const KernelTotal& kernel, Table& table) {
 
 // A framework has one template for many operations.
 std::string name_of(const KernelRow& row) {
-  constexpr std::size_t kLongestTemplate = 40;
-  const std::string bare = bare_name(row.name);
-  if (bare.starts_with(row.operation)) return row.name;
-  return fmt::format("{}: {}", row.operation, cut_to(kLongestTemplate, bare));
+  constexpr std::size_t kLongestWithOperation = 52;
+  const std::string name = name_with_operation(row.name, row.operation);
+  return name == row.name ? name : cut_to(kLongestWithOperation, name);
 }
 
 Table shape_table(const KernelTotal& kernel) {

@@ -65,6 +65,8 @@ std::string describe(const TimeBreakdown& time) {
 }
 
 std::string describe(const Gain& gain) {
+  constexpr double kRoundsToNothing = 1.005;
+  if (gain.factor() < kRoundsToNothing) return "none at this size";
   return fmt::format("about {} ({} -> {})", format_factor(gain.factor()), format_time(gain.before),
                      format_time(gain.after));
 }

@@ -10,8 +10,8 @@ add_compile_definitions(BWPROBE_SOURCE_FROM_BUILD="${BWPROBE_SOURCE_FROM_BUILD}"
 file(GLOB sources CONFIGURE_DEPENDS
   analyzers/*.cpp capture/*.cpp reports/*.cpp rules/*.cpp support/*.cpp)
 add_executable(bwprobe_tests ${sources} cli/cli_test.cpp cli/config_test.cpp cli/files_test.cpp
-  cli/review_test.cpp probe/buffer_pool_test.cpp probe/following_test.cpp probe/footprint_test.cpp
-  probe/job_test.cpp probe/launcher_test.cpp
+  cli/recorded_reports_test.cpp cli/review_test.cpp probe/buffer_pool_test.cpp
+  probe/following_test.cpp probe/footprint_test.cpp probe/job_test.cpp probe/launcher_test.cpp
   probe/refusal_watch_test.cpp)
 target_link_libraries(bwprobe_tests PRIVATE bwprobe_launcher bwprobe_reports GTest::gmock_main)
 # Most of the time to build these goes on GoogleTest's headers and on optimizing its macros.

@@ -46,6 +46,7 @@ Finding regression(const char* id, const char* fault, const KernelRow& row) {
               row.share_of_kernel_time >= kShareThatMatters ? Severity::kWarning : Severity::kNote,
           .title = fmt::format("{} in {}", fault, row.name),
           .kernel = row.name,
+          .operation = row.operation,
           .range = row.range,
           .location = row.location};
 }

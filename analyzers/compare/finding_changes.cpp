@@ -118,6 +118,20 @@ class FindingComparer {
   std::vector<FindingChange> changes_;
 };
 
+// What kernels used to fetch from the host's memory, a fix has to copy.
+std::uint64_t bytes_that_fixes_copy(const std::vector<FindingChange>& changes) {
+  double bytes = 0;
+  for (const auto& [finding, status] : changes) {
+    if (status != Status::kFixed) continue;
+    for (const char* key : {"host_bytes", "migrated_bytes"}) {
+      if (const auto found = finding.measurements.find(key); found != finding.measurements.end())
+        bytes += found->second;
+    }
+  }
+  constexpr double kBeyondAnyGpu = 1e18;
+  return static_cast<std::uint64_t>(std::min(kBeyondAnyGpu, bytes));
+}
+
 // One cause gives one finding: counts speak only where no rule has named the change.
 void add_count_regressions(const Comparison& comparison, std::vector<FindingChange>& changes) {
   std::set<std::optional<std::string>> explained;
@@ -147,7 +161,10 @@ void add_count_regressions(const Comparison& comparison, std::vector<FindingChan
                                    mended.contains(change->before->name);
     if (!is_price_of_a_fix) add(finding);
   }
-  add(count_regression(comparison.before.diagnosis.work, comparison.after.diagnosis.work));
+  WorkCounts allowed = comparison.before.diagnosis.work;
+  allowed.copied_bytes += bytes_that_fixes_copy(changes);
+  if (count_regression(allowed, comparison.after.diagnosis.work))
+    add(count_regression(comparison.before.diagnosis.work, comparison.after.diagnosis.work));
 }
 
 }  // namespace

@@ -112,7 +112,8 @@ void add_work_without_calls(const Scope& scope, std::vector<Gap>& gaps) {
   if (all - claimed <= kShareWorthSaying * all) return;
   gaps.push_back({fmt::format("{} of the GPU's work came from calls that were not recorded",
                               format_percent(1 - claimed / all)),
-                  "that work, and timers around it, were not checked", ""});
+                  "that work was not checked, and a timer that misses it may pass for correct",
+                  ""});
 }
 
 bool reads_events_in_graphs(const Timeline* timeline) {

@@ -12,7 +12,8 @@ namespace bwprobe {
 // A finding that the user accepts.
 struct Accepted {
   std::string id;
-  std::string kernel;  // Or a module's class. Empty for all, and for findings about none.
+  // Or its operation, or a module's class. Empty for all, and for findings about none.
+  std::string kernel;
   std::string reason;
   std::string origin;  // "bwprobe.toml:3"; empty for a flag.
 

@@ -85,6 +85,18 @@ std::string costliest_lines(const KernelRow& row) {
   return fmt::format(" Its {} come most from {}.", row.source.measure, fmt::join(named, ", "));
 }
 
+// A share of the bandwidth says nothing of a kernel, such as a GEMM, that could never reach it.
+std::string how_far_from_its_floor(const KernelProfile& kernel, const KernelRow& row) {
+  const double arithmetic = kernel.costs.most_of(
+      {Resource::kFloat, Resource::kDouble, Resource::kSpecialFunction, Resource::kTensor});
+  if (arithmetic > kernel.memory_floor) {
+    return fmt::format("Its floating-point work needs only {} of its time",
+                       format_percent(arithmetic / kernel.time));
+  }
+  return fmt::format("It reaches {} of its ceiling",
+                     format_percent(row.share_of_ceiling().value_or(0)));
+}
+
 bool needs_evidence(const KernelProfile& kernel, const KernelRow& row) {
   const bool is_bound =
       row.verdict == Verdict::kArithmeticBound || row.verdict == Verdict::kCacheBound;
@@ -157,9 +169,9 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
   const bool matters = (sweep == nullptr || row.has_best_block) &&
                        scope.wholes.at(&kernel).share >= kShareThatMatters;
   if (kernel.library.empty() && needs_evidence(kernel, row) && matters) {
-    row.evidence = fmt::format("It reaches {} of its ceiling, and no rule has a fix. {}{}",
-                               format_percent(row.share_of_ceiling().value_or(0)),
-                               why_limit(kernel), costliest_lines(row));
+    row.evidence =
+        fmt::format("{}, and no rule has a fix. {}{}", how_far_from_its_floor(kernel, row),
+                    why_limit(kernel), costliest_lines(row));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "analyzers/kernels/kernel_profile.h"
 
 #include "analyzers/text/names.h"
+#include "analyzers/text/operations.h"
 #include "capture/library_code.h"
 
 namespace bwprobe {
@@ -71,6 +72,8 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
   memory_floor = traffic->useful.total() / ceiling + kRampNs;
   costs = CostModel(*this);
 }
+
+std::string KernelProfile::operation() const { return operation_name(signature, !library.empty()); }
 
 double KernelProfile::threads() const {
   return static_cast<double>(shape().grid.count()) * static_cast<double>(shape().block.count());

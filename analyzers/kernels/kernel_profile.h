@@ -43,6 +43,8 @@ struct KernelProfile {
     return {shape().name, shape().grid, shape().block, shape().in_graph,
             timeline->ranges[group->range].path};
   }
+  // "mul" for a framework's general kernel; for any other, its bare name.
+  [[nodiscard]] std::string operation() const;
   [[nodiscard]] double threads() const;
   [[nodiscard]] std::optional<double> metric(Metric which) const;
   // A percentage counter, as a fraction.

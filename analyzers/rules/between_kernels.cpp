@@ -86,7 +86,6 @@ std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
       .severity = matters && avoidable.is_certain ? Severity::kWarning : Severity::kNote,
       .is_certain = avoidable.is_certain,
       .title = fmt::format("{}{}", fault, where),
-      .kernel = first.kernel == nullptr ? std::nullopt : std::optional(first.kernel->name),
       .range = step.timeline().ranges[first.work->range].path,
       .module = is_in_one_module ? origin.module : "",
       .location = origin.line,
@@ -97,6 +96,7 @@ std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
       .measurements = {{"step_seconds", before / 1e9},
                        {"saved_seconds", saved / 1e9},
                        {"avoidable_bytes", avoidable.bytes}}};
+  lead.finding = with_kernel(std::move(lead.finding), first.kernel);
   return lead;
 }
 

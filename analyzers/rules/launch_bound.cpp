@@ -122,7 +122,7 @@ std::vector<Lead> launch_bound(const Scope& scope) {
                                 all.observed - all.after_fix);
     lead.finding.gain = gain;
     lead.finding.time_saved = gain.before - gain.after;
-    lead.finding.kernel = commonest->name;
+    lead.finding = with_kernel(std::move(lead.finding), commonest);
     lead.finding.evidence = {
         fmt::format("{} {}launches run for {} each and come {} apart, so launching them sets the "
                     "pace.",

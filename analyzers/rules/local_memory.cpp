@@ -89,7 +89,7 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
     relief = {.also_lowers = kArithmetic,
               .only_partly = kArithmetic,
               .their_share = kInstructionsOfFastPath};
-    finding.title = fmt::format("large arguments to a sine or cosine in {}", kernel.name);
+    finding.title = title_in(kernel, "large arguments to a sine or cosine");
     finding.evidence = {
         "For large arguments, sin, cos and tan take a slow path that works in local memory.",
         traffic};

@@ -43,9 +43,12 @@ std::vector<Lead> managed_memory_faults(const Scope& scope) {
     }
     const double prefetching = bytes / region.ceilings().pinned_transfer(true);
     if (stalled - prefetching < kNoticeableShareOfRegion * region.length()) continue;
-    lead.finding = about_region(region, fmt::format("managed memory faults in {}", worst->name),
-                                *worst->group->first_call, stalled - prefetching);
-    lead.finding.kernel = worst->name;
+    const Gain gain = gain_of(region, stalled, prefetching);
+    lead.finding = with_kernel(about_region(region, title_in(*worst, "managed memory faults"),
+                                            *worst->group->first_call, gain),
+                               worst);
+    // Some of the wait may be tracing's.
+    stalled = std::min(stalled, gain.before - gain.after + prefetching);
     lead.finding.evidence = {
         fmt::format("In {}, {} of managed memory moves to the GPU page by page while the kernel "
                     "waits: {}, where one copy would take {}.",

@@ -59,7 +59,8 @@ std::vector<Lead> recompile_in_loop(const Scope& scope) {
       const Gain gain{region.length() + in_driver, std::max(region.length() - on_host, 1.0)};
       if (gain.factor() < kWorthwhile) continue;
       Lead lead{about_region(region, "compiling inside a loop", *reloads.last->call, gain)};
-      lead.finding.kernel = region.index->profile_of(reloads.last->first_kernel).name;
+      lead.finding = with_kernel(std::move(lead.finding),
+                                 &region.index->profile_of(reloads.last->first_kernel));
       lead.finding.evidence = {fmt::format(
           "New code for {} is built and loaded {} times, and the GPU waits {} for each.",
           *lead.finding.kernel, count,

@@ -23,7 +23,9 @@ void add_early_queries(const Scope& scope, const Timeline& timeline, std::vector
                                                [](const Work& w) { return w.call->start; });
     if (next == timeline.work.begin() || !scope.covers(timeline, std::prev(next)->range)) continue;
     const auto is_selected = [&](const KernelRun& run) {
-      return scope.selects(timeline.process->shapes[run.shape].name);
+      return std::ranges::any_of(scope.kernels, [&](const KernelProfile* kernel) {
+        return &kernel->shape() == &timeline.process->shapes[run.shape];
+      });
     };
     if (scope.selection->is_kernel &&
         std::ranges::none_of(std::prev(next)->kernels(*timeline.process), is_selected))

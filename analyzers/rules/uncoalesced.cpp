@@ -91,7 +91,7 @@ std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced f
     relief.gives_threads_more = false;
     relief.only_partly = relief.only_partly | Resources{Resource::kBlockStarts};
   }
-  found.cause.finding.title = fmt::format("piecemeal access in {}", kernel.name);
+  found.cause.finding.title = title_in(kernel, "piecemeal access");
   const bool can_widen = width < kWidestAccess &&
                          (found.stride % kWidestAccess == 0 || kWidestAccess % found.stride == 0);
   return found.finish(

@@ -17,20 +17,33 @@ const char* noun_of(Operation operation) {
                                           : "atomic";
 }
 
+std::string title_in(const KernelProfile& kernel, std::string_view fault) {
+  const std::string operation = kernel.operation();
+  const std::string bare = bare_name(kernel.name);
+  return bare.starts_with(operation) ? fmt::format("{} in {}", fault, kernel.name)
+                                     : fmt::format("{} in {} ({})", fault, operation, bare);
+}
+
+Finding with_kernel(Finding finding, const KernelProfile* kernel) {
+  if (kernel == nullptr) return finding;
+  finding.kernel = kernel->name;
+  finding.operation = kernel->operation();
+  return finding;
+}
+
 Finding about_kernel(const KernelProfile& kernel, std::string_view fault) {
-  return {.title = fmt::format("{} in {}", fault, kernel.name),
-          .kernel = kernel.name,
-          .range = kernel.timeline->ranges[kernel.group->range].path,
-          .location = kernel.location()};
+  return with_kernel({.title = title_in(kernel, fault),
+                      .range = kernel.timeline->ranges[kernel.group->range].path,
+                      .location = kernel.location()},
+                     &kernel);
 }
 
 Finding about_span(const SpanFacts& facts, std::string title) {
-  const KernelProfile* kernel = facts.main_kernel();
-  return {.severity = Severity::kError,
-          .title = std::move(title),
-          .kernel = kernel == nullptr ? std::nullopt : std::optional(kernel->name),
-          .range = facts.timeline().ranges[facts.range].path,
-          .location = facts.location()};
+  return with_kernel({.severity = Severity::kError,
+                      .title = std::move(title),
+                      .range = facts.timeline().ranges[facts.range].path,
+                      .location = facts.location()},
+                     facts.main_kernel());
 }
 
 Finding about_region(const HotRegion& region, std::string title, const Call& call, double saved) {

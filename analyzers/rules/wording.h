@@ -10,6 +10,10 @@ namespace bwprobe::rules {
 
 const char* noun_of(Operation operation);
 
+// "<fault> in <kernel>".
+std::string title_in(const KernelProfile& kernel, std::string_view fault);
+// Names the kernel, unless that is null.
+Finding with_kernel(Finding finding, const KernelProfile* kernel);
 // Starts a finding about a kernel: "<fault> in <kernel>".
 Finding about_kernel(const KernelProfile& kernel, std::string_view fault);
 // Starts one about what the program timed.

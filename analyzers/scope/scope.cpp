@@ -1,5 +1,6 @@
 #include "analyzers/analysis.h"
 #include "analyzers/scope/launch_shapes.h"
+#include "analyzers/text/operations.h"
 
 namespace bwprobe {
 namespace {
@@ -14,10 +15,17 @@ void add_times_in_all_processes(Scope& scope) {
 
 }  // namespace
 
+bool Scope::selects(const KernelProfile& kernel) const {
+  if (selects(kernel.shape().name)) return true;
+  const std::string operation = kernel.operation();
+  return selection->is_kernel(operation) ||
+         selection->is_kernel(name_with_operation(kernel.name, operation));
+}
+
 Scope Analysis::scope_of(const Selection& selection) const {
   Scope scope{&selection, &*audit_};
   const auto is_selected = [&](const KernelProfile* kernel) {
-    return kernel == nullptr ? !selection.is_kernel : scope.selects(kernel->shape().name);
+    return kernel == nullptr ? !selection.is_kernel : scope.selects(*kernel);
   };
   for (const SpanIndex& index : spans_) {
     scope.timelines.push_back(&index.timeline());

@@ -40,6 +40,7 @@ struct Scope {
     return selection->is_kernel(full) || selection->is_kernel(shown) ||
            selection->is_kernel(bare_name(shown));
   }
+  [[nodiscard]] bool selects(const KernelProfile& kernel) const;
   // Of these launches alone, so the shares of several kernels add up.
   [[nodiscard]] double own_share_of(const KernelProfile& kernel) const {
     return static_cast<double>(kernel.group->total) / std::max(kernel_time, 1.0);

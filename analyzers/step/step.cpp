@@ -1,7 +1,6 @@
 #include "analyzers/step/step.h"
 
 #include "analyzers/scope/scope.h"
-#include "analyzers/text/operations.h"
 #include "analyzers/timing/timer_marks.h"
 
 namespace bwprobe {
@@ -38,8 +37,7 @@ IntervalSet printed_spans(const Scope& scope, const SpanIndex& index) {
 }
 
 std::string operation_of(const Process& process, const StepWork& one) {
-  if (one.kernel != nullptr)
-    return operation_name(one.kernel->signature, !one.kernel->library.empty());
+  if (one.kernel != nullptr) return one.kernel->operation();
   if (one.work->call->kind == CallKind::kGraphLaunch) return "graph";
   constexpr std::array kNames = {"upload", "download", "memcpy", "memcpy", "memset"};
   return kNames.at(static_cast<std::size_t>(one.work->transfers(process)[0].kind));

@@ -2,7 +2,6 @@
 
 #include "analyzers/judgement/verdict.h"
 #include "analyzers/summary/source_view.h"
-#include "analyzers/text/operations.h"
 
 namespace bwprobe {
 namespace {
@@ -36,7 +35,7 @@ KernelCounts counts_of(const KernelProfile& kernel) {
 KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Finding* cause) {
   KernelRow row{.name = kernel.name,
                 .full_name = kernel.signature,
-                .operation = operation_name(kernel.signature, !kernel.library.empty()),
+                .operation = kernel.operation(),
                 .range = kernel.timeline->ranges[kernel.group->range].path,
                 .grid = kernel.shape().grid,
                 .block = kernel.shape().block,

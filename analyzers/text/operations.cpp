@@ -105,4 +105,9 @@ std::string operation_name(const std::string& signature, bool is_of_a_library) {
   return operation.empty() ? bare_name(shorten(signature)) : operation;
 }
 
+std::string name_with_operation(const std::string& name, const std::string& operation) {
+  const std::string bare = bare_name(name);
+  return bare.starts_with(operation) ? name : operation + ": " + bare;
+}
+
 }  // namespace bwprobe

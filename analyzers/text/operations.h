@@ -8,4 +8,7 @@ namespace bwprobe {
 // other kernel, its name without namespaces and template arguments. It only words reports.
 std::string operation_name(const std::string& signature, bool is_of_a_library);
 
+// "mul: elementwise_kernel", or the shortened name itself if that begins with its operation.
+std::string name_with_operation(const std::string& name, const std::string& operation);
+
 }  // namespace bwprobe

@@ -133,7 +133,10 @@ CeilingModel Timeline::ceilings(const Device& of) const {
 
 std::optional<Location> Timeline::location_of(std::uint32_t site) const {
   if (site == kNoIndex || process->sites[site].frames.empty()) return std::nullopt;
-  return process->sites[site].frames.front();
+  const std::vector<Location>& frames = process->sites[site].frames;
+  // In some captures, the first is nvcc's host function for the kernel, on its line of definition.
+  const bool is_stub = frames.size() > 1 && frames[0].text.find("__global__") != std::string::npos;
+  return frames[is_stub ? 1 : 0];
 }
 
 }  // namespace bwprobe

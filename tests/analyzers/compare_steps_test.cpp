@@ -128,8 +128,26 @@ TEST(ComparedSteps, SeeFixesThatLeaveEveryKernelAsItWas) {
 }
 
 TEST(ComparedSteps, AreNotHiddenByWhatTheirGainCostsInSettingUp) {
-  EXPECT_THAT(compared(recorded("real/host_table.bad"), recorded("real/host_table.good")).headline,
+  const Diagnosis broken = recorded("real/host_table.bad");
+  Diagnosis fixed = recorded("real/host_table.good");
+  EXPECT_THAT(
+      compared(broken, fixed).headline,
+      ::testing::AllOf(StartsWith("Fixed: input read from host memory"), Not(HasSubstr("New:"))));
+  fixed.work.copied_bytes *= 2;
+  EXPECT_THAT(compared(broken, fixed).headline,
               ::testing::ContainsRegex("^The step is 7.x faster.*New: more bytes copied"));
+}
+
+TEST(ComparedTwins, NeverTripTheGateOnTheirFix) {
+  int twins = 0;
+  for (const std::string& name : recorded_names({"cases", "mistakes", "pairs", "real", "steps"})) {
+    const std::string fixed = std::filesystem::path(name).replace_extension(".good");
+    if (name == fixed || !exists(recorded_path(fixed))) continue;
+    ++twins;
+    for (const auto& [finding, status] : compared(recorded(name), recorded(fixed)).findings)
+      EXPECT_FALSE(status == Status::kNew && trips_gate(finding, Severity::kWarning)) << name;
+  }
+  EXPECT_GE(twins, 50);
 }
 
 TEST(ComparedSteps, ThatMovedAreNeverHeadlinedByTheWholeRunsTime) {

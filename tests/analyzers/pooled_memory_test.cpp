@@ -46,8 +46,8 @@ TEST(PooledMemory, LeavesTheDiagnosesOfRecordedProgramsAsTheyAre) {
 
 TEST(PooledMemory, DoesNotTakeAnAlignedTensorForTheCentreOfAnothersStencil) {
   const Access shifted{
-      .width = 16, .offset = [](std::uint64_t thread, std::uint64_t) { return 16 * thread + 16; }};
-  const Kernel kernel{.duration = 375 * kMicrosecond, .accesses = {shifted, load(16, 16, 1)}};
+      .offset = [](std::uint64_t thread, std::uint64_t) { return 4 * thread + 4; }};
+  const Kernel kernel{.duration = 105 * kMicrosecond, .accesses = {shifted, load(4, 4, 1)}};
   EXPECT_EQ(said(diagnose(kernel)), "note[misaligned-access]");
   EXPECT_EQ(said(diagnose_pooled(kernel)), "note[misaligned-access]");
 }

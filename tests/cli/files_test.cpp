@@ -80,6 +80,10 @@ TEST_F(CliWithCapture, SelectsAKernelByTheNameThatIsShown) {
 TEST_F(CliWithCapture, SaysWhatWasProbablyMeant) {
   expect_refusal("bwprobe diagnose python3 train.py", 2, "bwprobe diagnose -- python3 train.py");
   expect_refusal("bwprobe diagnoze run", 2, "did you mean diagnose?");
+  expect_refusal("bwprobe run.bwprobe", 2, "try: bwprobe diagnose run.bwprobe");
+  expect_refusal("bwprobe diagnose run --formt=json", 2,
+                 "no option --formt; did you mean --format?");
+  expect_refusal("bwprobe diagnose run --blocks 4", 2, "its arguments go after --");
   expect_refusal("bwprobe comp run run", 2, "did you mean compare?");
   expect_refusal("bwprobe explain tail-wafe", 2, "did you mean tail-wave?");
 }

@@ -21,6 +21,10 @@ TEST(ManagedMemoryFaults, FiresOnARecordedProgramAndNotOnItsPrefetchingTwin) {
   // Three timed launches over 256 MiB. CUPTI does not report every last page.
   EXPECT_GT(measured(bad, "migrated_bytes"), 2 * 256 * kMiB);
   EXPECT_LE(measured(bad, "migrated_bytes"), 3 * 256 * kMiB);
+  // The wait fits in the time before the fix, and one copy over PCIe in the time after it.
+  const Gain& fix = bad.findings[0].gain.value();
+  EXPECT_LE(measured(bad, "stalled_seconds") * 1e9, fix.before);
+  EXPECT_GT(fix.after, 14 * kMillisecond);
   EXPECT_EQ(alarms(recorded("cases/vector_update.good")), "");
 }
 

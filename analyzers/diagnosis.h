@@ -94,8 +94,9 @@ struct LineCost {
 };
 
 struct SourceView {
-  std::vector<LineCost> lines;  // By file and line. Empty if none is the user's.
-  std::string measure;          // What the shares are of, such as "sectors".
+  std::vector<LineCost> lines;                // By file and line. Empty if none is the user's.
+  std::string measure;                        // What the shares are of, such as "sectors".
+  std::optional<double> share_of_bytes_seen;  // Only if the sampled warps missed most.
 };
 
 // The launches of one kernel with one shape in one range.

@@ -25,12 +25,15 @@ std::size_t edits_between(const std::string& a, const std::string& b) {
 
 std::optional<std::string> likely_meant(const std::string& typed,
                                         const std::vector<std::string>& known) {
-  constexpr std::size_t kMostSlips = 2;
+  constexpr std::size_t kShortestPrefix = 3;
+  constexpr std::size_t kLongestWithOneSlip = 4;
+  const std::size_t most_slips = typed.size() > kLongestWithOneSlip ? 2 : 1;
   const auto distance = [&](const std::string& word) {
-    return typed.size() > kMostSlips && word.starts_with(typed) ? 0 : edits_between(typed, word);
+    const std::size_t edits = edits_between(typed, word);
+    return std::pair(typed.size() >= kShortestPrefix && word.starts_with(typed) ? 0 : edits, edits);
   };
   const auto nearest = std::ranges::min_element(known, {}, distance);
-  if (nearest == known.end() || distance(*nearest) > kMostSlips) return std::nullopt;
+  if (nearest == known.end() || distance(*nearest).first > most_slips) return std::nullopt;
   return *nearest;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "analyzers/text/units.h"
 
@@ -256,8 +257,15 @@ Table metric_table(const KernelChange& change) {
 std::vector<const KernelChange*> kernels_in_detail(const Comparison& comparison) {
   std::vector<const KernelChange*> found;
   const KernelChange* heaviest = nullptr;
+  // Of a sweep, only the best block size is kept.
+  std::set<std::string_view> swept;
+  for (const KernelChange& change : comparison.kernels) {
+    if (change.before && change.after && change.after->has_best_block)
+      swept.insert(change.after->name);
+  }
   for (const KernelChange& change : comparison.kernels) {
     if (!change.before || !change.after) continue;
+    if (swept.contains(change.after->name) && !change.after->has_best_block) continue;
     if (heaviest == nullptr || change.after->total_time > heaviest->after->total_time)
       heaviest = &change;
     const bool is_large = found.empty() || std::abs(change.time_added()) >=

@@ -49,6 +49,12 @@ std::string describe_source(const KernelRow& row) {
                   format_shape(row.block), format_time(row.time),
                   row.limit.empty() ? "unknown" : row.limit_text);
   if (!measure.empty()) text += fmt::format(" The shares are of its {}.", measure);
+  if (const std::optional<double>& seen = row.source.share_of_bytes_seen) {
+    text += fmt::format(
+        " The lines account for only {} of its bytes: they leave out textures, bulk copies and "
+        "work that no sampled warp did.",
+        format_percent(*seen));
+  }
   if (is_in_one_file(lines))
     text += fmt::format(" The lines are in {}.", base_name(lines[0].location.file));
   return text;

@@ -130,7 +130,7 @@ std::vector<std::string> draw(const WarpPicture& picture) {
                 std::min<std::uint64_t>(picture.width, kSectorBytes - offset % kSectorBytes), '#');
     lines.push_back(fmt::format("thread {:<2} {}  at byte {}", lane, sector, offset));
   }
-  lines.push_back(fmt::format("{} of every {} bytes moved are used",
+  lines.push_back(fmt::format("{} of every {} bytes that this request moves are used",
                               format_number(picture.used_bytes_per_sector), kSectorBytes));
   return lines;
 }

@@ -52,18 +52,29 @@ const TimeChange* largest_shift(const Comparison& comparison, std::optional<Tren
   return largest;
 }
 
+// Of the finding's kernel, the shape that moved most time this way; in a sweep, the one to keep.
+const KernelChange* launches_behind(const Comparison& comparison, const Finding& finding,
+                                    Trend trend) {
+  const KernelChange* found = nullptr;
+  for (const KernelChange& change : comparison.kernels) {
+    if (change.trend != trend) continue;
+    const KernelRow& slower = trend == Trend::kFaster ? *change.before : *change.after;
+    if (slower.name == finding.kernel && (found == nullptr || slower.has_best_block))
+      found = &change;
+  }
+  return found;
+}
+
 std::string about_finding(const Comparison& comparison, const FindingChange& change) {
   const Finding& finding = change.finding;
   const bool is_fix = change.status == Status::kFixed;
   const Trend expected = is_fix ? Trend::kFaster : Trend::kSlower;
-  const auto kernel = std::ranges::find_if(comparison.kernels, [&](const KernelChange& k) {
-    return k.trend == expected && (is_fix ? k.before : k.after)->name == finding.kernel;
-  });
+  const KernelChange* kernel = launches_behind(comparison, finding, expected);
   const bool is_about_speed =
       finding.gain || finding.id == kMoreBytes || finding.id == kMoreSectors;
   const TimeChange* shift = largest_shift(comparison, expected);
   const std::string cause = finding.title + place_of(finding);
-  if (is_about_speed && kernel != comparison.kernels.end()) {
+  if (is_about_speed && kernel != nullptr) {
     return is_fix ? fmt::format("Fixed: {}; {} is now {}.", cause, kernel->after->name,
                                 pace_of(*kernel))
                   : fmt::format("Regression: {}; the kernel is now {}.", cause, pace_of(*kernel));

@@ -4,6 +4,7 @@
 
 #include "analyzers/compare/matcher.h"
 #include "analyzers/text/names.h"
+#include "analyzers/text/operations.h"
 #include "capture/error.h"
 
 namespace bwprobe {
@@ -37,7 +38,8 @@ const Kernel* take_named(std::vector<const Kernel*>& kernels, const std::string&
                          const char* side) {
   std::vector<const Kernel*> found;
   std::ranges::copy_if(kernels, std::back_inserter(found), [&](const Kernel* kernel) {
-    return kernel->heaviest->full_name == name || is_called(kernel->heaviest->name, name);
+    const KernelRow& row = *kernel->heaviest;
+    return row.full_name == name || is_called(row.name, row.operation, name);
   });
   if (found.size() != 1) {
     throw InputError(

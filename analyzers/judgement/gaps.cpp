@@ -173,7 +173,9 @@ std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
   }
   if (scope.selection->is_kernel)
     gaps.push_back({"only the kernels that match --kernel were looked at",
-                    "no check of copies, allocations or launch overhead", ""});
+                    "no check of copies, allocations, launch overhead, traffic between kernels or "
+                    "flushes inside timers",
+                    ""});
   if (!scope.audit->is_complete())
     gaps.push_back({"the program timed or printed too much to trace it all",
                     "some figures were not checked", ""});

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 
-#include "analyzers/text/names.h"
 #include "analyzers/text/operations.h"
 
 namespace bwprobe {
 
 bool Accepted::covers(const Finding& finding) const {
-  if (finding.id != id) return false;
-  if (kernel.empty() || kernel == finding.module) return true;
-  return finding.kernel && (is_called(*finding.kernel, kernel) || kernel == finding.operation ||
-                            kernel == name_with_operation(*finding.kernel, finding.operation));
+  return finding.id == id &&
+         (kernel.empty() || kernel == finding.module ||
+          (finding.kernel && is_called(*finding.kernel, finding.operation, kernel)));
 }
 
 bool is_accepted(const Finding& finding, const std::vector<Accepted>& accepted) {

@@ -120,13 +120,15 @@ Lead describe_open_span(const OpenSpan& span, std::string title, std::string_vie
   finding.measurements = {{"span_seconds", facts.window->measured / 1e9},
                           {"work_seconds", facts.time_alone / 1e9}};
 
+  // Tracing stretches the launches' own times a little.
+  const double missed_time = std::min(facts.missed_time, facts.time_alone);
   const std::string work = fmt::format(
       "The {} in {} took {}, {}.",
       facts.missed_launches > 0 ? format_count(facts.missed_launches, "launch")
                                 : format_count(facts.missed_copies, "copy"),
       facts.window->spans.size() > 1 ? fmt::format("those {} spans", facts.window->spans.size())
                                      : "that span",
-      format_time(facts.missed_time), reason);
+      format_time(missed_time), reason);
   if (span.claims.empty()) {
     finding.evidence = {
         fmt::format("The program measures {} here. {}", format_time(facts.window->measured), work),

@@ -1,5 +1,6 @@
 #include "analyzers/rules/wording.h"
 
+#include "analyzers/text/operations.h"
 #include "analyzers/timing/proof.h"
 
 namespace bwprobe::rules {
@@ -18,10 +19,7 @@ const char* noun_of(Operation operation) {
 }
 
 std::string title_in(const KernelProfile& kernel, std::string_view fault) {
-  const std::string operation = kernel.operation();
-  const std::string bare = bare_name(kernel.name);
-  return bare.starts_with(operation) ? fmt::format("{} in {}", fault, kernel.name)
-                                     : fmt::format("{} in {} ({})", fault, operation, bare);
+  return fmt::format("{} in {}", fault, name_with_operation(kernel.name, kernel.operation()));
 }
 
 Finding with_kernel(Finding finding, const KernelProfile* kernel) {

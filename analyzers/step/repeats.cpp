@@ -22,8 +22,10 @@ Tokens tokens_of(const Timeline& timeline, std::span<const Work* const> all) {
   for (const Work* work : all) {
     Key key;
     auto& [name, kind, line, model_line] = key;
-    if (work->kernel_count > 0) name = process.shapes[work->kernels(process)[0].shape].name;
-    if (work->transfer_count > 0) kind = work->transfers(process)[0].kind;
+    // The branches of a graph may start in any order.
+    for (const KernelRun& run : work->kernels(process))
+      name = std::max<std::string_view>(name, process.shapes[run.shape].name);
+    for (const Transfer& transfer : work->transfers(process)) kind = std::max(kind, transfer.kind);
     if (work->call->site != kNoIndex) {
       const Site& site = process.sites[work->call->site];
       line = site.frames.empty() ? 0 : site.frames[0].line;

@@ -71,7 +71,7 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
     row.dram_bytes = *read + *written;
     row.dram_bandwidth = *row.dram_bytes / time;
   }
-  row.source = source_view_of(kernel);
+  row.source = source_view_of(kernel, cause);
   add_verdict(scope, kernel, cause, row);
   return row;
 }

@@ -5,6 +5,6 @@
 
 namespace bwprobe {
 
-SourceView source_view_of(const KernelProfile& kernel);
+SourceView source_view_of(const KernelProfile& kernel, const Finding* cause);
 
 }  // namespace bwprobe

@@ -110,4 +110,9 @@ std::string name_with_operation(const std::string& name, const std::string& oper
   return bare.starts_with(operation) ? name : operation + ": " + bare;
 }
 
+bool is_called(const std::string& name, const std::string& operation, const std::string& given) {
+  return is_called(name, given) || given == operation ||
+         given == name_with_operation(name, operation);
+}
+
 }  // namespace bwprobe

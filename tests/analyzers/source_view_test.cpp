@@ -49,5 +49,30 @@ TEST(SourceView, IsInTheTerminalOnlyIfAskedFor) {
               HasSubstr("There is no source to show"));
 }
 
+std::optional<double> share_of_line(const SourceView& view, std::uint32_t number) {
+  for (const LineCost& line : view.lines) {
+    if (line.location.line == number) return line.share_of_limit;
+  }
+  throw std::out_of_range("no such line");
+}
+
+TEST(SourceView, ChargesPcieOnlyToHostMemory) {
+  const SourceView view = recorded("real/host_table.bad").kernels.at(0).source;
+  EXPECT_EQ(share_of_line(view, 7), 1);
+  EXPECT_EQ(share_of_line(view, 8), 0);
+}
+
+TEST(SourceView, ChargesTheWaitAtOneAddressToItsAtomic) {
+  EXPECT_EQ(share_of_line(recorded("mistakes/residual_norm.bad").kernels.at(0).source, 11), 1);
+  EXPECT_GT(share_of_line(recorded("mistakes/residual_norm.good").kernels.at(0).source, 7), 0.9);
+}
+
+TEST(SourceView, SaysIfTheSampledWarpsMissedTheWork) {
+  const SourceView view = recorded("real/expert_gain.bad").kernels.at(0).source;
+  EXPECT_LT(view.share_of_bytes_seen.value(), 0.1);
+  EXPECT_EQ(share_of_line(view, 39), std::nullopt);
+  EXPECT_EQ(recorded("real/host_table.bad").kernels.at(0).source.share_of_bytes_seen, std::nullopt);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -25,7 +25,7 @@ TEST_F(RecordedReports, SelectAFrameworksKernelsByTheOperationThatTheyShow) {
   for (const char* shown : {"'^mul$'", "'mul: elementwise_kernel'"}) {
     EXPECT_THAT(
         diagnose("frameworks/pytorch-eager.bad", fmt::format("--kernel {}", shown)).out,
-        AllOf(HasSubstr("strided access in mul (elementwise_kernel)"), Not(HasSubstr("fill:"))));
+        AllOf(HasSubstr("strided access in mul: elementwise_kernel"), Not(HasSubstr("fill:"))));
   }
   EXPECT_THAT(diagnose("steps/small_model.bad", "--kernel matmul").out, HasSubstr("matmul: "));
   // A kernel of the user's own has no operation, whatever its name suggests.
@@ -50,7 +50,8 @@ TEST_F(RecordedReports, PutLaunchesOnTheLinesThatMakeThem) {
 
 TEST_F(RecordedReports, MeasureAGemmAgainstItsArithmetic) {
   EXPECT_THAT(diagnose("pairs/tiled_sgemm.good").out,
-              AllOf(HasSubstr("Its floating-point work needs only"), Not(HasSubstr("It reaches"))));
+              AllOf(HasSubstr("Its arithmetic needs only"), Not(HasSubstr("It reaches"))));
+  EXPECT_THAT(diagnose("mistakes/hash_rounds.good").out, HasSubstr("It reaches"));
 }
 
 TEST_F(RecordedReports, CallNoLargeShareMinorAndNoGainAFactor) {
@@ -75,6 +76,36 @@ TEST_F(RecordedReports, TellTheShapesOfAComparedKernelApart) {
 TEST_F(RecordedReports, SayWhyAStepCanBeShorterThanItsWork) {
   EXPECT_THAT(compare_twins("cases/activation_bench"), HasSubstr("can add up to more"));
   EXPECT_THAT(compare_twins("steps/small_model"), Not(HasSubstr("can add up to more")));
+}
+
+TEST_F(RecordedReports, PairKernelsByTheirOperations) {
+  EXPECT_THAT(
+      shell("bwprobe compare --pair 'mean=norm: "
+            "vectorized_layer_norm_kernel'" +
+            path("steps/small_model.bad") + path("steps/small_model.good") + "--format json")
+          .out,
+      HasSubstr(R"("pairing": "by-user")"));
+}
+
+TEST_F(RecordedReports, SayWhichChecksAChoiceOfKernelsCosts) {
+  EXPECT_THAT(diagnose("real/blend_bench.bad", "--kernel lerp --format json").out,
+              HasSubstr("flushes inside timers"));
+}
+
+TEST_F(RecordedReports, TakeOneLaunchOfAGraphWithBranchesForAStep) {
+  EXPECT_THAT(compare_twins("frameworks/graph-with-two-branches"),
+              ContainsRegex("\ntime +1\\.1[0-9]* ms +3[0-9]+ us +3\\.7x faster"));
+}
+
+TEST_F(RecordedReports, CompareASweepByItsBestBlock) {
+  EXPECT_THAT(
+      compare_twins("mistakes/block_sweep"),
+      AllOf(ContainsRegex("is now 2\\.7x faster"), ContainsRegex("threads a block +256 +256")));
+}
+
+TEST_F(RecordedReports, GiveWorkNoMoreTimeThanWaitingForItWould) {
+  EXPECT_THAT(diagnose("programs/open_kernel_phase").out,
+              AllOf(HasSubstr("took 25.4 ms"), HasSubstr("would be 25.4 ms")));
 }
 
 }  // namespace

@@ -60,13 +60,13 @@ Table without_rows(const char* first_heading) {
 
 std::vector<std::string> cells_of_shape(const KernelTotal& kernel, const KernelRow& row,
                                         const char* indent) {
-  return cells_of(
-      row,
-      fmt::format("{}<<<{}, {}>>>{}", indent, format_shape(row.grid), format_shape(row.block),
-                  row.in_graph         ? " (graph)"
-                  : row.has_best_block ? " (best)"
-                                       : ""),
-      row.range, kernel.share_of_kernel_time * row.total_time / std::max(kernel.total_time, 1.0));
+  return cells_of(row,
+                  fmt::format("{}{}{}", indent, format_launch(row.grid, row.block),
+                              row.in_graph         ? " (graph)"
+                              : row.has_best_block ? " (best)"
+                                                   : ""),
+                  row.range,
+                  kernel.share_of_kernel_time * row.total_time / std::max(kernel.total_time, 1.0));
 }
 
 void add_rows(const KernelTotal& kernel, Table& table) {

@@ -45,9 +45,8 @@ std::string describe_source(const KernelRow& row) {
   const std::vector<LineCost>& lines = row.source.lines;
   const std::string& measure = row.source.measure;
   std::string text =
-      fmt::format("One launch of <<<{}, {}>>> takes {}. Its limit is {}.", format_shape(row.grid),
-                  format_shape(row.block), format_time(row.time),
-                  row.limit.empty() ? "unknown" : row.limit_text);
+      fmt::format("One launch of {} takes {}. Its limit is {}.", format_launch(row.grid, row.block),
+                  format_time(row.time), row.limit.empty() ? "unknown" : row.limit_text);
   if (!measure.empty()) text += fmt::format(" The shares are of its {}.", measure);
   if (const std::optional<double>& seen = row.source.share_of_bytes_seen) {
     text += fmt::format(

@@ -72,10 +72,9 @@ class ProcessCharter {
     for (const KernelProfile* kernel : kernels) {
       const KernelShape& shape = kernel->shape();
       const std::string& range = timeline_.ranges[kernel->group->range].path;
-      const Chart::Label label{
-          Chart::Kind::kKernel, kernel->name,
-          fmt::format("<<<{}, {}>>>", format_shape(shape.grid), format_shape(shape.block)),
-          findings_.cause_of(kernel->name, range, shape)};
+      const Chart::Label label{Chart::Kind::kKernel, kernel->name,
+                               format_launch(shape.grid, shape.block),
+                               findings_.cause_of(kernel->name, range, shape)};
       kernels_[kernel->group] = {{kernel->name, range}, labels_.index_of(label)};
     }
   }

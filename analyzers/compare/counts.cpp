@@ -146,10 +146,12 @@ std::optional<Finding> count_regression(const KernelChange& change) {
                     *before.useful_bytes, *after.useful_bytes);
 }
 
-std::optional<Finding> count_regression(const WorkCounts& before, const WorkCounts& after) {
+std::optional<Finding> count_regression(const WorkCounts& before, const WorkCounts& after,
+                                        double allowed_bytes) {
   const auto old_bytes = static_cast<double>(before.copied_bytes);
   const auto new_bytes = static_cast<double>(after.copied_bytes);
-  if (!moves_more(old_bytes, before.launches, new_bytes, after.launches)) return std::nullopt;
+  if (!moves_more(old_bytes + allowed_bytes, before.launches, new_bytes, after.launches))
+    return std::nullopt;
   return with_bytes({.id = kMoreBytes, .title = "more bytes copied between the host and the GPU"},
                     "The program now copies", old_bytes, new_bytes);
 }

@@ -15,6 +15,8 @@ std::optional<std::string> what_differs(const KernelChange& change);
 
 // For a paired kernel.
 std::optional<Finding> count_regression(const KernelChange& change);
-std::optional<Finding> count_regression(const WorkCounts& before, const WorkCounts& after);
+// For the program's copies, which may grow by `allowed_bytes`.
+std::optional<Finding> count_regression(const WorkCounts& before, const WorkCounts& after,
+                                        double allowed_bytes);
 
 }  // namespace bwprobe

@@ -119,7 +119,7 @@ class FindingComparer {
 };
 
 // What kernels used to fetch from the host's memory, a fix has to copy.
-std::uint64_t bytes_that_fixes_copy(const std::vector<FindingChange>& changes) {
+double bytes_that_fixes_copy(const std::vector<FindingChange>& changes) {
   double bytes = 0;
   for (const auto& [finding, status] : changes) {
     if (status != Status::kFixed) continue;
@@ -128,8 +128,7 @@ std::uint64_t bytes_that_fixes_copy(const std::vector<FindingChange>& changes) {
         bytes += found->second;
     }
   }
-  constexpr double kBeyondAnyGpu = 1e18;
-  return static_cast<std::uint64_t>(std::min(kBeyondAnyGpu, bytes));
+  return bytes;
 }
 
 // One cause gives one finding: counts speak only where no rule has named the change.
@@ -161,10 +160,8 @@ void add_count_regressions(const Comparison& comparison, std::vector<FindingChan
                                    mended.contains(change->before->name);
     if (!is_price_of_a_fix) add(finding);
   }
-  WorkCounts allowed = comparison.before.diagnosis.work;
-  allowed.copied_bytes += bytes_that_fixes_copy(changes);
-  if (count_regression(allowed, comparison.after.diagnosis.work))
-    add(count_regression(comparison.before.diagnosis.work, comparison.after.diagnosis.work));
+  add(count_regression(comparison.before.diagnosis.work, comparison.after.diagnosis.work,
+                       bytes_that_fixes_copy(changes)));
 }
 
 }  // namespace

@@ -88,9 +88,7 @@ std::string costliest_lines(const KernelRow& row) {
 // A share of the bandwidth says nothing of a kernel, such as a GEMM, that could never reach it.
 std::string how_far_from_its_floor(const KernelProfile& kernel, const KernelRow& row) {
   constexpr double kShareOfRealWork = 0.1;
-  const double arithmetic =
-      kernel.costs.most_of({Resource::kInteger, Resource::kFloat, Resource::kDouble,
-                            Resource::kSpecialFunction, Resource::kTensor});
+  const double arithmetic = kernel.costs.most_of(kPipelines);
   if (!kArithmetic.has(kernel.costs.limit()) &&
       arithmetic > std::max(kernel.memory_floor, kShareOfRealWork * kernel.time)) {
     return fmt::format("Its arithmetic needs only {} of its time",

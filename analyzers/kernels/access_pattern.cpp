@@ -114,11 +114,11 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
 bool is_small_table(const InstructionStats& stats, const AddressSample& sample,
                     const Group& group) {
   if (stats.allocation != nullptr && stats.allocation->size <= kSmallTable) return true;
+  if (stats.array_bytes > kSmallTable) return false;
   // If most blocks sit the access out, the few samples do not show how far the array reaches.
   std::set<std::uint64_t> blocks;
   for (const auto& entry : group.traces) blocks.insert(entry.first->block);
-  return stats.array_bytes <= kSmallTable &&
-         blocks.size() >= std::min(kBlocksThatShowExtent, sample.launch.grid.count());
+  return blocks.size() >= std::min(kBlocksThatShowExtent, sample.launch.grid.count());
 }
 
 void classify(AccessPattern& pattern, const AddressSample& sample, const Group& group) {

@@ -22,8 +22,6 @@ constexpr auto kCounters = std::to_array<std::pair<Metric, Resource>>({
     {Metric::kTensorPercent, Resource::kTensor},
 });
 
-constexpr std::array kPipelines = {Resource::kInteger, Resource::kFloat, Resource::kDouble,
-                                   Resource::kSpecialFunction, Resource::kTensor};
 // Also what saturates a resource whose rate was measured: counters give shares of a peak that no
 // kernel reaches.
 constexpr double kNearlyAsBusy = 0.75;
@@ -93,13 +91,10 @@ CostModel::CostModel(const KernelProfile& kernel) {
       Resources{Resource::kDram, Resource::kPcie, Resource::kBlockStarts}.has(most);
   if ((*this)[most] >= (has_measured_rate ? kNearlyAsBusy : kSaturated) * kernel.time) {
     // Every pipeline's instructions are issued too, so the pipeline says more.
-    limit_ = most;
-    for (const Resource pipeline : kPipelines) {
-      if (most == Resource::kIssue && (*this)[pipeline] >= kNearlyAsBusy * (*this)[most] &&
-          (limit_ == most || (*this)[pipeline] > (*this)[limit_])) {
-        limit_ = pipeline;
-      }
-    }
+    const Resource pipeline = busiest(kPipelines);
+    const bool fills_issue =
+        most == Resource::kIssue && (*this)[pipeline] >= kNearlyAsBusy * (*this)[most];
+    limit_ = fills_issue ? pipeline : most;
   } else if (kernel.share(Metric::kSmActivePercent).value_or(1) < kSaturated) {
     limit_ = Resource::kSlowestSm;
   }
@@ -110,8 +105,13 @@ void CostModel::raise(Resource resource, double time) {
   own = std::max(own, time);
 }
 
-Resource CostModel::busiest() const {
-  return static_cast<Resource>(std::ranges::max_element(times_) - times_.begin());
+Resource CostModel::busiest(Resources among) const {
+  std::optional<Resource> most;
+  for (std::size_t i = 0; i < times_.size(); ++i) {
+    const auto resource = static_cast<Resource>(i);
+    if (among.has(resource) && (!most || times_[i] > (*this)[*most])) most = resource;
+  }
+  return most.value();
 }
 
 double CostModel::most_of(Resources resources) const {

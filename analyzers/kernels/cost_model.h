@@ -64,9 +64,9 @@ class Resources {
 inline constexpr Resources kMemoryPath = {Resource::kDram, Resource::kL2, Resource::kL1};
 // What indexing, looping and moving data keep busy, whatever the kernel computes.
 inline constexpr Resources kBookkeeping = {Resource::kIssue, Resource::kInteger};
-inline constexpr Resources kArithmetic =
-    kBookkeeping |
-    Resources{Resource::kFloat, Resource::kDouble, Resource::kSpecialFunction, Resource::kTensor};
+inline constexpr Resources kPipelines = {Resource::kInteger, Resource::kFloat, Resource::kDouble,
+                                         Resource::kSpecialFunction, Resource::kTensor};
+inline constexpr Resources kArithmetic = kBookkeeping | kPipelines;
 
 class CostModel {
  public:
@@ -77,7 +77,7 @@ class CostModel {
   [[nodiscard]] double operator[](Resource resource) const {
     return times_[static_cast<std::size_t>(resource)];
   }
-  [[nodiscard]] Resource busiest() const;
+  [[nodiscard]] Resource busiest(Resources among = ~Resources()) const;
   [[nodiscard]] Resource limit() const { return limit_; }
   [[nodiscard]] double most_of(Resources resources) const;
 

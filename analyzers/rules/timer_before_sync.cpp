@@ -18,15 +18,16 @@ void add_early_queries(const Scope& scope, const Timeline& timeline, std::vector
       faulty.emplace(entry.mapped()->site, entry.mapped());
   }
   for (const auto& entry : unanswered) faulty.emplace(entry.second->site, entry.second);
+  if (faulty.empty()) return;
+  std::set<const KernelShape*> selected;
+  for (const KernelProfile* kernel : scope.kernels) selected.insert(&kernel->shape());
+  const auto is_selected = [&](const KernelRun& run) {
+    return selected.contains(&timeline.process->shapes[run.shape]);
+  };
   for (const auto& [site, call] : faulty) {
     const auto next = std::ranges::upper_bound(timeline.work, call->start, {},
                                                [](const Work& w) { return w.call->start; });
     if (next == timeline.work.begin() || !scope.covers(timeline, std::prev(next)->range)) continue;
-    const auto is_selected = [&](const KernelRun& run) {
-      return std::ranges::any_of(scope.kernels, [&](const KernelProfile* kernel) {
-        return &kernel->shape() == &timeline.process->shapes[run.shape];
-      });
-    };
     if (scope.selection->is_kernel &&
         std::ranges::none_of(std::prev(next)->kernels(*timeline.process), is_selected))
       continue;

@@ -54,6 +54,10 @@ std::string format_shape(const Dim3& shape) {
   return shape.y != 1 ? fmt::format("{} x {}", shape.x, shape.y) : std::to_string(shape.x);
 }
 
+std::string format_launch(const Dim3& grid, const Dim3& block) {
+  return fmt::format("<<<{}, {}>>>", format_shape(grid), format_shape(block));
+}
+
 std::string format_count(std::uint64_t count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
   if (noun.ends_with('y')) return fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1));

@@ -17,6 +17,8 @@ std::string format_bandwidth(double gigabytes_per_second);
 std::string format_percent(double fraction);
 std::string format_factor(double factor);
 std::string format_shape(const Dim3& shape);
+// "<<<48 x 3072, 256>>>".
+std::string format_launch(const Dim3& grid, const Dim3& block);
 // "1 launch", "2 launches".
 std::string format_count(std::uint64_t count, std::string_view noun);
 

@@ -16,6 +16,18 @@ double printed_time(const Diagnosis& diagnosis) {
   return diagnosis.numbers.at(diagnosis.numbers.size() - 1).true_value.value();
 }
 
+// Such as "real/host_table": the programs that were recorded both broken and fixed.
+std::vector<std::string> recorded_twins(std::initializer_list<std::string> folders) {
+  std::vector<std::string> twins;
+  for (const std::string& capture : recorded_names(folders)) {
+    const std::filesystem::path name = capture;
+    const std::string program = name.parent_path() / name.stem();
+    if (name.extension() == ".good" && exists(recorded_path(program + ".bad")))
+      twins.push_back(program);
+  }
+  return twins;
+}
+
 struct Loop {
   int steps = 20;
   Time second_kernel = 400 * kMicrosecond;
@@ -140,11 +152,10 @@ TEST(ComparedSteps, AreNotHiddenByWhatTheirGainCostsInSettingUp) {
 
 TEST(ComparedTwins, NeverTripTheGateOnTheirFix) {
   int twins = 0;
-  for (const std::string& name : recorded_names({"cases", "mistakes", "pairs", "real", "steps"})) {
-    const std::string fixed = std::filesystem::path(name).replace_extension(".good");
-    if (name == fixed || !exists(recorded_path(fixed))) continue;
+  for (const std::string& name : recorded_twins({"cases", "mistakes", "pairs", "real", "steps"})) {
     ++twins;
-    for (const auto& [finding, status] : compared(recorded(name), recorded(fixed)).findings)
+    for (const auto& [finding, status] :
+         compared(recorded(name + ".bad"), recorded(name + ".good")).findings)
       EXPECT_FALSE(status == Status::kNew && trips_gate(finding, Severity::kWarning)) << name;
   }
   EXPECT_GE(twins, 50);
@@ -152,10 +163,7 @@ TEST(ComparedTwins, NeverTripTheGateOnTheirFix) {
 
 TEST(ComparedSteps, ThatMovedAreNeverHeadlinedByTheWholeRunsTime) {
   int moved = 0;
-  for (const auto& file : std::filesystem::directory_iterator(source_path("tests/captures/real"))) {
-    const std::string name = "real/" + file.path().stem().stem().string();
-    if (file.path() != recorded_path(name + ".good") || !exists(recorded_path(name + ".bad")))
-      continue;
+  for (const std::string& name : recorded_twins({"real"})) {
     const Diagnosis broken = recorded(name + ".bad");
     const Diagnosis fixed = recorded(name + ".good");
     for (const Comparison& comparison : {compared(broken, fixed), compared(fixed, broken)}) {

@@ -10,14 +10,14 @@ using ::testing::ContainsRegex;
 
 class RecordedReports : public CommandTest {
  protected:
-  static std::string path(const std::string& name) {
+  static std::string operand(const std::string& name) {
     return fmt::format(R"( "$SOURCE/tests/captures/{}.bwprobe" )", name);
   }
   Result diagnose(const std::string& name, const std::string& flags = "") {
-    return shell("bwprobe diagnose" + path(name) + flags);
+    return shell("bwprobe diagnose" + operand(name) + flags);
   }
   std::string compare_twins(const std::string& name) {
-    return shell("bwprobe compare" + path(name + ".bad") + path(name + ".good")).out;
+    return shell("bwprobe compare" + operand(name + ".bad") + operand(name + ".good")).out;
   }
 };
 
@@ -82,7 +82,7 @@ TEST_F(RecordedReports, PairKernelsByTheirOperations) {
   EXPECT_THAT(
       shell("bwprobe compare --pair 'mean=norm: "
             "vectorized_layer_norm_kernel'" +
-            path("steps/small_model.bad") + path("steps/small_model.good") + "--format json")
+            operand("steps/small_model.bad") + operand("steps/small_model.good") + "--format json")
           .out,
       HasSubstr(R"("pairing": "by-user")"));
 }

@@ -5,6 +5,7 @@
 #include "analyzers/judgement/gaps.h"
 #include "analyzers/judgement/kernel_findings.h"
 #include "analyzers/judgement/ranking.h"
+#include "analyzers/replay/launch_to_save.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/scope/waiting_kernels.h"
 #include "analyzers/step/step.h"
@@ -67,6 +68,7 @@ void add_kernels(const Scope& scope, const std::vector<rules::Lead>& leads, Diag
     row.findings.insert(key_of(cause->finding));
     if (cause->is_worth_reporting) {
       diagnosis.findings.push_back(cause->finding);
+      diagnosis.findings.back().file_to_edit = file_to_edit(scope, *kernel, cause->finding);
     } else if (row.verdict == Verdict::kSlow && !scope.selection->accepts(cause->finding)) {
       // Or the table would name a fault that the findings lack, and not say why.
       const bool is_outdone = scope.sweep_of(*kernel) != nullptr && !row.has_best_block;

@@ -27,6 +27,9 @@ class Analysis {
   // change the answer.
   [[nodiscard]] std::vector<LaunchKey> launches_to_follow(const Selection& selection) const;
 
+  // For one of a scope's kernels.
+  [[nodiscard]] PlaceInProgram place_in_program(const KernelProfile& kernel) const;
+
   [[nodiscard]] Scope scope_of(const Selection& selection) const;
 
  private:

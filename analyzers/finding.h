@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/basics.h"
+#include "capture/snapshot.h"
 
 namespace bwprobe {
 
@@ -48,6 +48,16 @@ struct Gain {
   [[nodiscard]] double factor() const { return before / after; }
 };
 
+// What came of replaying a finding's launch in other shapes.
+struct Verification {
+  enum class Result : std::uint8_t { kMeasured, kNeedsEdit, kNotTried };
+
+  Result result = Result::kNotTried;
+  std::string text;   // A sentence.
+  LaunchShape shape;  // If it was measured: the best with the same output, and its gain.
+  Gain gain;
+};
+
 struct Finding {
   std::string id;
   Severity severity = Severity::kWarning;
@@ -65,6 +75,9 @@ struct Finding {
   double time_saved = 0;  // Nanoseconds, over the whole program.
   // The figures behind the evidence, for scripts. Each key ends in its unit.
   std::map<std::string, double> measurements;
+  // Set if a replay can check an edit of its kernel: the file to edit, or "" if that is unknown.
+  std::optional<std::string> file_to_edit;
+  std::optional<Verification> verification;
   bool is_ignored = false;  // The user has accepted it.
   std::string ignore_reason;
 };

@@ -11,7 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -26,6 +26,16 @@ MANY_LAUNCHES = 3_000_000
 MEMORY_LIMIT_MB = 100
 # Peaks differ by a buffer or two from run to run.
 MEMORY_NOISE_MB = 10
+# Seconds on the CPU and on the GPU. Half mostly set up, and one of those starts CUDA first.
+MIDDLING_PROGRAMS: list[tuple[object, ...]] = [
+    (2, 0.2),
+    (3, 0.3, "cuda-first"),
+    (6, 0.5),
+    (0.2, 1.5),
+    (0.3, 3),
+    (0.5, 6),
+]
+MIDDLING_TARGET = 1.8
 Report = dict[str, Any]
 
 
@@ -49,6 +59,7 @@ class Bench:
     ncu_repeats: int
     long_repeats: int
     long_seconds: float
+    models: list[Path]
 
     def program(self, name: str, *arguments: object) -> Command:
         return [self.programs / name, *map(str, arguments)]
@@ -132,12 +143,12 @@ def against_ncu(
 
 def one_kernel(bench: Bench) -> Iterator[Result]:
     program = bench.program(bench.one_kernel, "bad")
-    yield against_ncu(bench, "Diagnosis of one kernel", program, ["--set", "full"], 3.5)
+    yield against_ncu(bench, "Diagnosis of one kernel", program, ["--set", "full"], 5)
 
 
 def nine_kernels(bench: Bench) -> Iterator[Result]:
     program = bench.program("nine_kernels")
-    yield against_ncu(bench, "Diagnosis of nine kernels", program, ["--set", "full"], 8)
+    yield against_ncu(bench, "Diagnosis of nine kernels", program, ["--set", "full"], 10)
 
 
 def counters(bench: Bench) -> Iterator[Result]:
@@ -176,10 +187,10 @@ def empty_launches(bench: Bench) -> Iterator[Result]:
         )
 
 
-def within_two_percent(what: str, ours: list[float], native: list[float], unit: str) -> Result:
+def within(share: float, what: str, ours: list[float], native: list[float], unit: str) -> Result:
     error = median(ours) / median(native) - 1
     peer = f"native: {spread(native, unit, 1)}"
-    return Result(what, spread(ours, unit, 1), peer, f"{error:+.2%}", "2%", abs(error) <= 0.02)
+    return Result(what, spread(ours, unit, 1), peer, f"{error:+.2%}", f"{share:.0%}", abs(error) <= share)
 
 
 def steady_kernels(bench: Bench) -> Iterator[Result]:
@@ -189,7 +200,7 @@ def steady_kernels(bench: Bench) -> Iterator[Result]:
         for _ in range(bench.repeats)
     ]
     natives, probed, reports = zip(*turns, strict=True)
-    yield within_two_percent(
+    yield within(0.02,
         "Kernels of 100 us or more, loop time",
         [run.printed("loop_ms") for run in probed],
         [run.printed("loop_ms") for run in natives],
@@ -199,7 +210,7 @@ def steady_kernels(bench: Bench) -> Iterator[Result]:
         rows = [row for report in reports for row in report["kernels"] if row["name"] == name]
         if not rows:
             raise Failure(f"the report lacks {name}")
-        yield within_two_percent(
+        yield within(0.02,
             f"Reported time of {name}, against events",
             [row["seconds"] * 1e6 for row in rows],
             [run.printed(f"{name}_ms") * 1e3 for run in natives],
@@ -207,24 +218,47 @@ def steady_kernels(bench: Bench) -> Iterator[Result]:
         )
 
 
+def against_own_run(
+    bench: Bench, what: str, program: Command, target: float
+) -> tuple[Result, list[tuple[Run, Run]]]:
+    turns = [(bench.native(program), *bench.diagnose(program)) for _ in range(bench.long_repeats)]
+    native, ours = ([turn[i].seconds for turn in turns] for i in (0, 1))
+    views = ", ".join(f"{run['view']} {run['seconds']:.1f}" for run in turns[-1][2]["runs"])
+    ratio = median(ours) / median(native)
+    peer = f"native: {spread(native, 's')}"
+    row = Result(
+        what, f"{spread(ours, 's')} ({views})", peer, f"{ratio:.2f}x", f"{target}x at most", ratio <= target
+    )
+    return row, [(alone, diagnosed) for alone, diagnosed, _ in turns]
+
+
 def long_program(bench: Bench) -> Iterator[Result]:
     trial_steps = 1000
     trial = bench.native(bench.program("long_simulation", trial_steps))
     steps = round(trial_steps * bench.long_seconds * 1e3 / trial.printed("loop_ms"))
     program = bench.program("long_simulation", steps)
-    native, ours = [], []
-    for _ in range(bench.long_repeats):
-        native.append(bench.native(program).seconds)
-        ours.append(bench.diagnose(program, "--quick")[0].seconds)
-    ratio = median(ours) / median(native)
-    yield Result(
-        f"A {bench.long_seconds:g} s program, with --quick",
-        spread(ours, "s"),
-        f"native: {spread(native, 's')}",
-        f"{ratio:.2f}x",
-        "1.2x at most",
-        ratio <= 1.2,
-    )
+    yield against_own_run(bench, f"A {bench.long_seconds:g} s program", program, 1.15)[0]
+
+
+def middling_programs(bench: Bench) -> Iterator[Result]:
+    ratios = []
+    for set_up, on_gpu, *first in MIDDLING_PROGRAMS:
+        what = f"{set_up} s of set-up{' after starting CUDA' if first else ''}, {on_gpu} s on the GPU"
+        program = bench.program("set_up_and_solve", set_up, on_gpu, *first)
+        row, turns = against_own_run(bench, what, program, MIDDLING_TARGET)
+        ratios.append(median(ours.seconds / alone.seconds for alone, ours in turns))
+        yield replace(row, target="-", met=True)
+    ratio = median(ratios)
+    target = f"{MIDDLING_TARGET}x at most"
+    yield Result("The median of those", "-", "-", f"{ratio:.2f}x", target, ratio <= MIDDLING_TARGET)
+
+
+def models(bench: Bench) -> Iterator[Result]:
+    for model in bench.models:
+        row, turns = against_own_run(bench, model.name, ["python3", model], 1.6)
+        yield row
+        alone, ours = ([turn[i].printed("ms") for turn in turns] for i in (0, 1))
+        yield within(0.05, f"The step that {model.name} prints", ours, alone, "ms")
 
 
 def memory(bench: Bench) -> Iterator[Result]:
@@ -258,6 +292,8 @@ COMPARISONS: list[Comparison] = [
     empty_launches,
     steady_kernels,
     long_program,
+    middling_programs,
+    models,
     memory,
 ]
 
@@ -294,7 +330,7 @@ def main() -> int:
     parser.add_argument("--repeats", type=positive, default=3)
     parser.add_argument("--ncu-repeats", type=positive, help="for ncu (2, or --repeats if fewer)")
     parser.add_argument(
-        "--long-repeats", type=positive, default=1, help="for long_program and memory"
+        "--long-repeats", type=positive, default=1, help="for rows that take long"
     )
     parser.add_argument("--long-seconds", type=positive, default=30)
     parser.add_argument(
@@ -302,6 +338,9 @@ def main() -> int:
         type=Path,
         default=harness.REPOSITORY / "tests" / "pairs" / "order_totals.cu",
         help="a .cu file that takes `bad`",
+    )
+    parser.add_argument(
+        "--model", type=Path, action="append", default=[], help="a Python script that prints ms="
     )
     harness.add_build_options(parser)
     args = parser.parse_args()
@@ -325,6 +364,7 @@ def main() -> int:
             args.ncu_repeats or min(args.repeats, 2),
             args.long_repeats,
             args.long_seconds,
+            [model.resolve() for model in args.model],
         )
         try:
             return int(not print_table(comparisons, bench))

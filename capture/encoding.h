@@ -208,6 +208,22 @@ inline std::optional<RawRecord> next_record(std::string_view& in) {
   return record;
 }
 
+// For the small files that our own processes hand one another.
+template <Struct T>
+std::string packed(const T& value) {
+  std::string bytes;
+  put(bytes, value);
+  return bytes;
+}
+
+template <Struct T>
+T unpacked(std::string_view in) {
+  T value;
+  Allowance unlimited;
+  get(in, value, unlimited);
+  return value;
+}
+
 // For the small files that hold one record.
 template <class Record>
 std::optional<Record> get_record(std::string_view in) {

@@ -53,7 +53,7 @@ std::string read_file(const fs::path& path) {
   return content;
 }
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+OutputFile::OutputFile(fs::path path, Readers readers) : path_(std::move(path)) {
   struct stat old {};
   const bool exists = stat(path_.c_str(), &old) == 0;
   const bool is_missing = !exists && errno == ENOENT;
@@ -73,9 +73,12 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   for (std::error_code ignored; (exists || is_missing) && fs::is_symlink(path_, ignored);)
     path_ = path_.parent_path() / fs::read_symlink(path_);
   draft_ = fmt::format("{}.{}.part", path_.string(), getpid());
-  file_.reset(std::fopen(draft_.c_str(), "wbxe"));
+  const bool is_private = readers == Readers::kOnlyTheUser;
+  const int draft =
+      open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0666);
+  if (draft >= 0) file_.reset(fdopen(draft, "wb"));
   if (!file_) fail();
-  if (exists) {
+  if (exists && !is_private) {
     std::ignore = fchown(fileno(file_.get()), old.st_uid, old.st_gid);
     fchmod(fileno(file_.get()), old.st_mode & ACCESSPERMS);
   }
@@ -87,6 +90,11 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail();
+}
+
+const fs::path& OutputFile::draft() {
+  if (std::fflush(file_.get()) != 0) fail();
+  return draft_;
 }
 
 void OutputFile::commit() {

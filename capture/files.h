@@ -21,12 +21,16 @@ std::string read_file(const std::filesystem::path& path);
 // A file that takes its name only when complete, so that a failure leaves the old one alone.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  enum class Readers : bool { kUsual, kOnlyTheUser };
+
+  explicit OutputFile(std::filesystem::path path, Readers readers = Readers::kUsual);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   void write(std::string_view bytes);
+  // Where all that was written can be read before it is committed. Empty if nowhere.
+  const std::filesystem::path& draft();
   void commit();
 
  private:

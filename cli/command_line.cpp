@@ -22,10 +22,12 @@ constexpr const char* kExamples = R"(Examples:
   bwprobe record -o run.bwprobe -- ./program    record on a GPU server...
   bwprobe diagnose run.bwprobe -o report.md     ...and diagnose anywhere
   bwprobe compare main.bwprobe run.bwprobe      what changed, and why
+  bwprobe snapshot --kernel blur -o blur.snapshot -- ./program
+  bwprobe replay blur.snapshot --with blur.cu   is the edit right, and faster?
   bwprobe explain timer-before-sync
 
-Exit status: 0 diagnosed; 1 --fail-on tripped; 2 bad usage or input;
-             3 the program failed, or nothing could be recorded.)";
+Exit status: 0 diagnosed; 1 --fail-on tripped, or a replay's output differs;
+             2 bad usage or input; 3 the program failed, or nothing could be recorded.)";
 
 std::string help_footer() { return fmt::format("{}\n{}", kRunsThreeTimes, kExamples); }
 
@@ -48,7 +50,7 @@ std::string in_seconds(const std::string& duration) {
                              " is not a time from 1ms to 11 days; give one such as 90, 5s or 2m");
 }
 
-void add_recording_flags(CLI::App& command, Options& options) {
+void add_collect_flag(CLI::App& command, Options& options) {
   command
       .add_option("--collect", options.collect,
                   "Views to record (default: all); the timeline always is")
@@ -56,13 +58,26 @@ void add_recording_flags(CLI::App& command, Options& options) {
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"timeline", "counters", "addresses"}).description(""))
       ->type_name("timeline,counters,addresses");
-  command
-      .add_option("--timeout", options.timeout_seconds,
-                  "Stop each run after this long, such as 90 or 5m, and keep what it recorded")
+}
+
+void add_waiting_flags(CLI::App& command, Options& options, const std::string& about_timeout) {
+  command.add_option("--timeout", options.timeout_seconds, about_timeout)
       ->transform(in_seconds)
       ->type_name("SECONDS");
-  command.add_flag("--quick", options.quick, "End the later runs once they are sampled");
   command.add_flag("-q,--quiet", options.quiet, "Show no progress");
+}
+
+void add_recording_flags(CLI::App& command, Options& options) {
+  add_collect_flag(command, options);
+  command.add_flag_function(
+      "--quick,!--no-quick", [&](std::int64_t on) { options.quick = on > 0; },
+      "Start the later runs early and end them once sampled (default), or not");
+  add_waiting_flags(command, options,
+                    "Stop each run after this long, such as 90 or 5m, and keep what it recorded");
+}
+
+void add_verify_flag(CLI::App& command, Options& options) {
+  command.add_flag("--verify", options.verify, "Measure the fixes that need no edit, by replay");
 }
 
 void add_selection_flags(CLI::App& command, Options& options) {
@@ -129,6 +144,7 @@ void define_diagnose(CLI::App& command, Options& options) {
   command.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
   command.add_flag("--source", options.source,
                    "In the terminal, show what each line of a kernel costs");
+  add_verify_flag(command, options);
   add_selection_flags(command, options);
   add_recording_flags(command, options);
   add_config_flags(command, options);
@@ -170,6 +186,49 @@ void define_compare(CLI::App& command, Options& options) {
   add_config_flags(command, options);
 }
 
+void define_snapshot(CLI::App& command, Options& options) {
+  command
+      .footer(
+          "The program runs twice. The file holds the kernel's code and the data that it "
+          "touches.\n")
+      ->add_option("FILE", options.operands, "A .cu file")
+      ->type_name("");
+  command.add_option("-o,--output", options.save, "The snapshot")
+      ->required()
+      ->type_name("FILE.snapshot");
+  add_selection_flags(command, options);
+  command.get_option("--kernel")
+      ->description("Of those that match, the one with most time is saved");
+  add_waiting_flags(command, options, "Stop each run after this long, such as 90 or 5m");
+  add_config_flags(command, options);
+}
+
+void define_replay(CLI::App& command, Options& options) {
+  command.footer("This runs the code in the snapshot, so replay only those that you trust.\n")
+      ->add_option("FILE", options.operands, "A snapshot")
+      ->type_name("");
+  command.add_option("--with", options.with, "The edited kernel, in a .cu, .ptx or .cubin file")
+      ->type_name("FILE");
+  command.add_option("--entry", options.entry, "Its name, if that has changed")->type_name("NAME");
+  command.add_option("--grid", options.grid, "Its grid, as X or X,Y or X,Y,Z")->type_name("SHAPE");
+  command.add_option("--block", options.block, "Its block, in the same way")->type_name("SHAPE");
+  command.add_option("--shared", options.shared_bytes, "Its dynamic shared memory")
+      ->type_name("BYTES");
+  command
+      .add_option(
+          "--tolerance", options.tolerance,
+          "Accept a relative error, such as f32=1e-5, or also an absolute one: f16=1e-3,1e-4")
+      ->type_name("TYPE=ERROR");
+  add_report_flags(command, options, {"terminal", "markdown", "json", "sarif", "html"});
+  add_review_flags(command, options, "a new finding");
+  command.add_option("--save", options.save, "Keep the replay's capture")
+      ->type_name("FILE.bwprobe");
+  add_collect_flag(command, options);
+  add_waiting_flags(command, options,
+                    "Take a kernel to hang after this long (default: 10s or more)");
+  add_config_flags(command, options);
+}
+
 void define_gallery(CLI::App& command, Options& options) {
   command
       .add_option("VARIANT", options.operands,
@@ -179,6 +238,7 @@ void define_gallery(CLI::App& command, Options& options) {
   command.add_flag("--run-only", options.run_only,
                    "Run them without recording, as for `nsys profile`");
   add_report_flags(command, options, {"terminal", "json"});
+  add_verify_flag(command, options);
   command.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
   add_recording_flags(command, options);
 }
@@ -208,6 +268,11 @@ void define_commands(CLI::App& app, Invocation& invocation) {
       options);
   define_compare(add("compare", compare, "Say what changed between two captures, and why"),
                  options);
+  define_snapshot(
+      add("snapshot", snapshot, "Save one launch of a program (after --), to replay it"), options);
+  define_replay(
+      add("replay", replay, "Check an edited kernel's output and speed on a saved launch"),
+      options);
   define_gallery(add("gallery", gallery, "Run and diagnose the built-in broken and fixed kernels"),
                  options);
   define_device(add("device", device, "Measure what this GPU should reach, and does"), options);

@@ -18,6 +18,8 @@ enum ExitStatus : std::uint8_t {
 int diagnose(const Options& options);
 int record(const Options& options);
 int compare(const Options& options);
+int snapshot(const Options& options);
+int replay(const Options& options);
 int gallery(const Options& options);
 int device(const Options& options);
 int explain(const Options& options);

@@ -5,11 +5,9 @@
 #include "capture/capture_file.h"
 #include "capture/error.h"
 #include "cli/commands.h"
-#include "cli/gate.h"
+#include "cli/comparison_output.h"
 #include "cli/output.h"
 #include "cli/selection.h"
-#include "reports/html.h"
-#include "reports/report.h"
 
 namespace bwprobe::cli {
 namespace {
@@ -58,15 +56,6 @@ std::pair<Side, Side> sides_of(const Options& options) {
   return {std::move(sides[0]), std::move(sides[1])};
 }
 
-std::string render(const Comparison& comparison, const std::string& format,
-                   const Options& options) {
-  if (format == "json") return reports::json_report(comparison);
-  if (format == "sarif") return reports::sarif_report(comparison);
-  if (format == "html") return reports::html_comparison(comparison, link_base_of(options));
-  if (format == "markdown") return reports::markdown_report(comparison, link_base_of(options));
-  return reports::terminal_report(comparison, wants_colour(options), terminal_width(options));
-}
-
 }  // namespace
 
 int compare(const Options& options) {
@@ -81,16 +70,7 @@ int compare(const Options& options) {
   auto [before, after] = sides_of(options);
   const Comparison comparison =
       bwprobe::compare(std::move(before), std::move(after), pairs, gate.accepted());
-  deliver(options, render(comparison, format, options));
-
-  std::vector<Finding> all;
-  std::vector<Finding> news;
-  for (const FindingChange& change : comparison.findings) {
-    all.push_back(change.finding);
-    if (change.status == Status::kNew) news.push_back(change.finding);
-  }
-  gate.mention_unused(all);
-  return gate.status_for(comparison.after.diagnosis.recording, news);
+  return deliver_comparison(comparison, format, gate, options);
 }
 
 }  // namespace bwprobe::cli

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "cli/selection.h"
+#include "cli/verifier.h"
 #include "reports/html.h"
 #include "reports/report.h"
 #include "reports/trace.h"
@@ -42,6 +43,9 @@ void check_options_for_captures(const Options& options) {
   }
   if (!options.save.empty())
     throw InputError("--save keeps a new recording; a saved capture can be copied");
+  if (options.verify)
+    throw InputError(
+        "--verify needs the program, since a capture holds neither its code nor its data");
   if (!options.collect.empty() || options.timeout_seconds > 0 || options.quick)
     throw InputError("--collect, --timeout and --quick are for recording, not for a saved capture");
 }
@@ -61,6 +65,10 @@ int diagnose(const Options& options) {
   const bool owns_stdout = options.output.empty() && format != "terminal";
   const bool records = names_a_program(options);
   if (!records) check_options_for_captures(options);
+  std::optional<Verifier> verifier;
+  const auto adjust = [&](RecordOptions& settings) {
+    if (options.verify) verifier.emplace(options).join(settings, {selection});
+  };
   std::vector<Diagnosis> parts;
   std::exception_ptr unsaved;
   const std::size_t captures = records ? 1 : options.operands.size();
@@ -68,7 +76,7 @@ int diagnose(const Options& options) {
   std::vector<Chart> charts;
   for (std::size_t i = 0; i < captures; ++i) {
     const Capture capture =
-        records ? record_program(options, owns_stdout ? STDERR_FILENO : STDOUT_FILENO)
+        records ? record_program(options, owns_stdout ? STDERR_FILENO : STDOUT_FILENO, adjust)
                 : load_capture(options.operands[i]);
     try {
       save(capture, options.save);
@@ -88,6 +96,7 @@ int diagnose(const Options& options) {
       charts.push_back(analysis.chart(parts.back(), selection));
   }
   Diagnosis diagnosis = merge(std::move(parts));
+  if (verifier) verifier->add_results(diagnosis);
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::is_ignored);
   deliver(options, render(diagnosis, charts, format, options));
   gate.mention_unused(diagnosis.findings);

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/recording.h"
+#include "cli/verifier.h"
 #include "probe/launcher/child.h"
 #include "reports/gallery_report.h"
 #include "reports/report.h"
@@ -61,6 +62,8 @@ int gallery(const Options& options) {
   for (const Variant& variant : variants) selections.push_back({variant.name + "/measurement"});
   RecordOptions settings = record_options(options, command, selections);
   settings.input = settings.output = -1;
+  std::optional<Verifier> verifier;
+  if (options.verify) verifier.emplace(options).join(settings, selections);
   const Capture capture = bwprobe::record(installation, settings);
   save(capture, options.save);
   if (capture.recording.failed()) {
@@ -70,8 +73,10 @@ int gallery(const Options& options) {
 
   const Analysis analysis(capture);
   std::vector<reports::VariantDiagnosis> results;
-  for (std::size_t i = 0; i < variants.size(); ++i)
+  for (std::size_t i = 0; i < variants.size(); ++i) {
     results.push_back({variants[i].name, analysis.diagnose(selections[i])});
+    if (verifier) verifier->add_results(results.back().diagnosis);
+  }
   deliver(options, as_json ? reports::gallery_json(results)
                    : results.size() == 1
                        ? reports::terminal_report(results[0].diagnosis, wants_colour(options))

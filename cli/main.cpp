@@ -23,13 +23,14 @@ void fill_in_from(const Config& config, Options& options) {
   if (!names_a_program(options)) return;
   if (options.collect.empty() && options.add.empty()) options.collect = defaults.collect;
   if (options.timeout_seconds == 0) options.timeout_seconds = defaults.timeout_seconds;
-  options.quick = options.quick || defaults.quick;
+  if (!options.quick) options.quick = defaults.quick;
 }
 
 int run_command(int (*command)(const Options&), Options options) {
-  if (options.after_dashes && command != diagnose && command != record)
-    throw InputError("only diagnose and record run a program");
-  if (command == diagnose || command == record || command == compare)
+  const bool runs_program = command == diagnose || command == record || command == snapshot;
+  if (options.after_dashes && !runs_program)
+    throw InputError("only diagnose, record and snapshot run a program");
+  if (runs_program || command == compare || command == replay)
     fill_in_from(read_config(options), options);
   if (options.output == "-") options.output.clear();
   options.save = name_for_this_rank(options.save);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,7 +18,7 @@ struct Options {
   std::vector<std::string> collect;
   std::string add;
   double timeout_seconds = 0;
-  bool quick = false;
+  std::optional<bool> quick;
   bool quiet = false;
   std::string save;
 
@@ -40,6 +41,14 @@ struct Options {
 
   std::string config;
   bool no_config = false;
+
+  bool verify = false;
+  std::string with;
+  std::string entry;
+  std::string grid;
+  std::string block;
+  std::optional<std::uint32_t> shared_bytes;
+  std::string tolerance;
 
   std::string gpu = "0";
   bool list = false;

@@ -67,7 +67,7 @@ void refuse_to_replace_inputs(const Options& options) {
   std::error_code ignored;
   std::vector<std::string> inputs = options.after_dashes.value_or(std::vector<std::string>{});
   inputs.insert(inputs.end(), options.operands.begin(), options.operands.end());
-  inputs.push_back(options.config);
+  inputs.insert(inputs.end(), {options.config, options.with});
   for (const std::string& input : inputs) {
     if (!fs::is_regular_file(input, ignored)) continue;
     for (const std::string& output : {options.output, options.save}) {

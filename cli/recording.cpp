@@ -9,12 +9,11 @@
 #include "analyzers/analysis.h"
 #include "analyzers/text/names.h"
 #include "capture/capture_file.h"
+#include "cli/compile.h"
 #include "cli/selection.h"
 #include "probe/launcher/child.h"
 #include "probe/launcher/job.h"
-#include "probe/launcher/progress.h"
 #include "probe/launcher/temp_directory.h"
-#include "probe/launcher/toolkit.h"
 
 namespace bwprobe::cli {
 namespace {
@@ -34,32 +33,10 @@ std::vector<View> views_of(const Options& options) {
   return views;
 }
 
-std::string compile(const std::string& source, const fs::path& directory, const Options& options) {
-  // Says plainly if it is missing or unreadable.
-  read_pieces(source, [](std::string_view) { return false; });
-  const std::string nvcc = find_nvcc();
-  if (const auto why = why_no_gpu(false)) throw RecordingError(*why);
-  Progress(!options.quiet).say(fmt::format("compiling {} (NVCC_APPEND_FLAGS adds flags)", source));
-  // nvcc hands its arguments to a shell.
-  const fs::path original = fs::absolute(source).lexically_normal();
-  const bool is_plain = original.string().find_first_of("$`\"\\'\n,") == std::string::npos;
-  if (!is_plain)
-    throw InputError(fmt::format(
-        "nvcc cannot compile {}: its path has one of $ ` \" ' \\ or a comma; rename it", source));
-  const fs::path program = directory / original.stem();
-  std::string messages;
-  if (!run_tool({nvcc, "-O3", "-lineinfo", "-g", "-arch=native", original, "-o", program}, messages,
-                messages)
-           .succeeded()) {
-    std::fputs(messages.c_str(), stderr);
-    throw InputError(fmt::format("{} does not compile", source));
-  }
-  return program;
-}
+}  // namespace
 
-PickedLaunches pick_launches(const std::vector<Selection>& selections, const Capture& capture,
+PickedLaunches pick_launches(const Analysis& analysis, const std::vector<Selection>& selections,
                              View view) {
-  const Analysis analysis(capture);
   std::set<LaunchKey> sampled;
   std::vector<LaunchSequence> followed;
   for (const Selection& selection : selections) {
@@ -71,18 +48,19 @@ PickedLaunches pick_launches(const std::vector<Selection>& selections, const Cap
   return {{sampled.begin(), sampled.end()}, std::move(followed)};
 }
 
-}  // namespace
-
 RecordOptions record_options(const Options& options, std::vector<std::string> command,
                              std::vector<Selection> selections) {
   return {.command = std::move(command),
           .views = views_of(options),
-          .pick_launches = std::bind_front(pick_launches, std::move(selections)),
+          .pick_launches =
+              [selections = std::move(selections)](const Capture& capture, View view) {
+                return pick_launches(Analysis(capture), selections, view);
+              },
           .readable_name = kernel_name,
           .timeout = options.timeout_seconds > 0
                          ? std::optional(static_cast<Time>(options.timeout_seconds * 1e9))
                          : std::nullopt,
-          .quick = options.quick,
+          .quick = options.quick.value_or(true),
           .is_one_of_several_ranks = rank_among_several().has_value(),
           .show_progress = !options.quiet};
 }
@@ -91,7 +69,8 @@ bool names_a_program(const Options& options) {
   return options.after_dashes || std::ranges::any_of(options.operands, is_source);
 }
 
-Capture record_program(const Options& options, int program_output) {
+Capture record_program(const Options& options, int program_output,
+                       const std::function<void(RecordOptions&)>& adjust) {
   std::vector<std::string> command = options.after_dashes.value_or(std::vector<std::string>{});
   const bool compiles = options.operands.size() == 1 && is_source(options.operands[0]);
   if (!compiles && !options.operands.empty()) {
@@ -102,10 +81,13 @@ Capture record_program(const Options& options, int program_output) {
   const Selection selection = selection_of(options);
   std::optional<TempDirectory> build;
   if (compiles)
-    command.insert(command.begin(), compile(options.operands[0], build.emplace().path(), options));
+    command.insert(command.begin(),
+                   compile(options.operands[0], {"-g", "-arch=native"},
+                           build.emplace().path() / fs::path(options.operands[0]).stem(), options));
 
   RecordOptions settings = record_options(options, command, {selection});
   settings.output = program_output;
+  if (adjust) adjust(settings);
   const Installation installation = Installation::of_this_program();
   Capture capture =
       options.add.empty()

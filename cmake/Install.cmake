@@ -2,7 +2,7 @@
 install(TARGETS bwprobe bwprobe_library EXPORT bwprobeTargets
   RUNTIME DESTINATION bin FILE_SET HEADERS DESTINATION include)
 foreach(part bwprobe_files bwprobe_guest bwprobe_timeline bwprobe_counters bwprobe_addresses
-             bwprobe-ceilings bwprobe-gallery bwprobe-pace bwprobe-trial)
+             bwprobe_snapshot bwprobe-ceilings bwprobe-gallery bwprobe-pace bwprobe-replayer bwprobe-trial)
   if(TARGET ${part})
     install(TARGETS ${part} DESTINATION ${BWPROBE_PARTS})
   endif()

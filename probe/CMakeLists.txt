@@ -3,14 +3,17 @@ add_library(bwprobe_launcher STATIC
   launcher/child.cpp
   launcher/descendants.cpp
   launcher/device_cache.cpp
+  launcher/early_runs.cpp
   launcher/file_guard.cpp
   launcher/gpu_work.cpp
   launcher/input_relay.cpp
   launcher/installation.cpp
   launcher/job.cpp
   launcher/output_log.cpp
+  launcher/process_group.cpp
   launcher/progress.cpp
   launcher/recorder.cpp
+  launcher/replay_run.cpp
   launcher/sources.cpp
   launcher/symbolize.cpp
   launcher/toolkit.cpp
@@ -59,6 +62,7 @@ add_library(bwprobe_files SHARED
   files/name_hooks.cpp
   files/path_hooks.cpp
   files/process_hooks.cpp
+  files/sharing.cpp
   files/socket_hooks.cpp
   files/store.cpp
   files/take.cpp)
@@ -106,16 +110,41 @@ bwprobe_injected_library(bwprobe_counters
   cuda/line_table.cpp)
 target_link_libraries(bwprobe_counters PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
-if(SanitizerApi_FOUND)
-  # Patches are not compiled at run time, so there is machine code for every architecture.
-  add_custom_command(OUTPUT patch.fatbin
-    DEPENDS addresses/patch.cu addresses/sample_buffer.h addresses/sector_set.h
+# Patches are not compiled at run time, so there is machine code for every architecture. The
+# further arguments are the headers of the source.
+function(bwprobe_embed_patch target name source)
+  add_custom_command(OUTPUT ${name}.fatbin DEPENDS ${source} addresses/patch.cuh ${ARGN}
     COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 --fatbin --compile-as-tools-patch -arch=all
             -Wno-deprecated-gpu-targets --threads 0 -I${PROJECT_SOURCE_DIR} -I${SanitizerApi_INCLUDE_DIR}
-            ${CMAKE_CURRENT_SOURCE_DIR}/addresses/patch.cu -o patch.fatbin)
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.fatbin)
+  bwprobe_embed(${target} ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+  target_link_libraries(${target} PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cuda_driver)
+endfunction()
+
+if(SanitizerApi_FOUND)
   bwprobe_injected_library(bwprobe_addresses
     addresses/decode_buffer.cpp addresses/follower.cpp addresses/patcher.cpp addresses/view.cpp
     cuda/line_table.cpp)
-  bwprobe_embed(bwprobe_addresses patch ${CMAKE_CURRENT_BINARY_DIR}/patch.fatbin)
-  target_link_libraries(bwprobe_addresses PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cuda_driver)
+  bwprobe_embed_patch(bwprobe_addresses patch addresses/patch.cu
+    addresses/sample_buffer.h addresses/sector_set.h)
 endif()
+
+# The demo replays nothing.
+if(BWPROBE_QUICK_BUILD)
+  return()
+endif()
+
+if(SanitizerApi_FOUND)
+  bwprobe_injected_library(bwprobe_snapshot snapshot/view.cpp snapshot/watcher.cpp)
+  bwprobe_embed_patch(bwprobe_snapshot snapshot_patch snapshot/patch.cu snapshot/watch.h)
+endif()
+
+add_executable(bwprobe-replayer
+  replay/address_space.cpp
+  replay/differences.cu
+  replay/kernel.cpp
+  replay/main.cpp
+  replay/memory.cpp)
+target_link_libraries(bwprobe-replayer PRIVATE
+  bwprobe_analyzers CUDA::cuda_driver CUDA::toolkit Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(bwprobe-replayer PROPERTIES CUDA_RUNTIME_LIBRARY Static)

@@ -31,8 +31,6 @@ class BlockedSignals {
   BlockedSignals& operator=(const BlockedSignals&) = delete;
   ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
-  [[nodiscard]] const sigset_t& mask_before() const { return before_; }
-
  private:
   sigset_t before_{};
 };

@@ -110,7 +110,14 @@ std::string summarize(const Comparison& comparison) {
         [&](const FindingChange& c) { return c.status == status && !c.finding.is_ignored; });
   }
   add("ignored", [](const FindingChange& c) { return c.finding.is_ignored; });
-  return parts.empty() ? "no findings" : fmt::format("{}", fmt::join(parts, ", "));
+  const char* output = !comparison.replay                   ? ""
+                       : comparison.replay->has_same_output ? "same output; "
+                                                            : "the output differs; ";
+  return output + (parts.empty() ? "no findings" : fmt::format("{}", fmt::join(parts, ", ")));
+}
+
+std::vector<std::string> details_of(const Comparison& comparison) {
+  return comparison.replay ? comparison.replay->details : std::vector<std::string>();
 }
 
 const Recording& recording_of(const FindingChange& change, const Comparison& comparison) {

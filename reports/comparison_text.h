@@ -15,6 +15,9 @@ std::string name_of(const KernelChange& change);
 // "1 new finding, 2 fixed", or that there are none.
 std::string summarize(const Comparison& comparison);
 
+// The sentences that follow a replay's headline.
+std::vector<std::string> details_of(const Comparison& comparison);
+
 // That of the capture which the finding comes from.
 const Recording& recording_of(const FindingChange& change, const Comparison& comparison);
 

@@ -60,6 +60,11 @@ std::string gallery_report(const std::vector<VariantDiagnosis>& variants) {
   for (const GpuSummary& gpu : variants.at(0).diagnosis.gpus)
     text += printable(describe(gpu)) + "\n\n";
   text += lay_out(table);
+  for (const auto& [name, diagnosis] : variants) {
+    for (const Finding& finding : diagnosis.findings) {
+      if (finding.verification) text += wrap("tested: ", name + ": " + finding.verification->text);
+    }
+  }
   for (const Gap& gap : gaps_of(variants)) text += wrap("not checked: ", gap.what);
   return text;
 }

@@ -2,6 +2,7 @@
 #include "reports/json_values.h"
 #include "reports/links.h"
 #include "reports/report.h"
+#include "reports/text.h"
 
 namespace bwprobe::reports {
 namespace {
@@ -122,6 +123,50 @@ Json to_json(const StepAccount& step, const Recording& recording) {
           {"handovers", list_of(step.handovers, handover)}};
 }
 
+Json to_json(const Verification& verification) {
+  constexpr std::array kResults = {"measured", "needs-edit", "not-tried"};
+  Json json = {{"result", kResults.at(static_cast<std::size_t>(verification.result))},
+               {"text", verification.text}};
+  if (verification.result != Verification::Result::kMeasured) return json;
+  json.update(Json{{"measured_speedup", verification.gain.factor()},
+                   {"grid", to_json(verification.shape.grid)},
+                   {"block", to_json(verification.shape.block)},
+                   {"dynamic_shared_bytes", verification.shape.shared_bytes}});
+  return json;
+}
+
+Json to_json(const Difference& difference) {
+  const auto value = [&](const Mismatch& one) {
+    return difference.count == 0 ? Json()
+                                 : Json{{"address", fmt::format("{:#x}", one.address)},
+                                        {"bits", fmt::format("{:#x}", one.found)},
+                                        {"expected_bits", fmt::format("{:#x}", one.expected)}};
+  };
+  return {{"different_values", difference.count},
+          {"stray_values", difference.stray},
+          {"unwritten_values", difference.unwritten},
+          {"tolerated_values", difference.tolerated},
+          {"largest_relative_error", difference.largest_error},
+          {"first", value(difference.first)},
+          {"worst", value(difference.worst)},
+          {"varies", difference.varies}};
+}
+
+Json to_json(const ReplayVerdict& replay) {
+  return {{"same_output", replay.has_same_output},
+          {"speedup", replay.gain.factor()},
+          {"replay",
+           {{"details", replay.details},
+            {"original_seconds", seconds(replay.gain.before)},
+            {"edited_seconds", seconds(replay.gain.after)},
+            {"seconds_in_program", seconds(replay.time_in_program)},
+            {"step_speedup", replay.step_gain ? Json(replay.step_gain->factor()) : Json()},
+            {"l2", replay.is_cold ? "flushed" : "warm"},
+            {"type", name_of(replay.type)},
+            {"original", to_json(replay.outcome.original)},
+            {"edited", to_json(replay.outcome.edited)}}}};
+}
+
 Json circumstances_of(const Diagnosis& diagnosis) {
   const Recording& recording = diagnosis.recording;
   const TimeBreakdown& time = diagnosis.time;
@@ -206,7 +251,9 @@ Json to_json(const Finding& finding, const Recording& recording) {
           {"evidence", finding.evidence},
           {"fix", finding.fix},
           {"seconds_saved", seconds(finding.time_saved)},
-          {"measurements", finding.measurements}};
+          {"measurements", finding.measurements},
+          {"verification", finding.verification ? to_json(*finding.verification) : Json()},
+          {"check_commands", check_commands(finding, recording)}};
 }
 
 Json to_json(const std::vector<Gap>& gaps) {
@@ -258,15 +305,17 @@ std::string json_report(const Comparison& comparison) {
                 {"after_seconds", seconds(change.after)},
                 {"trend", name_of(change.trend)}};
   };
-  return serialize({{"schema", kJsonSchema},
-                    {"headline", comparison.headline},
-                    {"warnings", comparison.warnings},
-                    {"step", comparison.step ? to_json(*comparison.step) : Json()},
-                    {"time", list_of(comparison.time, time)},
-                    {"kernels", list_of(comparison.kernels, kernel)},
-                    {"findings", list_of(comparison.findings, finding)},
-                    {"before", side(comparison.before)},
-                    {"after", side(comparison.after)}});
+  Json report = {{"schema", kJsonSchema}};
+  if (comparison.replay) report.update(to_json(*comparison.replay));
+  report.update(Json{{"headline", comparison.headline},
+                     {"warnings", comparison.warnings},
+                     {"step", comparison.step ? to_json(*comparison.step) : Json()},
+                     {"time", list_of(comparison.time, time)},
+                     {"kernels", list_of(comparison.kernels, kernel)},
+                     {"findings", list_of(comparison.findings, finding)},
+                     {"before", side(comparison.before)},
+                     {"after", side(comparison.after)}});
+  return serialize(report);
 }
 
 }  // namespace bwprobe::reports

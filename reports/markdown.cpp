@@ -46,6 +46,10 @@ std::string section_of(const std::string& prefix, const Finding& finding,
   if (!finding.range.empty()) body += fmt::format("**In:** {}\n\n", code(finding.range));
   body += fmt::format("**Fix:** {}\n\n", escaped(finding.fix));
   if (finding.gain) body += fmt::format("**Gain:** {}\n\n", escaped(describe(*finding.gain)));
+  if (finding.verification)
+    body += fmt::format("**Tested:** {}\n\n", escaped(finding.verification->text));
+  if (const auto commands = check_commands(finding, recording); !commands.empty())
+    body += "**To check an edit:**\n\n" + code_block(commands);
   return folded(fmt::format("<b>{}{}</b> {}: {}", prefix, level_of(finding), code(finding.id),
                             escaped(title_of(finding))),
                 body);
@@ -137,6 +141,7 @@ std::string markdown_report(const Diagnosis& diagnosis, const std::string& link_
 std::string markdown_report(const Comparison& comparison, const std::string& link_base) {
   std::string opening = fmt::format("## bwprobe: {}\n\n**{}**\n\n", summarize(comparison),
                                     escaped(comparison.headline));
+  for (const std::string& sentence : details_of(comparison)) opening += escaped(sentence) + "\n\n";
   for (const std::string& warning :
        std::span(comparison.warnings).first(std::min(comparison.warnings.size(), kMostWarnings)))
     opening += fmt::format("> {}\n\n", escaped(warning));
@@ -150,7 +155,8 @@ std::string markdown_report(const Comparison& comparison, const std::string& lin
     opening += table_of(parts);
     sections.push_back(folded("Kernels", kernels));
   }
-  sections.push_back(folded("Where the time moved", table_of(time_table(comparison))));
+  if (!comparison.replay)
+    sections.push_back(folded("Where the time moved", table_of(time_table(comparison))));
   for (const KernelChange* change : kernels_in_detail(comparison))
     sections.push_back(
         folded("Metrics of " + code(name_of(*change)), table_of(metric_table(*change))));
@@ -160,11 +166,15 @@ std::string markdown_report(const Comparison& comparison, const std::string& lin
                                   recording_of(change, comparison),
                                   change.is_from_before() ? "" : link_base));
   }
+  const std::string sides = fmt::format("Before: {}. After: {}.\n\n", code(comparison.before.label),
+                                        code(comparison.after.label));
   sections.push_back(
-      folded("The recordings",
-             fmt::format("Before: {}. {}After: {}. {}", code(comparison.before.label),
-                         origin_of(comparison.before.diagnosis), code(comparison.after.label),
-                         origin_of(comparison.after.diagnosis))));
+      comparison.replay
+          ? sides
+          : folded("The recordings",
+                   fmt::format("Before: {}. {}After: {}. {}", code(comparison.before.label),
+                               origin_of(comparison.before.diagnosis), code(comparison.after.label),
+                               origin_of(comparison.after.diagnosis))));
   return within_limit(opening, sections, gaps_of(comparison));
 }
 

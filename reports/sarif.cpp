@@ -51,6 +51,7 @@ class Log {
     for (const std::string& sentence : finding.evidence) text += " " + sentence;
     text += " Fix: " + finding.fix;
     if (finding.gain) text += fmt::format(" Gain: {}.", describe(*finding.gain));
+    if (finding.verification) text += " Tested: " + finding.verification->text;
     Json& result = results_.emplace_back(
         Json{{"ruleId", finding.id},
              {"ruleIndex", index_of(finding.id)},
@@ -72,8 +73,8 @@ class Log {
     return result;
   }
 
-  [[nodiscard]] std::string finish(const Recording& recording, const std::vector<Gap>& gaps) const {
-    Json notifications = Json::array();
+  [[nodiscard]] std::string finish(const Recording& recording, const std::vector<Gap>& gaps,
+                                   Json notifications = Json::array()) const {
     for (const Gap& gap : gaps) {
       notifications.push_back(
           {{"level", "warning"}, {"message", message_of("Not checked: " + describe(gap))}});
@@ -126,7 +127,14 @@ std::string sarif_report(const Comparison& comparison) {
     if (!change.is_from_before())
       log.add(change.finding, recording)["baselineState"] = name_of(change.status);
   }
-  return log.finish(recording, gaps_of(comparison));
+  Json verdict = Json::array();
+  if (comparison.replay) {
+    std::string text = comparison.headline;
+    for (const std::string& sentence : comparison.replay->details) text += " " + sentence;
+    verdict.push_back({{"level", comparison.replay->has_same_output ? "note" : "error"},
+                       {"message", message_of(text)}});
+  }
+  return log.finish(recording, gaps_of(comparison), verdict);
 }
 
 }  // namespace bwprobe::reports

@@ -1,5 +1,7 @@
 #include <fmt/color.h>
 
+#include <utility>
+
 #include "reports/comparison_text.h"
 #include "reports/report.h"
 
@@ -23,7 +25,7 @@ class Terminal {
     if (!diagnosis.numbers.empty()) add_section("Your numbers, checked", number_table(diagnosis));
     for (const Finding& finding : diagnosis.findings) {
       add_heading("", finding, diagnosis.recording);
-      if (!finding.is_ignored) add_details(finding);
+      if (!finding.is_ignored) add_details(finding, diagnosis.recording);
     }
     add_gaps(diagnosis.gaps);
     text_ += '\n' + bold(summarize(diagnosis));
@@ -34,6 +36,7 @@ class Terminal {
 
   std::string render(const Comparison& comparison) {
     text_ = bold(wrap("", comparison.headline));
+    for (const std::string& sentence : details_of(comparison)) text_ += wrap("", sentence);
     for (const std::string& warning : comparison.warnings) text_ += wrap("warning: ", warning);
     text_ +=
         '\n' + wrap("before: ", comparison.before.label) + wrap("after:  ", comparison.after.label);
@@ -42,14 +45,15 @@ class Terminal {
       if (const Table parts = part_table(*comparison.step); !parts.rows.empty())
         text_ += '\n' + lay_out(parts);
     }
-    text_ += '\n' + lay_out(time_table(comparison));
+    if (!comparison.replay) text_ += '\n' + lay_out(time_table(comparison));
     if (!comparison.kernels.empty()) text_ += '\n' + lay_out(kernel_table(comparison));
     for (const KernelChange* change : kernels_in_detail(comparison))
       add_section(name_of(*change), metric_table(*change));
     for (const FindingChange& change : comparison.findings) {
       add_heading(fmt::format("{} ", name_of(change.status)), change.finding,
                   recording_of(change, comparison));
-      if (change.status == Status::kNew && !change.finding.is_ignored) add_details(change.finding);
+      if (change.status == Status::kNew && !change.finding.is_ignored)
+        add_details(change.finding, recording_of(change, comparison));
     }
     add_gaps(gaps_of(comparison));
     return text_ + '\n' + bold(wrap("", summarize(comparison)));
@@ -106,7 +110,7 @@ class Terminal {
     if (!finding.ignore_reason.empty()) text_ += wrap("   reason: ", finding.ignore_reason);
   }
 
-  void add_details(const Finding& finding) {
+  void add_details(const Finding& finding, const Recording& recording) {
     if (finding.location && !finding.location->text.empty())
       text_ += fmt::format("   |  {}\n", printable(finding.location->text));
     for (const std::string& sentence : finding.evidence) {
@@ -118,6 +122,11 @@ class Terminal {
     if (!finding.range.empty()) text_ += wrap("   in:   ", finding.range);
     text_ += wrap("   fix:  ", finding.fix);
     if (finding.gain) text_ += wrap("   gain: ", describe(*finding.gain));
+    if (finding.verification) text_ += wrap("   test: ", finding.verification->text);
+    // Not wrapped, so that they can be copied.
+    const char* label = "   try:  ";
+    for (const std::string& command : check_commands(finding, recording))
+      text_ += fmt::format("{}{}\n", std::exchange(label, "         "), printable(command));
   }
 
   void add_gaps(const std::vector<Gap>& gaps) {

@@ -37,6 +37,20 @@ bool leaves_something_open(const Diagnosis& diagnosis) {
          !std::ranges::all_of(diagnosis.numbers, &CheckedNumber::is_correct);
 }
 
+std::string shell_words(const std::vector<std::string>& plain) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-./=:,+@%").find(c) != std::string_view::npos;
+  };
+  std::vector<std::string> words;
+  for (const std::string& word : plain) {
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    words.push_back(!word.empty() && std::ranges::all_of(word, is_plain) ? word : quoted + "'");
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
 }  // namespace
 
 std::string describe(const Location& location, const Recording& recording) {
@@ -107,18 +121,34 @@ bool is_otherwise_clean(const Diagnosis& diagnosis) {
          !leaves_something_open(diagnosis);
 }
 
-std::string command_line(const Recording& recording) {
-  std::vector<std::string> words;
-  for (const std::string& word : recording.command) {
-    const auto is_plain = [](char c) {
-      return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-             std::string_view("_-./=:,+@%").find(c) != std::string_view::npos;
-    };
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    words.push_back(!word.empty() && std::ranges::all_of(word, is_plain) ? word : quoted + "'");
+std::string command_line(const Recording& recording) { return shell_words(recording.command); }
+
+std::vector<std::string> check_commands(const Finding& finding, const Recording& recording) {
+  const bool needs_no_edit =
+      finding.verification && finding.verification->result == Verification::Result::kMeasured;
+  if (!finding.file_to_edit || !finding.kernel || needs_no_edit || recording.command.empty())
+    return {};
+  std::string pattern;
+  std::string file;
+  for (const char c : bare_name(*finding.kernel)) {
+    if (std::string_view(R"(\^$.|?*+()[{)").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+    file += std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
   }
-  return fmt::format("{}", fmt::join(words, " "));
+  file += ".snapshot";
+  std::vector<std::string> save = {"bwprobe", "snapshot", "--kernel", '^' + pattern + '$'};
+  if (!finding.range.empty()) save.push_back("--range=" + finding.range);
+  save.insert(save.end(), {"-o", file});
+  const bool is_source = recording.command[0].ends_with(".cu");
+  if (is_source) save.push_back(recording.command[0]);
+  if (!is_source || recording.command.size() > 1) save.emplace_back("--");
+  save.insert(save.end(), recording.command.begin() + (is_source ? 1 : 0), recording.command.end());
+  // A header or a Python file cannot be compiled alone.
+  const std::string& source = *finding.file_to_edit;
+  return {shell_words(save), shell_words({"bwprobe", "replay", file, "--with",
+                                          source.ends_with(".cu") ? relative_path(source, recording)
+                                          : source.ends_with(".py") ? "EDITED.ptx"
+                                                                    : "EDITED.cu"})};
 }
 
 std::vector<std::string> draw(const WarpPicture& picture) {

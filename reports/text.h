@@ -29,6 +29,9 @@ bool is_otherwise_clean(const Diagnosis& diagnosis);
 // The arguments, quoted for a shell.
 std::string command_line(const Recording& recording);
 
+// The two that check an edit of the finding's kernel; none if a replay cannot.
+std::vector<std::string> check_commands(const Finding& finding, const Recording& recording);
+
 // Three lanes' bytes within their 32-byte sectors, and a caption.
 std::vector<std::string> draw(const WarpPicture& picture);
 

@@ -136,24 +136,24 @@ double Value::overwritten_share() const {
   return bytes / slice.bytes();
 }
 
-std::unique_ptr<Flow> follow_bytes(const std::vector<SeenWork>& work) {
+std::unique_ptr<Flow> follow_bytes(const std::vector<const FollowedWork*>& work) {
   auto flow = std::make_unique<Flow>();
   Memory memory(*flow);
-  for (const SeenWork& one : work) {
+  for (const FollowedWork* one : work) {
     const std::size_t index = flow->nodes.size();
-    Flow::Node& node = flow->nodes.emplace_back(Flow::Node{one.bytes});
-    for (const Extent& extent : one.bytes->read) {
+    Flow::Node& node = flow->nodes.emplace_back(Flow::Node{one});
+    for (const Extent& extent : one->read) {
       node.read += static_cast<double>(extent.bytes);
       memory.read(index, slice_of(extent), &extent);
     }
     // What cannot be seen is taken to read and write all that it is pointed to.
-    for (const std::uint64_t pointer : one.bytes->pointers) {
+    for (const std::uint64_t pointer : one->pointers) {
       if (const std::optional<Slice> buffer = memory.pointed_to(pointer)) {
         memory.read(index, *buffer, nullptr);
         memory.write(index, *buffer, nullptr);
       }
     }
-    for (const Extent& extent : one.bytes->written) {
+    for (const Extent& extent : one->written) {
       node.written += static_cast<double>(extent.bytes);
       const Slice slice = slice_of(extent);
       if (slice.density < kWhole) memory.read(index, slice, nullptr);

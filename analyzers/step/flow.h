@@ -68,6 +68,6 @@ struct Flow {
 };
 
 // Null if memory is used in too many pieces to follow in linear time.
-std::unique_ptr<Flow> follow_bytes(const std::vector<SeenWork>& work);
+std::unique_ptr<Flow> follow_bytes(const std::vector<const FollowedWork*>& work);
 
 }  // namespace bwprobe

@@ -1,6 +1,7 @@
 #include "analyzers/step/following.h"
 
 #include "analyzers/scope/scope.h"
+#include "analyzers/step/nodes.h"
 #include "analyzers/timeline/samples.h"
 #include "capture/limits.h"
 
@@ -9,6 +10,8 @@ namespace {
 
 // Each followed launch costs milliseconds, and runs tens of times slower.
 constexpr std::size_t kMostCalls = 2048;
+// Each needs a buffer of its own on the GPU.
+constexpr std::size_t kMostGraphKernels = 512;
 constexpr double kLongestStepNs = 250e6;
 
 struct Launch {
@@ -55,37 +58,48 @@ bool is_same_work(const Process& process, const Work& work, const FollowedWork& 
          work.transfers(process)[0].bytes == bytes.written[0].bytes;
 }
 
+std::vector<Work> nodes_of_warm_step(const Repeats& repeats) {
+  std::vector<Work> nodes;
+  for (const Work* work : repeats.step(repeats.first_warm))
+    std::ranges::copy(nodes_of(*repeats.timeline().process, *work), std::back_inserter(nodes));
+  return nodes;
+}
+
 }  // namespace
 
 bool is_worth_following(const Repeats& repeats) {
   std::size_t count = 0;
   std::size_t kernels = 0;
-  for (const Work* work : repeats.step(repeats.first_warm)) {
-    const auto transfers = work->transfers(*repeats.timeline().process);
-    if (gpu_time_of(*work) < kTooShortNs ||
+  for (const Work& work : nodes_of_warm_step(repeats)) {
+    const auto transfers = work.transfers(*repeats.timeline().process);
+    if (gpu_time_of(work) < kTooShortNs ||
         std::ranges::any_of(transfers, involves_host, &Transfer::kind))
       continue;
     ++count;
-    kernels += work->kernel_count;
+    kernels += work.kernel_count;
   }
   return count >= 2 && kernels >= 1;
 }
 
 const char* obstacle_to_following(const Scope& scope, const Repeats& repeats) {
   if (scope.timelines.size() > 1) return "the program has several processes";
-  if (repeats.length > kMostCalls) return "it has more than 2048 launches and copies";
+  const std::vector<Work> nodes = nodes_of_warm_step(repeats);
+  if (nodes.size() > kMostCalls) return "it has more than 2048 launches and copies";
   const auto is_out_of_scope = [&](const Work& work) {
     return !scope.covers(repeats.timeline(), work.range);
   };
   if (std::any_of(repeats.step(repeats.first_warm - 1).front(), last_followed(repeats),
                   is_out_of_scope))
     return "other ranges' work lies between its own";
+  if (!has_plain_graphs(repeats)) return "its graph has parallel branches, or changes";
+  if (std::ranges::any_of(repeats.step(repeats.first_warm),
+                          [](const Work* work) { return work->kernel_count > kMostGraphKernels; }))
+    return "its graph has more than 512 kernels";
   double time = 0;
-  for (const Work* work : repeats.step(repeats.first_warm)) {
-    time += gpu_time_of(*work);
-    if (work->call->kind == CallKind::kGraphLaunch) return "it launches a graph";
-    if (work->kernel_count == 0) continue;
-    const KernelProfile& kernel = repeats.index->profile_of(work->first_kernel);
+  for (const Work& work : nodes) {
+    time += gpu_time_of(work);
+    if (work.kernel_count == 0) continue;
+    const KernelProfile& kernel = repeats.index->profile_of(work.first_kernel);
     if (scope.need_company.contains(&kernel) || kernel.group->is_parent)
       return "one of its kernels cannot run alone";
   }
@@ -98,8 +112,8 @@ std::vector<LaunchKey> launches_to_follow(const Repeats& repeats) {
   return keys;
 }
 
-std::vector<SeenWork> seen_work(const Capture& capture, const Repeats& repeats) {
-  if (capture.followed_work.empty()) return {};
+std::vector<const FollowedWork*> seen_work(const Capture& capture, const Repeats& repeats) {
+  if (capture.followed_work.empty() || !has_plain_graphs(repeats)) return {};
   const std::vector<Launch> launches = launches_of(repeats);
   if (launches.empty()) return {};
   // A run that lost its place in the sequence began it again.
@@ -109,20 +123,29 @@ std::vector<SeenWork> seen_work(const Capture& capture, const Repeats& repeats) 
   if (last_start == capture.followed_work.rend()) return {};
   auto bytes = std::prev(last_start.base());
   auto launch = launches.begin();
+  const Process& process = *repeats.timeline().process;
+  const auto take = [&](const Work& node) {
+    if (bytes == capture.followed_work.end() || !is_same_work(process, node, *bytes)) return false;
+    return node.kernel_count == 0 ? bytes->is_transfer()
+                                  : launch != launches.end() && (launch++)->key == bytes->launch;
+  };
   const auto first_step = repeats.step(repeats.first_warm);
-  std::vector<SeenWork> seen;
-  for (const Work* work = launch->work;
-       work <= repeats.step(repeats.first_warm + 1).back() && bytes != capture.followed_work.end();
+  std::vector<const FollowedWork*> seen;
+  for (const Work* work = launch->work; work <= repeats.step(repeats.first_warm + 1).back();
        ++work) {
     if (!work->ran()) continue;
-    if (work->kernel_count > 0 && (launch == launches.end() || (launch++)->key != bytes->launch))
-      break;
-    if (work->kernel_count == 0 && !bytes->is_transfer()) break;
-    if (!is_same_work(*repeats.timeline().process, *work, *bytes)) break;
-    if (work >= first_step.front()) seen.push_back({work, &*bytes});
-    ++bytes;
+    // Work that is not the step's would shift all the places after it.
+    if (work >= first_step.front() && work <= first_step.back() &&
+        !std::ranges::binary_search(first_step, work))
+      return {};
+    for (const Work& node : nodes_of(process, *work)) {
+      // The record begins with a kernel.
+      if (launch == launches.begin() && node.kernel_count == 0) continue;
+      if (!take(node)) return work > first_step.back() ? seen : decltype(seen)();
+      if (work >= first_step.front()) seen.push_back(&*bytes);
+      ++bytes;
+    }
   }
-  if (seen.size() < repeats.length || seen[repeats.length - 1].work != first_step.back()) return {};
   return seen;
 }
 

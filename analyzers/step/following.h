@@ -15,13 +15,8 @@ const char* obstacle_to_following(const Scope& scope, const Repeats& repeats);
 // the copies between two followed launches are recorded, so there may be one more at each end.
 std::vector<LaunchKey> launches_to_follow(const Repeats& repeats);
 
-struct SeenWork {
-  const Work* work;
-  const FollowedWork* bytes;
-};
-
-// The first warm step, and the next as far as it was followed. Empty if the capture lacks any of
-// the first, or if that run did other work.
-std::vector<SeenWork> seen_work(const Capture& capture, const Repeats& repeats);
+// The nodes of the first warm step, and of the next as far as it was followed. Empty if the capture
+// lacks any of the first, or if that run did other work.
+std::vector<const FollowedWork*> seen_work(const Capture& capture, const Repeats& repeats);
 
 }  // namespace bwprobe

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,6 +24,8 @@ struct Repeats {
   std::vector<const Work*> work;  // Three whole steps or more.
   std::size_t length;             // Of a step, in calls.
   std::size_t first_warm;  // A step with one before it and one after; a timed one if possible.
+  // Set if `work` has the nodes of graphs in place of their launches. It then points into this.
+  std::shared_ptr<const std::deque<Work>> nodes;
 };
 
 // Those with most of the GPU's time, or of the time that the program measures.

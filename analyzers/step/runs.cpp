@@ -78,6 +78,8 @@ bool repeats_launch(const Step& step, std::size_t before, std::size_t place) {
   const StepWork& b = step.work[place];
   if (a.kernel != b.kernel || b.origin.is_backward || a.work->call->amount != b.work->call->amount)
     return false;
+  // A graph's nodes have no lines of their own, and a framework has few kernels for all operations.
+  if (a.work->call == b.work->call && !a.kernel->library.empty()) return false;
   const std::uint32_t first = a.work->call->site;
   const std::uint32_t second = b.work->call->site;
   const std::vector<Site>& sites = step.timeline().process->sites;

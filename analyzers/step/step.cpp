@@ -1,6 +1,7 @@
 #include "analyzers/step/step.h"
 
 #include "analyzers/scope/scope.h"
+#include "analyzers/step/nodes.h"
 #include "analyzers/timing/timer_marks.h"
 
 namespace bwprobe {
@@ -38,7 +39,6 @@ IntervalSet printed_spans(const Scope& scope, const SpanIndex& index) {
 
 std::string operation_of(const Process& process, const StepWork& one) {
   if (one.kernel != nullptr) return one.kernel->operation();
-  if (one.work->call->kind == CallKind::kGraphLaunch) return "graph";
   constexpr std::array kNames = {"upload", "download", "memcpy", "memcpy", "memset"};
   return kNames.at(static_cast<std::size_t>(one.work->transfers(process)[0].kind));
 }
@@ -109,14 +109,20 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
                                       const SpanIndex& index) {
   std::optional<Repeats> found = find_repeats(scope, index);
   if (!found) return nullptr;
-  auto step = std::make_shared<Step>(Step{std::move(*found)});
+  const double share = share_of(scope, *found);
+  const std::vector<const FollowedWork*> seen = seen_work(capture, *found);
+  std::unique_ptr<Flow> flow = seen.empty() ? nullptr : follow_bytes(seen);
+  auto step = std::make_shared<Step>(Step{flow ? with_nodes(*found) : std::move(*found)});
+  step->flow = std::move(flow);
+  step->share = share;
   const Repeats& repeats = step->repeats;
   const Process& process = *index.timeline().process;
   const IntervalSet printed = printed_spans(scope, index);
   const TimerMarks marks(index.timeline());
   for (const Work* work : repeats.step(repeats.first_warm)) {
     const std::size_t place = step->work.size();
-    const bool is_kernel = work->call->kind != CallKind::kGraphLaunch && work->kernel_count > 0;
+    const bool is_whole_graph = work->call->kind == CallKind::kGraphLaunch && !repeats.nodes;
+    const bool is_kernel = !is_whole_graph && work->kernel_count > 0;
     StepWork& one = step->work.emplace_back(
         StepWork{work, is_kernel ? &index.profile_of(work->first_kernel) : nullptr});
     one.time = over_steps(repeats.first_warm, repeats.count(), [&](std::size_t number) {
@@ -127,10 +133,8 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
     const std::size_t again = (repeats.first_warm + 1) * repeats.length + place;
     one.follows_timer =
         marks.lie_between(*repeats.work[again - 1]->call, *repeats.work[again]->call);
-    one.operation = operation_of(process, one);
+    one.operation = is_whole_graph ? "graph" : operation_of(process, one);
   }
-  if (const std::vector<SeenWork> seen = seen_work(capture, repeats); !seen.empty())
-    step->flow = follow_bytes(seen);
   std::vector<Origin> origins = origins_of(repeats, step->flow.get());
   for (std::size_t i = 0; i < origins.size(); ++i) step->work[i].origin = std::move(origins[i]);
   step->is_partly_timed = std::ranges::any_of(step->work, &StepWork::is_timed) &&
@@ -139,7 +143,6 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
       step->is_partly_timed ? time_of_timed_part(*step) : period_of(*step, printed);
   step->time = std::max(time.median, 1.0);
   step->spread = time.spread;
-  step->share = share_of(scope, repeats);
   return step;
 }
 

@@ -7,7 +7,7 @@
 
 namespace bwprobe {
 
-// One call of the step.
+// One call of the step or, if its bytes were followed, one node of a graph.
 struct StepWork {
   const Work* work;
   const KernelProfile* kernel;  // Null for a copy, a memset or a graph.

@@ -1,7 +1,6 @@
 #include "probe/addresses/follower.h"
 
 #include "capture/limits.h"
-#include "probe/cuda/launch_gate.h"
 #include "probe/cuda/targets.h"
 
 namespace bwprobe::probe {
@@ -17,38 +16,43 @@ Extent rows(std::uint64_t address, std::uint64_t bytes, std::uint64_t count, std
 
 }  // namespace
 
-Follower::Follower() : finder_(guest::plan()->followed), is_over_(finder_.is_done()) {}
+Follower::Follower() : finder_(guest::plan()->followed), is_over_(finder_.is_done()) {
+  for (const LaunchSequence& sequence : guest::plan()->followed)
+    has_graphs_ = has_graphs_ || std::ranges::any_of(sequence.launches, &LaunchKey::in_graph);
+}
 
 std::optional<LaunchKey> Follower::note_launch(const LaunchKey& kind) {
   if (is_over_) return std::nullopt;
   const std::lock_guard lock(mutex_);
   std::optional<LaunchKey> key = finder_.note_launch(kind);
   is_under_way_ = key.has_value();
+  records_ += key ? 1 : 0;
   launch_began_ = guest::now();
   return key;
 }
 
-void Follower::note_copy(const Sanitizer_MemcpyData& copy) {
-  if (copy.size == 0) return;
+std::optional<FollowedWork> Follower::note_copy(const Sanitizer_MemcpyData& copy) {
+  if (copy.size == 0) return std::nullopt;
   const std::uint64_t count = copy.width == 0 ? 1 : copy.size / copy.width;
   FollowedWork transfer;
   transfer.read = {rows(copy.srcAddress, copy.size, count, copy.srcPitch)};
   transfer.written = {rows(copy.dstAddress, copy.size, count, copy.dstPitch)};
-  add_transfer(transfer);
+  return if_wanted(std::move(transfer));
 }
 
-void Follower::note_memset(const Sanitizer_MemsetData& memset) {
+std::optional<FollowedWork> Follower::note_memset(const Sanitizer_MemsetData& memset) {
+  if (memset.width == 0) return std::nullopt;
   const std::uint64_t count = std::max<std::uint64_t>(memset.height, 1);
   FollowedWork transfer;
   transfer.written = {rows(memset.address, memset.width * count, count, memset.pitch)};
-  if (memset.width > 0) add_transfer(transfer);
+  return if_wanted(std::move(transfer));
 }
 
-void Follower::finish_launch() {
+void Follower::finish_call() {
   const std::lock_guard lock(mutex_);
   is_under_way_ = finder_.is_under_way();
   time_spent_ += guest::now() - launch_began_;
-  const bool gives_up = time_spent_ > kMostTime || ++records_ >= limits::kFollowedWork;
+  const bool gives_up = time_spent_ > kMostTime || records_ >= limits::kFollowedWork;
   if (!finder_.is_done() && !gives_up) return;
   if (!finder_.is_done())
     guest::report_loss("following the step's bytes took too long, and was given up");
@@ -58,10 +62,9 @@ void Follower::finish_launch() {
   if (Targets::claim(claim)) Targets::finish(claim);
 }
 
-void Follower::add_transfer(const FollowedWork& transfer) {
-  // What the driver copies within a launch is not the program's.
-  if (is_under_way_ && !LaunchGate::is_alone() && ++records_ < limits::kFollowedWork)
-    guest::append(transfer);
+std::optional<FollowedWork> Follower::if_wanted(FollowedWork transfer) {
+  if (!is_under_way_ || ++records_ >= limits::kFollowedWork) return std::nullopt;
+  return transfer;
 }
 
 }  // namespace bwprobe::probe

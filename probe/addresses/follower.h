@@ -18,19 +18,23 @@ class Follower {
 
   // Call once for each launch. Gives the plan's key for it, if it is to be followed.
   std::optional<LaunchKey> note_launch(const LaunchKey& kind);
-  void note_copy(const Sanitizer_MemcpyData& copy);
-  void note_memset(const Sanitizer_MemsetData& memset);
-  // Once for each launch that note_launch() gave, whether it went well or not.
-  void finish_launch();
+  // Each is empty unless it lies between followed launches.
+  std::optional<FollowedWork> note_copy(const Sanitizer_MemcpyData& copy);
+  std::optional<FollowedWork> note_memset(const Sanitizer_MemsetData& memset);
+  // Once for each call with launches that note_launch() gave, whether they went well or not.
+  void finish_call();
+
+  [[nodiscard]] bool wants_graph_launches() const { return has_graphs_ && !is_over_; }
 
   // Whether the latest launch was followed, and more are to come.
   [[nodiscard]] bool is_under_way() const { return is_under_way_; }
 
  private:
-  void add_transfer(const FollowedWork& transfer);
+  std::optional<FollowedWork> if_wanted(FollowedWork transfer);
 
   std::mutex mutex_;
   SequenceFinder finder_;
+  bool has_graphs_ = false;
   Time launch_began_ = 0;
   Time time_spent_ = 0;
   std::atomic<std::size_t> records_ = 0;

@@ -3,6 +3,7 @@
 
 #include <sanitizer_patching.h>
 
+#include "probe/addresses/patch.cuh"
 #include "probe/addresses/sample_buffer.h"
 
 namespace {
@@ -17,8 +18,8 @@ __device__ __forceinline__ SampleBuffer* buffer_of_grid(void* user_data) {
   const auto* routes = reinterpret_cast<AnyRoutes*>(bits - kRoutesTag);
   uint64_t grid_id = 0;
   asm("mov.u64 %0, %%gridid;" : "=l"(grid_id));
-  for (unsigned i = 0, count = routes->count; i < count; ++i) {
-    if (routes->to[i].grid_id == grid_id) return routes->to[i].buffer;
+  for (uint64_t at = grid_id; routes->to[at % kRouteSlots].buffer != nullptr; ++at) {
+    if (routes->to[at % kRouteSlots].grid_id == grid_id) return routes->to[at % kRouteSlots].buffer;
   }
   return nullptr;
 }
@@ -125,10 +126,6 @@ __device__ __forceinline__ void record(void* user_data, uint64_t key, uint64_t a
 
 }  // namespace
 
-#define PATCH(name, ...)                                        \
-  extern "C" __device__ __noinline__ SanitizerPatchResult name( \
-      void* user_data, [[maybe_unused]] uint64_t pc, __VA_ARGS__)
-
 // Lanes part ways while they count, so the request is recorded first.
 PATCH(bwprobe_global_access, void* pointer, uint32_t width, uint32_t flags, const void*) {
   const unsigned lanes = __activemask();
@@ -173,19 +170,4 @@ PATCH(bwprobe_async_copy, void* source, uint32_t destination, uint32_t width) {
   return SANITIZER_PATCH_SUCCESS;
 }
 
-// Bulk copies give their size in units of 16 bytes, this one in the low half of a word.
-PATCH(bwprobe_bulk_load, uint64_t source, uint32_t, uint32_t, uint32_t size_and_mask, uint32_t) {
-  count_bytes(user_data, source, 16 * (size_and_mask & 0xffff), SANITIZER_MEMORY_DEVICE_FLAG_READ);
-  return SANITIZER_PATCH_SUCCESS;
-}
-
-PATCH(bwprobe_bulk_store, uint64_t destination, uint32_t, uint32_t size) {
-  count_bytes(user_data, destination, 16 * size, SANITIZER_MEMORY_DEVICE_FLAG_WRITE);
-  return SANITIZER_PATCH_SUCCESS;
-}
-
-PATCH(bwprobe_bulk_reduction, uint64_t destination, uint32_t, uint32_t size) {
-  count_bytes(user_data, destination, 16 * size,
-              SANITIZER_MEMORY_DEVICE_FLAG_READ | SANITIZER_MEMORY_DEVICE_FLAG_WRITE);
-  return SANITIZER_PATCH_SUCCESS;
-}
+BULK_PATCHES(count_bytes)

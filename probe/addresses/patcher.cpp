@@ -8,6 +8,7 @@
 
 #include "probe/addresses/check.h"
 #include "probe/addresses/extents.h"
+#include "probe/addresses/global_memory.h"
 #include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
 
@@ -18,16 +19,10 @@ std::string_view patch();
 namespace bwprobe::probe {
 namespace {
 
-constexpr auto kPatches = std::to_array<std::pair<Sanitizer_InstructionId, const char*>>(
-    {{SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "bwprobe_global_access"},
-     {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "bwprobe_shared_access"},
+constexpr auto kOtherPatches = std::to_array<std::pair<Sanitizer_InstructionId, const char*>>(
+    {{SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "bwprobe_shared_access"},
      {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, "bwprobe_local_access"},
-     {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "bwprobe_async_copy"},
      {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "bwprobe_matrix_access"}});
-
-// By number, since the headers and the libraries of CUDA 12 may lack them.
-constexpr auto kBulkPatches = std::to_array<std::pair<int, const char*>>(
-    {{30, "bwprobe_bulk_load"}, {35, "bwprobe_bulk_store"}, {37, "bwprobe_bulk_reduction"}});
 
 std::vector<CodeSite> code_sites(std::string_view cubin, const std::string& function,
                                  const LineTable& lines) {
@@ -48,7 +43,7 @@ std::set<std::pair<std::string_view, bool>> wanted_kernels() {
   std::set<std::pair<std::string_view, bool>> wanted;
   for (const LaunchKey& key : guest::plan()->targets) wanted.emplace(key.name, key.in_graph);
   for (const LaunchSequence& sequence : guest::plan()->followed) {
-    for (const LaunchKey& key : sequence.launches) wanted.emplace(key.name, false);
+    for (const LaunchKey& key : sequence.launches) wanted.emplace(key.name, key.in_graph);
   }
   return wanted;
 }
@@ -62,21 +57,9 @@ void clear(void* buffer, Sanitizer_StreamHandle stream) {
 
 void Patcher::on_resource(Sanitizer_CallbackId id, const void* data) {
   const std::lock_guard lock(mutex_);
-  const auto* memory = static_cast<const Sanitizer_ResourceMemoryData*>(data);
+  note_memory(allocations_, id, data);
   const auto* module = static_cast<const Sanitizer_ResourceModuleData*>(data);
   switch (id) {
-    case SANITIZER_CBID_RESOURCE_DEVICE_MEMORY_ALLOC:
-    case SANITIZER_CBID_RESOURCE_MEMORY_ALLOC_ASYNC:
-    case SANITIZER_CBID_RESOURCE_HOST_MEMORY_ALLOC:
-      allocations_[memory->address] = {memory->address, memory->size,
-                                       (memory->flags & SANITIZER_MEMORY_FLAG_MANAGED) != 0,
-                                       id == SANITIZER_CBID_RESOURCE_HOST_MEMORY_ALLOC};
-      return;
-    case SANITIZER_CBID_RESOURCE_DEVICE_MEMORY_FREE:
-    case SANITIZER_CBID_RESOURCE_MEMORY_FREE_ASYNC:
-    case SANITIZER_CBID_RESOURCE_HOST_MEMORY_FREE:
-      allocations_.erase(memory->address);
-      return;
     case SANITIZER_CBID_RESOURCE_MODULE_LOADED:
       return keep_if_wanted(*module);
     case SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING:
@@ -122,12 +105,9 @@ void Patcher::patch(CUcontext context, CUmodule module) {
   const bool is_new_context = prepared_.insert(context).second;
   lock.unlock();
   if (is_new_context) BWPROBE_SANITIZER(sanitizerAddPatches, embedded::patch().data(), context);
-  for (const auto& [instruction, patch] : kPatches)
+  for (const auto& [instruction, patch] : kOtherPatches)
     BWPROBE_SANITIZER(sanitizerPatchInstructions, instruction, module, patch);
-  sees_bulk_copies_ = std::ranges::all_of(kBulkPatches, [&](const auto& entry) {
-    return sanitizerPatchInstructions(static_cast<Sanitizer_InstructionId>(entry.first), module,
-                                      entry.second) == SANITIZER_SUCCESS;
-  });
+  sees_bulk_copies_ = patch_global_accesses(module);
   BWPROBE_SANITIZER(sanitizerPatchModule, module);
   lock.lock();
   patched_.insert(module);
@@ -200,7 +180,7 @@ AddressSample Patcher::sample(const LaunchKey& key, const Sanitizer_LaunchData& 
     instruction.location = lines.at(instruction.offset);
   sample.code = code_sites(cubin, key.name, lines);
   for (CodeSite& site : sample.code) {
-    if (is_unseen(site.kind)) site.kind = CodeKind::kUnseenAccess;
+    if (is_unseen(site.kind, sees_bulk_copies_)) site.kind = CodeKind::kUnseenAccess;
   }
   return sample;
 }
@@ -214,8 +194,9 @@ FollowedWork Patcher::followed(const LaunchKey& key, const Sanitizer_LaunchData&
   const std::string& cubin = modules_[launch.module].cubin;
   work.has_unseen_accesses =
       cubin.empty() ||
-      std::ranges::any_of(notable_instructions(cubin, key.name),
-                          [&](const auto& found) { return is_unseen(found.second); });
+      std::ranges::any_of(notable_instructions(cubin, key.name), [&](const auto& found) {
+        return is_unseen(found.second, sees_bulk_copies_);
+      });
   if (!work.has_unseen_accesses) return work;
   std::set<std::uint64_t> pointers;
   for (const std::uint64_t word : words) {

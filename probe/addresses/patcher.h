@@ -47,9 +47,6 @@ class Patcher {
   };
 
   void keep_if_wanted(const Sanitizer_ResourceModuleData& module);
-  [[nodiscard]] bool is_unseen(CodeKind kind) const {
-    return kind == CodeKind::kUnseenAccess || (kind == CodeKind::kBulkCopy && !sees_bulk_copies_);
-  }
 
   std::mutex mutex_;  // Never held during a call to the driver, which calls on_resource().
   AllocationMap allocations_;

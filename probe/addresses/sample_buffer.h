@@ -12,6 +12,9 @@ inline constexpr int kSampledBlocks = 5;
 inline constexpr int kSampledWarpsPerBlock = 4;
 // Each buffer takes 34 MB. A graph's further kernels are sampled in its later launches.
 inline constexpr unsigned kMostSamplesAtOnce = 12;
+// While a step is followed, every kernel of a graph has a buffer.
+inline constexpr unsigned kMostFollowedAtOnce = 512;
+inline constexpr unsigned kRouteSlots = 2 * kMostFollowedAtOnce;
 inline constexpr int kInstructionSlots = 512;
 inline constexpr unsigned kRequestSlots = 7;  // The last one is overwritten, and ends as the last.
 
@@ -43,13 +46,13 @@ struct SampleBuffer {
 };
 
 // The kernels of a graph share one argument to the patch, so it leads to this, in host memory.
+// A kernel's route is at its grid's id, or after it. Each has a cache line to itself, so that no
+// kernel finds its own stale because another read a neighbour.
 struct Routes {
-  std::uint32_t count;
-  struct {
+  struct alignas(128) {
     std::uint64_t grid_id;
-    SampleBuffer* buffer;
-
-  } to[kMostSamplesAtOnce];
+    SampleBuffer* buffer;  // Null while the slot is free.
+  } to[kRouteSlots];
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 

@@ -2,11 +2,7 @@
 
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define BWPROBE_ANYWHERE __host__ __device__ inline
-#else
-#define BWPROBE_ANYWHERE inline
-#endif
+#include "capture/anywhere.h"
 
 // Counts the distinct bytes of a launch of any size in fixed memory.
 //

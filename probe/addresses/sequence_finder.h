@@ -18,7 +18,8 @@ class SequenceFinder {
   // `kind` has no ordinal. Gives the sequence's key, if this launch is in one.
   std::optional<LaunchKey> note_launch(const LaunchKey& kind) {
     const auto is_like = [&](const LaunchKey& key) {
-      return key.grid == kind.grid && key.block == kind.block && key.name == kind.name;
+      return key.grid == kind.grid && key.block == kind.block && key.in_graph == kind.in_graph &&
+             key.name == kind.name;
     };
     if (is_under_way() && !is_like((*current_)[next_])) current_ = nullptr;
     for (Waiting& one : waiting_) {

@@ -4,68 +4,37 @@
 // Patching happens around the driver's calls, not in the launch callbacks: those hold the stream's
 // lock, and loading code there deadlocks on any stream but the default one (CUDA 13.0).
 
-#include <sanitizer_driver_cbid.h>
 #include <sanitizer_patching.h>
 
+#include "probe/addresses/calls.h"
 #include "probe/addresses/check.h"
 #include "probe/addresses/follower.h"
+#include "probe/addresses/graph_kernels.h"
 #include "probe/addresses/patcher.h"
 #include "probe/cuda/arguments.h"
 #include "probe/cuda/launch.h"
+#include "probe/cuda/planned_view.h"
 #include "probe/cuda/run_alone.h"
 
 namespace bwprobe::probe {
 namespace {
-
-#define CALL(name) \
-  Sanitizer_CallbackId { SANITIZER_CBID_DRIVER_API_##name }
-constexpr std::array kLaunches = {CALL(cuLaunchKernel),
-                                  CALL(cuLaunchKernel_ptsz),
-                                  CALL(cuLaunchKernelEx),
-                                  CALL(cuLaunchKernelEx_ptsz),
-                                  CALL(cuLaunchCooperativeKernel),
-                                  CALL(cuLaunchCooperativeKernel_ptsz)};
-constexpr std::array kGraphLaunches = {CALL(cuGraphLaunch), CALL(cuGraphLaunch_ptsz)};
-constexpr std::array kInstantiations = {
-    CALL(cuGraphInstantiate), CALL(cuGraphInstantiate_v2), CALL(cuGraphInstantiateWithFlags),
-    CALL(cuGraphInstantiateWithParams), CALL(cuGraphInstantiateWithParams_ptsz)};
-constexpr std::array kCaptures = {
-    CALL(cuStreamBeginCapture_v2),     CALL(cuStreamBeginCapture_v2_ptsz),
-    CALL(cuStreamBeginCaptureToGraph), CALL(cuStreamBeginCaptureToGraph_ptsz),
-    CALL(cuStreamEndCapture),          CALL(cuStreamEndCapture_ptsz)};
-#undef CALL
-
-void add_kernels_of(CUgraph graph, std::set<CUfunction>& kernels) {
-  std::size_t count = 0;
-  cuGraphGetNodes(graph, nullptr, &count);
-  std::vector<CUgraphNode> nodes(count);
-  cuGraphGetNodes(graph, nodes.data(), &count);
-  for (CUgraphNode node : nodes) {
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    cuGraphNodeGetType(node, &type);
-    CUDA_KERNEL_NODE_PARAMS kernel{};
-    CUgraph child = nullptr;
-    if (type == CU_GRAPH_NODE_TYPE_KERNEL &&
-        cuGraphKernelNodeGetParams(node, &kernel) == CUDA_SUCCESS) {
-      kernels.insert(kernel.func != nullptr ? kernel.func
-                                            : reinterpret_cast<CUfunction>(kernel.kern));
-    } else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
-               cuGraphChildGraphNodeGetGraph(node, &child) == CUDA_SUCCESS) {
-      add_kernels_of(child, kernels);
-    }
-  }
-}
 
 class AddressesView {
  public:
   Patcher& patcher() { return patcher_; }
   Follower& follower() { return follower_; }
 
+  // What the driver copies within a launch is not the program's.
+  static void append_transfer(const std::optional<FollowedWork>& transfer) {
+    if (transfer && !LaunchGate::is_alone()) guest::append(*transfer);
+  }
+
   void on_call(Sanitizer_CallbackId id, const Sanitizer_CallbackData& call) {
     const bool is_entry = call.callbackSite == SANITIZER_API_ENTER;
     if (std::ranges::count(kCaptures, id) > 0) {
       on_capture_call(gate_, targets_, call, is_entry);
     } else if (!is_entry) {
+      if (std::ranges::count(kInstantiations, id) > 0) leave_instantiation(call);
       leave_call();
     } else if (std::ranges::count(kLaunches, id) > 0) {
       enter_launch(call);
@@ -87,33 +56,17 @@ class AddressesView {
   }
 
   void begin_node(const Sanitizer_GraphNodeLaunchData& node) {
-    if (node.nodeType != CU_GRAPH_NODE_TYPE_KERNEL || node.isGraphUpload != 0) return;
-    const Sanitizer_LaunchData& launch = node.launchData;
-    const bool is_patched = patcher_.is_patched(launch.module);
-    const auto pick = targets_.note_launch(
-        {launch.functionName,
-         {launch.gridDim_x, launch.gridDim_y, launch.gridDim_z},
-         {launch.blockDim_x, launch.blockDim_y, launch.blockDim_z},
-         0,
-         true},
-        [&] { return LaunchGate::is_alone() && is_patched && !free_buffers_.empty(); });
-    if (pick) {
-      routes_->to[samples_.size()] = {launch.gridId,
-                                      static_cast<SampleBuffer*>(free_buffers_.back())};
-      samples_.push_back({.pick = pick, .launch = launch, .buffer = free_buffers_.back()});
-      free_buffers_.pop_back();
-      routes_->count = static_cast<std::uint32_t>(samples_.size());
-    }
-    if (is_patched) {
-      const bool is_sampling = LaunchGate::is_alone() && routes_ != nullptr;
-      BWPROBE_SANITIZER(sanitizerSetLaunchCallbackData, launch.hLaunch, launch.function,
-                        launch.hStream,
-                        is_sampling ? reinterpret_cast<char*>(routes_) + kRoutesTag : nullptr);
-    }
+    if (node.isGraphUpload != 0) return;
+    if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL) return begin_kernel_node(node);
+    if (!is_routing()) return;
+    if (node.nodeType == CU_GRAPH_NODE_TYPE_MEMCPY)
+      samples_.push_back({.transfer = follower_.note_copy(node.memcpyData)});
+    if (node.nodeType == CU_GRAPH_NODE_TYPE_MEMSET)
+      samples_.push_back({.transfer = follower_.note_memset(node.memsetData)});
   }
 
  private:
-  // One launch, for one or both of the two purposes.
+  // One launch, for one or both of the two purposes; or a copy or memset in a graph.
   struct Sample {
     std::optional<Targets::Pick> pick;
     std::optional<LaunchKey> followed;
@@ -121,9 +74,51 @@ class AddressesView {
     void* buffer = nullptr;  // Null until it has been launched.
     std::uint32_t arguments = 0;
     std::vector<std::uint64_t> words;
+    std::optional<FollowedWork> transfer;
 
     [[nodiscard]] const LaunchKey& key() const { return pick ? pick->launch : *followed; }
   };
+
+  [[nodiscard]] bool wants_graph_launches() const {
+    return targets_.wants_graph_launches() || follower_.wants_graph_launches();
+  }
+  [[nodiscard]] bool is_routing() const { return LaunchGate::is_alone() && routes_ != nullptr; }
+
+  void begin_kernel_node(const Sanitizer_GraphNodeLaunchData& node) {
+    const Sanitizer_LaunchData& launch = node.launchData;
+    const bool is_patched = patcher_.is_patched(launch.module);
+    const LaunchKey kind{launch.functionName,
+                         {launch.gridDim_x, launch.gridDim_y, launch.gridDim_z},
+                         {launch.blockDim_x, launch.blockDim_y, launch.blockDim_z},
+                         0,
+                         true};
+    const bool has_room = is_routing() && is_patched && !free_buffers_.empty();
+    Sample sample{.pick = targets_.note_launch(kind, [&] { return has_room; }),
+                  .followed = follower_.note_launch(kind),
+                  .launch = launch};
+    if (is_routing()) {
+      const auto graph = graphs_.find(node.graphExec);
+      const std::size_t place = nodes_seen_[kind]++;
+      if (sample.followed && graph != graphs_.end() && place < graph->second.words[kind].size())
+        sample.words = graph->second.words[kind][place];
+      if (has_room && (sample.pick || sample.followed)) route(sample);
+      if (sample.pick || sample.followed) samples_.push_back(std::move(sample));
+    }
+    if (is_patched) {
+      BWPROBE_SANITIZER(sanitizerSetLaunchCallbackData, launch.hLaunch, launch.function,
+                        launch.hStream,
+                        is_routing() ? reinterpret_cast<char*>(routes_) + kRoutesTag : nullptr);
+    }
+  }
+
+  void route(Sample& sample) {
+    sample.buffer = free_buffers_.back();
+    free_buffers_.pop_back();
+    std::uint64_t at = sample.launch.gridId;
+    while (routes_->to[at % kRouteSlots].buffer != nullptr) ++at;
+    routes_->to[at % kRouteSlots] = {sample.launch.gridId,
+                                     static_cast<SampleBuffer*>(sample.buffer)};
+  }
 
   void enter_launch(const Sanitizer_CallbackData& call) {
     const Launch launch = decode_launch(call.functionName, call.functionParams);
@@ -140,7 +135,7 @@ class AddressesView {
                  .arguments = digest_of(launch),
                  .words = words_of(launch)}};
     if (!may_sample) return;
-    CUmodule module = load(launch.function);
+    CUmodule module = module_of(launch.function);
     if (pick) {
       if (patched_for_launches_.erase(module) > 0) patcher_.unpatch(module);
       note_local_bytes(launch.function);
@@ -155,18 +150,15 @@ class AddressesView {
 
   // A graph fixes its kernels' registers now, so they must have their patches now.
   void enter_instantiation(const Sanitizer_CallbackData& call) {
-    if (!targets_.wants_graph_launches() && !has_patched_launches_) return;
+    if (!wants_graph_launches() && !has_patched_launches_) return;
     if (!enter_alone(gate_, targets_)) return;
     unpatch_launches();
-    if (!targets_.wants_graph_launches()) return;
-    std::set<CUfunction> kernels;
-    // All the calls' parameters begin the same way.
-    add_kernels_of(
-        static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams)->hGraph,
-        kernels);
+    if (!wants_graph_launches()) return;
+    const GraphKernels& graph = new_graph_.emplace(instantiation_of(call).hGraph);
+    most_nodes_ = std::max(most_nodes_, graph.functions.size());
     std::set<CUmodule> modules;
-    for (CUfunction kernel : kernels) {
-      modules.insert(load(kernel));
+    for (CUfunction kernel : std::set(graph.functions.begin(), graph.functions.end())) {
+      modules.insert(module_of(kernel));
       note_local_bytes(kernel);
     }
     for (CUmodule module : modules) {
@@ -176,16 +168,35 @@ class AddressesView {
     }
   }
 
+  // All the calls' parameters begin the same way.
+  static const cuGraphInstantiateWithFlags_params& instantiation_of(
+      const Sanitizer_CallbackData& call) {
+    return *static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams);
+  }
+
+  void leave_instantiation(const Sanitizer_CallbackData& call) {
+    if (!LaunchGate::is_alone() || !new_graph_) return;
+    if (*static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)
+      graphs_.insert_or_assign(*instantiation_of(call).phGraphExec, std::move(*new_graph_));
+    new_graph_.reset();
+  }
+
   void enter_graph_launch(const Sanitizer_CallbackData& call) {
-    if (!targets_.wants_graph_launches() && !has_patched_launches_) return gate_.enter(false);
+    if (!wants_graph_launches() && !has_patched_launches_) return gate_.enter(false);
     if (!enter_alone(gate_, targets_)) return;
     unpatch_launches();
-    if (!targets_.wants_graph_launches()) return;
+    if (!wants_graph_launches()) return;
     routes_ = patcher_.routes(call.context);
-    routes_->count = 0;
-    const auto wanted = std::ranges::count(guest::plan()->targets, true, &LaunchKey::in_graph);
-    free_buffers_ =
-        patcher_.buffers(call.context, std::min<std::size_t>(wanted, kMostSamplesAtOnce));
+    *routes_ = {};
+    nodes_seen_.clear();
+    const auto sampled = std::ranges::count(guest::plan()->targets, true, &LaunchKey::in_graph);
+    const std::size_t wanted = follower_.wants_graph_launches()
+                                   ? std::clamp<std::size_t>(most_nodes_, 1, kMostFollowedAtOnce)
+                                   : std::min<std::size_t>(sampled, kMostSamplesAtOnce);
+    free_buffers_ = patcher_.buffers(call.context, wanted);
+    if (follower_.wants_graph_launches() && free_buffers_.size() < wanted)
+      guest::report_loss("too little GPU memory is free to follow the bytes through a graph",
+                         "leave 34 MB free for each of its kernels");
   }
 
   void leave_call() {
@@ -193,16 +204,20 @@ class AddressesView {
     if (!lock) return;
     free_buffers_.clear();
     routes_ = nullptr;
-    const bool is_idle = !samples_.empty() && samples_[0].buffer != nullptr;
+    bool is_idle = false;
+    bool has_followed = false;
     for (const Sample& sample : std::exchange(samples_, {})) {
+      if (sample.transfer) guest::append(*sample.transfer);
       if (sample.buffer != nullptr) guest::contained([&] { collect(sample); });
       if (sample.pick) Targets::finish(sample.pick->target);
-      if (sample.followed) follower_.finish_launch();
+      is_idle = is_idle || sample.buffer != nullptr;
+      has_followed = has_followed || sample.followed;
     }
+    if (has_followed) follower_.finish_call();
     // Patching takes milliseconds, so a step's modules keep their patches until it is over.
     if (is_idle && !follower_.is_under_way()) unpatch_launches();
     has_patched_launches_ = !patched_for_launches_.empty();
-    if (!targets_.wants_graph_launches()) {
+    if (!wants_graph_launches()) {
       for (CUmodule module : std::exchange(patched_for_graphs_, {})) patcher_.unpatch(module);
     }
   }
@@ -211,19 +226,12 @@ class AddressesView {
     for (CUmodule module : std::exchange(patched_for_launches_, {})) patcher_.unpatch(module);
   }
 
-  static CUmodule load(CUfunction launched) {
-    CUfunction function = as_function(launched);
-    CUmodule module = nullptr;
-    cuFuncLoad(function);
-    cuFuncGetModule(&module, function);
-    return module;
-  }
-
   // Patching adds to a kernel's local memory, so its own size is noted first.
   void note_local_bytes(CUfunction launched) {
     int local_bytes = 0;
     cuFuncGetAttribute(&local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, as_function(launched));
-    local_bytes_.emplace(name_of(launched), local_bytes);
+    // Two kernels may share a name, as in a replay.
+    if (!patcher_.is_patched(module_of(launched))) local_bytes_[name_of(launched)] = local_bytes;
   }
 
   void collect(const Sample& pending) {
@@ -255,51 +263,55 @@ class AddressesView {
   std::vector<Sample> samples_;
   std::vector<void*> free_buffers_;
   Routes* routes_ = nullptr;
+  std::optional<GraphKernels> new_graph_;
+  std::map<CUgraphExec, GraphKernels> graphs_;
+  std::size_t most_nodes_ = 0;
+  std::map<LaunchKey, std::size_t> nodes_seen_;  // In the graph that is being launched.
   std::set<CUmodule> patched_for_launches_;
   std::vector<CUmodule> patched_for_graphs_;
   std::map<std::string, int> local_bytes_;  // By kernel.
 };
 
-void SANITIZERAPI on_callback(void* user, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
-                              const void* data) {
-  auto& view = *static_cast<AddressesView*>(user);
+void SANITIZERAPI on_callback(void* /*user*/, Sanitizer_CallbackDomain domain,
+                              Sanitizer_CallbackId id, const void* data) {
+  if (domain == SANITIZER_CB_DOMAIN_RESOURCE && id == SANITIZER_CBID_RESOURCE_INIT_FINISHED) return;
+  constexpr auto view = planned_view<AddressesView>;
   // A module that is loaded lazily may be loaded by our own call.
   if (domain == SANITIZER_CB_DOMAIN_RESOURCE)
-    return guest::contained([&] { view.patcher().on_resource(id, data); });
+    return guest::contained([&] { view().patcher().on_resource(id, data); });
   guest::guarded([&] {
     if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
-      view.begin_launch(*static_cast<const Sanitizer_LaunchData*>(data));
+      view().begin_launch(*static_cast<const Sanitizer_LaunchData*>(data));
     } else if (domain == SANITIZER_CB_DOMAIN_GRAPHS) {
-      view.begin_node(*static_cast<const Sanitizer_GraphNodeLaunchData*>(data));
+      view().begin_node(*static_cast<const Sanitizer_GraphNodeLaunchData*>(data));
     } else if (domain == SANITIZER_CB_DOMAIN_MEMCPY) {
-      view.follower().note_copy(*static_cast<const Sanitizer_MemcpyData*>(data));
+      AddressesView::append_transfer(
+          view().follower().note_copy(*static_cast<const Sanitizer_MemcpyData*>(data)));
     } else if (domain == SANITIZER_CB_DOMAIN_MEMSET) {
-      view.follower().note_memset(*static_cast<const Sanitizer_MemsetData*>(data));
+      AddressesView::append_transfer(
+          view().follower().note_memset(*static_cast<const Sanitizer_MemsetData*>(data)));
     } else {
-      view.on_call(id, *static_cast<const Sanitizer_CallbackData*>(data));
+      view().on_call(id, *static_cast<const Sanitizer_CallbackData*>(data));
     }
   });
 }
 
 void start() {
   Sanitizer_SubscriberHandle subscriber = nullptr;
-  BWPROBE_SANITIZER(sanitizerSubscribe, &subscriber, on_callback, new AddressesView);
+  BWPROBE_SANITIZER(sanitizerSubscribe, &subscriber, on_callback, nullptr);
   BWPROBE_SANITIZER(sanitizerEnableDomain, 1, subscriber, SANITIZER_CB_DOMAIN_RESOURCE);
   BWPROBE_SANITIZER(sanitizerEnableCallback, 1, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
                     SANITIZER_CBID_LAUNCH_BEGIN);
   BWPROBE_SANITIZER(sanitizerEnableCallback, 1, subscriber, SANITIZER_CB_DOMAIN_GRAPHS,
                     SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN);
-  if (!guest::plan()->followed.empty()) {
+  if (!guest::plan()->followed.empty() || guest::plan()->hold != Hold::kNone) {
     BWPROBE_SANITIZER(sanitizerEnableDomain, 1, subscriber, SANITIZER_CB_DOMAIN_MEMCPY);
     BWPROBE_SANITIZER(sanitizerEnableDomain, 1, subscriber, SANITIZER_CB_DOMAIN_MEMSET);
   }
-  const auto enable = [&](Sanitizer_CallbackId id) {
-    BWPROBE_SANITIZER(sanitizerEnableCallback, 1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API, id);
-  };
-  std::ranges::for_each(kLaunches, enable);
-  std::ranges::for_each(kGraphLaunches, enable);
-  std::ranges::for_each(kInstantiations, enable);
-  std::ranges::for_each(kCaptures, enable);
+  enable_calls(subscriber, kLaunches);
+  enable_calls(subscriber, kGraphLaunches);
+  enable_calls(subscriber, kInstantiations);
+  enable_calls(subscriber, kCaptures);
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ class RangeProfiler {
   explicit RangeProfiler(CUcontext context);
 
   [[nodiscard]] CUcontext context() const { return context_; }
+  // Does now what the first start() would take long over.
+  void prepare() { metrics_of(std::nullopt); }
   // Whether each part of the metrics can be counted without a replay.
   bool counts_parts_at_once();
   void start(std::optional<std::size_t> part);

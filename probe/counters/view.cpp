@@ -8,6 +8,7 @@
 #include "probe/cuda/arguments.h"
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
+#include "probe/cuda/planned_view.h"
 #include "probe/cuda/run_alone.h"
 
 namespace bwprobe::probe {
@@ -53,14 +54,6 @@ class CountersView {
  public:
   KeptCubins& cubins() { return cubins_; }
 
-  [[nodiscard]] std::vector<CUpti_CallbackId> calls() const {
-    std::vector<CUpti_CallbackId> all = safety_.calls();
-    all.insert(all.end(), other_writes_.begin(), other_writes_.end());
-    all.insert(all.end(), kLaunchCallbacks.begin(), kLaunchCallbacks.end());
-    all.insert(all.end(), kCaptureCallbacks.begin(), kCaptureCallbacks.end());
-    return all;
-  }
-
   void on_call(CUpti_CallbackId id, const CUpti_CallbackData& call) {
     const bool is_entry = call.callbackSite == CUPTI_API_ENTER;
     const bool is_launch = std::ranges::count(kLaunchCallbacks, id) > 0;
@@ -93,6 +86,7 @@ class CountersView {
     const Launch launch = decode_launch(call.functionName, call.functionParams);
     if (is_capturing(launch.stream)) return;
     const LaunchKey kind{name_of(launch.function), launch.grid, launch.block};
+    if (targets_.is_held_at(kind)) std::call_once(turn_awaited_, [&] { await_turn(call.context); });
     const auto pick = targets_.note_launch(kind, [&] { return turn_.take(); });
     if (!pick && !is_spread(kind)) return gate_.enter(false);
     const bool may_sample = enter_alone(gate_, targets_);
@@ -115,6 +109,20 @@ class CountersView {
     is_whole_ = pick && may_replay(pick->target);
     profiler_->start(is_whole_ ? std::nullopt : std::optional(current_->parts_done));
     is_counting_ = true;
+  }
+
+  // The addresses run is still using the GPU. The profiler is set up meanwhile.
+  void await_turn(CUcontext context) {
+    const bool is_idle = enter_alone(gate_, targets_);
+    const auto lock = gate_.leave();
+    try {
+      if (is_idle) profiler_.emplace(context).prepare();
+    } catch (const guest::Failure&) {
+      // It is tried again, and reported, if the final plan has a target.
+      profiler_.reset();
+    }
+    guest::await_plan(Hold::kAtFirstSample);
+    targets_.follow_plan();
   }
 
   // Throws if it can be neither replayed nor spread.
@@ -201,11 +209,7 @@ class CountersView {
   Turn turn_;
   ReplaySafety safety_;
   KeptCubins cubins_;
-  // They wait at the gate, or a replay would undo them.
-  std::vector<CUpti_CallbackId> other_writes_ = calls_named(
-      {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemPrefetch", "cuMemBatchDecompress",
-       "cuStreamWriteValue", "cuStreamBatchMemOp", "cuLaunchHostFunc", "cuStreamAddCallback"});
-
+  std::once_flag turn_awaited_;
   std::mutex spreads_mutex_;
   std::multimap<LaunchKey, Spread> spreads_;  // Those that wait for a launch, by its kind.
   std::atomic<bool> is_spreading_ = false;
@@ -220,30 +224,51 @@ class CountersView {
   bool is_counting_ = false;
 };
 
-void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+const std::vector<CUpti_CallbackId>& context_calls() {
+  static const auto* const calls =
+      new std::vector(calls_named({"cuDevicePrimaryCtxRetain", "cuCtxCreate"}));
+  return *calls;
+}
+
+std::vector<CUpti_CallbackId> watched_calls() {
+  // These wait at the gate, or a replay would undo them.
+  std::vector<CUpti_CallbackId> all = calls_named(
+      {"cuGraphLaunch", "cuMemcpy", "cuMemset", "cuMemPrefetch", "cuMemBatchDecompress",
+       "cuStreamWriteValue", "cuStreamBatchMemOp", "cuLaunchHostFunc", "cuStreamAddCallback"});
+  const auto add = [&](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
+  add(ReplaySafety().calls());
+  add(kLaunchCallbacks);
+  add(kCaptureCallbacks);
+  add(context_calls());
+  return all;
+}
+
+void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* data) {
-  auto& view = *static_cast<CountersView*>(user);
+  constexpr auto view = planned_view<CountersView>;
   // A module that is loaded lazily may be loaded by our own call.
   if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
     const void* module = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
-    return guest::contained(
-        [&] { view.cubins().note_module(*static_cast<const CUpti_ModuleResourceData*>(module)); });
+    return guest::contained([&] {
+      view().cubins().note_module(*static_cast<const CUpti_ModuleResourceData*>(module));
+    });
   }
   guest::guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      view.on_context(static_cast<const CUpti_ResourceData*>(data)->context,
-                      id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+      view().on_context(static_cast<const CUpti_ResourceData*>(data)->context,
+                        id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    } else if (std::ranges::count(context_calls(), id) > 0) {
+      view();
     } else {
-      view.on_call(id, *static_cast<const CUpti_CallbackData*>(data));
+      view().on_call(id, *static_cast<const CUpti_CallbackData*>(data));
     }
   });
 }
 
 void start() {
   CUpti_SubscriberHandle subscriber = nullptr;
-  auto* view = new CountersView;
-  BWPROBE_CUPTI(cuptiSubscribe, &subscriber, on_callback, view);
-  for (const CUpti_CallbackId id : view->calls())
+  BWPROBE_CUPTI(cuptiSubscribe, &subscriber, on_callback, nullptr);
+  for (const CUpti_CallbackId id : watched_calls())
     BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,

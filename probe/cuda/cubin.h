@@ -58,6 +58,28 @@ inline std::string_view section_of(std::string_view cubin, std::string_view name
   return {};
 }
 
+struct Symbol {
+  std::string_view name;
+  bool is_kernel;
+  bool is_data;
+};
+
+inline std::vector<Symbol> symbols_of(std::string_view cubin) {
+  constexpr unsigned kEntry = 0x10;
+  const std::string_view names = section_of(cubin, ".strtab");
+  const std::string_view table = section_of(cubin, ".symtab");
+  std::vector<Symbol> symbols;
+  Elf64_Sym entry{};
+  for (std::size_t at = 0; at + sizeof entry <= table.size(); at += sizeof entry) {
+    std::memcpy(&entry, table.data() + at, sizeof entry);
+    const std::string_view rest = names.substr(std::min<std::size_t>(entry.st_name, names.size()));
+    const bool is_code = ELF64_ST_TYPE(entry.st_info) == STT_FUNC;
+    symbols.push_back({rest.substr(0, rest.find('\0')), is_code && (entry.st_other & kEntry) != 0,
+                       !is_code && entry.st_size > 0});
+  }
+  return symbols;
+}
+
 inline bool has_line_table(std::string_view cubin) {
   return !section_of(cubin, ".debug_line").empty();
 }
@@ -81,13 +103,9 @@ inline std::vector<std::string_view> parent_functions(std::string_view cubin) {
     return name.find("LaunchDevice") != std::string_view::npos && name.find("cuda") <= 2;
   };
   if (names.find("LaunchDevice") == std::string_view::npos) return {};
-  const std::string_view symbols = section_of(cubin, ".symtab");
+  const std::vector<Symbol> symbols = symbols_of(cubin);
   const auto name_of = [&](std::uint32_t index) {
-    Elf64_Sym symbol{};
-    if (index < symbols.size() / sizeof symbol)
-      std::memcpy(&symbol, symbols.data() + index * sizeof symbol, sizeof symbol);
-    const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
-    return rest.substr(0, rest.find('\0'));
+    return index < symbols.size() ? symbols[index].name : std::string_view();
   };
   // Pairs of symbols, the caller first. A pair that starts with 0 begins a list; the first list is
   // of the direct calls.

@@ -2,7 +2,9 @@
 
 #include <cupti.h>
 
+#include <algorithm>
 #include <array>
+#include <span>
 #include <string_view>
 
 #include "capture/basics.h"
@@ -61,19 +63,21 @@ inline Launch decode_launch(std::string_view call_name, const void* parameters) 
   return launch;
 }
 
+inline std::span<const CUlaunchAttribute> attributes_of(std::string_view call_name,
+                                                        const void* parameters) {
+  if (!call_name.starts_with("cuLaunchKernelEx")) return {};
+  const CUlaunchConfig* config = static_cast<const cuLaunchKernelEx_params*>(parameters)->config;
+  if (config == nullptr || config->attrs == nullptr) return {};
+  return {config->attrs, config->numAttrs};
+}
+
 // Whether it may start before the kernel ahead of it has ended: a programmatic dependent launch.
 inline bool may_start_early(std::string_view call_name, const void* parameters) {
-  if (!call_name.starts_with("cuLaunchKernelEx")) return false;
-  const CUlaunchConfig* config = static_cast<const cuLaunchKernelEx_params*>(parameters)->config;
-  for (unsigned i = 0; config != nullptr && config->attrs != nullptr && i < config->numAttrs; ++i) {
-    const CUlaunchAttribute& attribute = config->attrs[i];
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
-        (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-         attribute.value.programmaticStreamSerializationAllowed != 0)) {
-      return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(attributes_of(call_name, parameters), [](const auto& attribute) {
+    return attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+           (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            attribute.value.programmaticStreamSerializationAllowed != 0);
+  });
 }
 
 // The runtime launches context-independent kernel handles in a function's place.
@@ -87,6 +91,15 @@ inline CUfunction as_function(CUfunction launched) {
     cuKernelGetFunction(&launched, reinterpret_cast<CUkernel>(launched));
   }
   return launched;
+}
+
+// Loads it, if that was put off.
+inline CUmodule module_of(CUfunction launched) {
+  CUfunction function = as_function(launched);
+  CUmodule module = nullptr;
+  cuFuncLoad(function);
+  cuFuncGetModule(&module, function);
+  return module;
 }
 
 // Empty if it is no kernel. A callback's own symbolName then points anywhere, and the Sanitizer

@@ -13,6 +13,13 @@ struct MachineInstruction {
 
   // Without the bits that say where the operands come from.
   [[nodiscard]] std::uint64_t opcode() const { return low & 0x1ff; }
+
+  [[nodiscard]] bool uses_texture() const {
+    // TEX, TLD4, TLD and TXD, each in its two forms; then SULD and SUST.
+    constexpr auto kOpcodes = std::to_array<std::uint64_t>(
+        {0x160, 0x161, 0x163, 0x164, 0x166, 0x167, 0x16c, 0x16d, 0x199, 0x19d});
+    return std::ranges::count(kOpcodes, opcode()) > 0;
+  }
 };
 
 template <class Visit>
@@ -71,16 +78,6 @@ inline std::vector<std::pair<std::uint64_t, CodeKind>> notable_instructions(
       case 0x182:  // LDC
         if ((code.low >> 24 & 0xff) != kZeroRegister) add(CodeKind::kIndexedConstant);
         return;
-      case 0x160:  // TEX, in its two forms, as are the next three
-      case 0x161:
-      case 0x163:  // TLD4
-      case 0x164:
-      case 0x166:  // TLD
-      case 0x167:
-      case 0x16c:  // TXD
-      case 0x16d:
-      case 0x199:  // SULD
-      case 0x19d:  // SUST
       case 0x1b4:  // UTMALDG
       case 0x1b5:  // UTMASTG
       case 0x1b6:  // UTMAREDG
@@ -89,6 +86,7 @@ inline std::vector<std::pair<std::uint64_t, CodeKind>> notable_instructions(
       case 0x1bb:  // UBLKRED
         return add(CodeKind::kBulkCopy);
       default:
+        if (code.uses_texture()) add(CodeKind::kUnseenAccess);
         return;
     }
   });

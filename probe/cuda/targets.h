@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -21,24 +22,43 @@ class Targets {
     std::size_t target = 0;
   };
 
-  Targets() {
-    for (std::size_t i = 0; i < guest::plan()->targets.size(); ++i) {
-      LaunchKey kind = guest::plan()->targets[i];
+  Targets() { follow_plan(); }
+
+  // Whether the plan is provisional, and would have this launch sampled.
+  bool is_held_at(const LaunchKey& launch) {
+    const std::lock_guard lock(mutex_);
+    if (!is_provisional_) return false;
+    auto& [seen, wanted] = kinds_[launch];
+    return !wanted.empty() && wanted.begin()->first <= seen;
+  }
+
+  // Takes the targets of the current plan, and keeps the counts of launches.
+  void follow_plan() {
+    const std::lock_guard lock(mutex_);
+    const Plan& plan = *guest::plan();
+    is_provisional_ = plan.hold != Hold::kNone;
+    for (auto& entry : kinds_) entry.second.wanted.clear();
+    std::array<std::size_t, 2> counts{};
+    for (std::size_t i = 0; i < plan.targets.size(); ++i) {
+      LaunchKey kind = plan.targets[i];
       const std::uint64_t ordinal = std::exchange(kind.ordinal, 0);
       kinds_[kind].wanted[ordinal] = i;
-      ++left_for(kind);
+      ++counts[kind.in_graph ? 1 : 0];
     }
+    plain_left_ = counts[0];
+    graph_left_ = counts[1];
   }
 
   // Call once for each launch. If `can_sample` says no, a later launch of that kind stands in.
   template <class CanSample>
   std::optional<Pick> note_launch(LaunchKey launch, CanSample can_sample) {
     const std::lock_guard lock(mutex_);
-    const auto found = kinds_.find(launch);
+    // The final plan may ask for any kind.
+    const auto found = is_provisional_ ? kinds_.try_emplace(launch).first : kinds_.find(launch);
     if (found == kinds_.end()) return std::nullopt;
     auto& [seen, wanted] = found->second;
     launch.ordinal = seen++;
-    while (!wanted.empty() && wanted.begin()->first <= launch.ordinal) {
+    while (!is_provisional_ && !wanted.empty() && wanted.begin()->first <= launch.ordinal) {
       const std::size_t target = wanted.begin()->second;
       const bool is_open = access(path_of(target).c_str(), F_OK) != 0;
       if (is_open && (captures_ > 0 || !can_sample())) break;
@@ -93,6 +113,7 @@ class Targets {
 
   std::mutex mutex_;
   std::map<LaunchKey, Kind> kinds_;  // By their first launches.
+  bool is_provisional_ = false;
   std::atomic<std::size_t> plain_left_ = 0;
   std::atomic<std::size_t> graph_left_ = 0;
   std::atomic<int> captures_ = 0;

@@ -1,5 +1,5 @@
 // A descriptor that was opened only for reading leads to the real file, and can change its
-// attributes.
+// attributes or lock it.
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,6 +24,11 @@ BWPROBE_HOOK(int, fchmod, int descriptor, mode_t mode) {
   Path path;
   return is_of_a_real_file(descriptor, path) ? chmod(path.c_str(), mode)
                                              : BWPROBE_NEXT(fchmod)(descriptor, mode);
+}
+
+BWPROBE_HOOK(int, flock, int descriptor, int operation) {
+  if (Path path; is_of_a_real_file(descriptor, path)) Store::get()->await_turn();
+  return BWPROBE_NEXT(flock)(descriptor, operation);
 }
 
 BWPROBE_HOOK(int, fchown, int descriptor, uid_t user, gid_t group) {

@@ -12,6 +12,9 @@
 // the lack of one, stands for that path and all below it. The first run takes paths and goes on to
 // change the real ones, which leaves the store with what that run started from. A later run gets a
 // copy of that store, and is diverted into it.
+//
+// A later run that starts early gets that copy only when its turn comes. Until then it waits if it
+// needs a path that the first run has taken, or anything else that two runs cannot share.
 
 namespace bwprobe::files {
 
@@ -20,6 +23,8 @@ inline constexpr const char* kMarks = "/marks";      // A hash set, shared by th
 inline constexpr const char* kDiverts = "/diverts";  // Exists in a later run's store.
 inline constexpr const char* kNotes = "/notes";      // Each is a Note, a text and a zero byte.
 
+inline constexpr const char* kHold = "/hold";  // Locked until an early run's turn comes.
+inline constexpr const char* kFirstStore = "/files-first";  // Beside every other store.
 inline constexpr std::size_t kMarksBytes = std::size_t{2} << 20;
 
 enum class Note : char {

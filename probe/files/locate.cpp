@@ -12,7 +12,7 @@ constexpr int kMostLinks = 40;
 
 bool may_be_in_store(const Store& store, std::string_view path) {
   for (std::string_view name; !(name = next_name(path)).empty();) {
-    if (name == ".." || store.has(Mark::kTakenName, name)) return true;
+    if (name == ".." || store.may_have(Mark::kTakenName, name)) return true;
   }
   return false;
 }
@@ -109,7 +109,7 @@ std::optional<timespec> change_of_folder(const Request& request) {
   Path folder;
   struct stat status {};
   const bool has_changed = resolve(*store, request, folder) == 0 &&
-                           store->has(Mark::kHasTaken, folder.view()) &&
+                           store->may_have(Mark::kHasTaken, folder.view()) &&
                            kernel::status(Path(store->tree(), folder.view()).c_str(), status);
   errno = saved_errno;
   return has_changed ? std::optional(status.st_mtim) : std::nullopt;

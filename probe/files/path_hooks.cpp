@@ -10,6 +10,7 @@
 
 #include "probe/files/hook.h"
 #include "probe/files/locate.h"
+#include "probe/files/sharing.h"
 
 namespace bwprobe::files {
 namespace {
@@ -53,6 +54,7 @@ Argument opened(Argument argument, Word flags) {
                          : access == O_RDONLY     ? (creates ? Use::kCreate : Use::kRead)
                          : access == O_WRONLY && (flags & O_APPEND) != 0 ? Use::kAppend
                                                                          : Use::kWrite;
+  await_turn_if_shared(argument.request);
   return argument;
 }
 

@@ -11,6 +11,7 @@
 #include "probe/files/hook.h"
 #include "probe/files/kernel.h"
 #include "probe/files/locate.h"
+#include "probe/files/sharing.h"
 
 namespace bwprobe::files {
 namespace {
@@ -60,6 +61,25 @@ Host host_of(const sockaddr* address) {
   return host;
 }
 
+// A port, or a name outside the file system. The CUDA driver's names differ between processes.
+bool is_shared_name(const sockaddr* address, socklen_t size) {
+  if (address == nullptr || size < 8) return false;
+  if (address->sa_family == AF_UNIX) {
+    const char* name = reinterpret_cast<const sockaddr_un*>(address)->sun_path;
+    return name[0] == 0 && std::memcmp(name + 1, "cuda-", 5) != 0;
+  }
+  return host_of(address)[0] != 0 && reinterpret_cast<const sockaddr_in*>(address)->sin_port != 0;
+}
+
+// One with a path, other than the driver's own daemons.
+bool is_programs_server(const sockaddr* address, socklen_t size) {
+  constexpr std::size_t kHeader = offsetof(sockaddr_un, sun_path);
+  if (address == nullptr || size <= kHeader || address->sa_family != AF_UNIX) return false;
+  const char* name = reinterpret_cast<const sockaddr_un*>(address)->sun_path;
+  const std::string_view path(name, strnlen(name, size - kHeader));
+  return !path.empty() && path.find("/nvidia") == std::string_view::npos;
+}
+
 void note_if_remote(const Store& store, int socket, const sockaddr* address) {
   int type = 0;
   socklen_t size = sizeof type;
@@ -77,10 +97,12 @@ void note_if_remote(const Store& store, int socket, const sockaddr* address) {
 }  // namespace
 
 BWPROBE_HOOK(int, bind, int socket, const sockaddr* address, socklen_t size) {
+  if (is_shared_name(address, size)) await_turn();
   return with_located_path(BWPROBE_NEXT(bind), socket, address, size, Use::kCreate);
 }
 
 BWPROBE_HOOK(int, connect, int socket, const sockaddr* address, socklen_t size) {
+  if (is_shared_name(address, size) || is_programs_server(address, size)) await_turn();
   const int result = with_located_path(BWPROBE_NEXT(connect), socket, address, size, Use::kRead);
   const int error = errno;
   if (const Store* store = Store::get();

@@ -5,38 +5,28 @@
 #include <sys/uio.h>
 
 #include <cerrno>
-#include <functional>
 #include <new>
 
+#include "probe/await_unlock.h"
 #include "probe/files/kernel.h"
 
 namespace bwprobe::files {
 namespace {
 
 constexpr std::uint64_t kMostBytesKept = std::uint64_t{512} << 20;
-constexpr std::size_t kSlots = kMarksBytes / sizeof(std::uint64_t) - 2;
 
-std::uint64_t hash_of(Mark mark, std::string_view text) {
-  return std::hash<std::string_view>()(text) << 3 | static_cast<unsigned>(mark) << 1 | 1;
+// Null if there are none. A program's own mmap may not be ready yet.
+Marks* map_marks(std::string_view store) {
+  const kernel::File file(Path(store, kMarks).c_str(), O_RDWR);
+  const long marks =
+      syscall(SYS_mmap, nullptr, kMarksBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  return marks == -1 ? nullptr : reinterpret_cast<Marks*>(marks);
 }
 
 // Before the program has threads, unless a library that starts earlier has got here already.
 __attribute__((constructor)) void on_load() { Store::get(); }
 
 }  // namespace
-
-struct Store::Marks {
-  std::atomic<std::uint64_t> count;
-  std::atomic<std::uint64_t> bytes_kept;
-  std::array<std::atomic<std::uint64_t>, kSlots> slots;
-
-  // The one with this hash, or else the free one where it belongs.
-  std::atomic<std::uint64_t>& slot_for(std::uint64_t hash) {
-    std::size_t at = hash % kSlots;
-    while (slots[at] != 0 && slots[at] != hash) at = (at + 1) % kSlots;
-    return slots[at];
-  }
-};
 
 Store* Store::get() {
   // Not a static Store: its guard would deadlock on a call that opening it leads to.
@@ -58,12 +48,16 @@ bool Store::open() {
   folder_.add(library_.view()).drop_name();
   tree_.add(folder()).add(kTree);
   diverts_ = kernel::allows(Path(folder(), kDiverts).c_str(), F_OK);
-  const kernel::File file(Path(folder(), kMarks).c_str(), O_RDWR);
-  // A program's own mmap may not be ready yet.
-  const long marks =
-      syscall(SYS_mmap, nullptr, kMarksBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  marks_ = reinterpret_cast<Marks*>(marks);
-  return marks != -1;
+  if (kernel::allows(Path(folder(), kHold).c_str(), F_OK))
+    first_marks_ = map_marks(Path({folder().data(), folder().rfind('/')}, kFirstStore).view());
+  marks_ = map_marks(folder());
+  return marks_ != nullptr;
+}
+
+void Store::await_turn() const {
+  if (!is_early()) return;
+  await_unlock(Path(folder(), kHold).c_str());
+  first_marks_ = nullptr;
 }
 
 bool Store::leaves_alone(std::string_view path) const {
@@ -76,21 +70,14 @@ std::string_view Store::outside(std::string_view path) const {
 }
 
 bool Store::has(Mark mark, std::string_view text) const {
-  const std::uint64_t hash = hash_of(mark, text);
-  return marks_->slot_for(hash) == hash;
+  if (const Marks* first = first_marks_; first != nullptr && first->has(mark, text)) await_turn();
+  return marks_->has(mark, text);
 }
 
-void Store::add(Mark mark, std::string_view text) {
-  const std::uint64_t hash = hash_of(mark, text);
-  for (std::uint64_t found = 0; marks_->count < kSlots / 4 * 3 && found != hash;) {
-    found = 0;
-    if (!marks_->slot_for(hash).compare_exchange_strong(found, hash)) continue;
-    ++marks_->count;
-    return;
-  }
+bool Store::may_have(Mark mark, std::string_view text) const {
+  const Marks* first = first_marks_;
+  return marks_->has(mark, text) || (first != nullptr && first->has(mark, text));
 }
-
-bool Store::is_full() const { return marks_->count > kSlots / 3 * 2; }
 
 bool Store::spend(std::uint64_t bytes) { return (marks_->bytes_kept += bytes) <= kMostBytesKept; }
 

@@ -4,17 +4,10 @@
 #include <cstdint>
 #include <string_view>
 
-#include "probe/files/layout.h"
+#include "probe/files/marks.h"
 #include "probe/files/path.h"
 
 namespace bwprobe::files {
-
-enum class Mark : std::uint8_t {
-  kTaken,      // Of a path.
-  kNotKept,    // Of a path that was too large to take.
-  kHasTaken,   // Of the folder that holds a taken path.
-  kTakenName,  // Of a bare name. A path with no such name in it needs no closer look.
-};
 
 // This process's view of the store.
 class Store {
@@ -31,23 +24,29 @@ class Store {
   // What the program takes a path for that may lie in the tree.
   [[nodiscard]] std::string_view outside(std::string_view path) const;
 
+  // Whether the run started before its turn, and has not waited for it yet.
+  [[nodiscard]] bool is_early() const { return first_marks_ != nullptr; }
+  void await_turn() const;
+
+  // In an early run, waits for its turn if the first run has this mark.
   [[nodiscard]] bool has(Mark mark, std::string_view text) const;
-  void add(Mark mark, std::string_view text);
-  [[nodiscard]] bool is_full() const;
+  // Never waits.
+  [[nodiscard]] bool may_have(Mark mark, std::string_view text) const;
+  void add(Mark mark, std::string_view text) { marks_->add(mark, text); }
+  [[nodiscard]] bool is_full() const { return marks_->is_full(); }
   // Counts bytes against what the run may spend on copies. False if they do not fit.
   bool spend(std::uint64_t bytes);
 
   void note(Note note, std::string_view text) const;
 
  private:
-  struct Marks;
-
   bool open();
 
   Path library_;
   Path folder_;
   Path tree_;
   Marks* marks_ = nullptr;
+  mutable std::atomic<const Marks*> first_marks_ = nullptr;
   bool diverts_ = false;
 };
 

@@ -24,13 +24,13 @@ class Turn {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before_);
-    flock(folder_.get(), LOCK_EX);
+    syscall(SYS_flock, folder_.get(), LOCK_EX);
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
     // Closing is not enough if a forked child has the descriptor too.
-    flock(folder_.get(), LOCK_UN);
+    syscall(SYS_flock, folder_.get(), LOCK_UN);
     pthread_sigmask(SIG_SETMASK, &before_, nullptr);
   }
 

@@ -22,6 +22,10 @@ namespace bwprobe::guest {
 BWPROBE_EXPORT const Plan* plan();
 
 BWPROBE_EXPORT const char* run_directory();
+// If the plan holds the run here, waits for the next plan.
+BWPROBE_EXPORT void await_plan(Hold here);
+// Tells the launcher to keep the later runs still.
+BWPROBE_EXPORT void note_gpu_use();
 
 BWPROBE_EXPORT Time now();
 BWPROBE_EXPORT std::uint32_t thread_id();

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "capture/library_code.h"
+#include "probe/await_unlock.h"
 #include "probe/guest/guest.h"
 #include "probe/guest/spool.h"
 
@@ -41,7 +42,7 @@ struct Session {
   std::set<std::string, std::less<>> losses;
 };
 
-const Plan* g_plan = nullptr;
+std::atomic<const Plan*> g_plan = nullptr;
 const std::string* g_directory = nullptr;
 Session* g_session = nullptr;
 std::atomic<bool> g_cuda_started = false;
@@ -77,7 +78,7 @@ void start_session() {
   g_session = new Session(*g_directory);
   pthread_atfork(nullptr, nullptr, restart_in_child);
   // As on a terminal, so that each line reaches the launcher when it is printed.
-  if (g_plan->view == View::kTimeline) setvbuf(stdout, nullptr, _IOLBF, 0);
+  if (plan()->view == View::kTimeline) setvbuf(stdout, nullptr, _IOLBF, 0);
   // The driver loads only one tool.
   if (const char* tool = std::getenv("CUDA_INJECTION64_PATH");
       tool != nullptr && !std::string_view(tool).starts_with(*g_directory)) {
@@ -94,16 +95,21 @@ void* open_library(const std::string& path) {
   return library;
 }
 
+void create_in_run_directory(const char* name) {
+  close(open((*g_directory + "/" + name).c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
+}
+
 void start_view() {
   if (g_session == nullptr || g_cuda_started.exchange(true)) return;
   const Time start = now();
-  if (g_plan->view != View::kTimeline) let_forked_children_exit();
+  plan()->view == View::kTimeline ? create_in_run_directory(kCudaStartedFile)
+                                  : let_forked_children_exit();
   // Two copies of CUPTI in one process collide, and PyTorch brings its own.
-  for (const std::string& path : g_plan->vendor_libraries) {
+  for (const std::string& path : plan()->vendor_libraries) {
     const std::string soname = path.substr(path.rfind('/') + 1);
     if (dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) open_library(path);
   }
-  reinterpret_cast<void (*)()>(dlsym(open_library(g_plan->view_library), "bwprobe_start_view"))();
+  reinterpret_cast<void (*)()>(dlsym(open_library(plan()->view_library), "bwprobe_start_view"))();
   append(Overhead{OverheadKind::kProfiler, start, now() - start});
 }
 
@@ -113,7 +119,15 @@ const Plan* plan() { return g_plan; }
 
 const char* run_directory() { return g_directory->c_str(); }
 
-bool records_timeline() { return g_session != nullptr && g_plan->view == View::kTimeline; }
+void await_plan(Hold here) {
+  if (plan()->hold != here) return;
+  await_unlock((*g_directory + "/" + hold_file(here)).c_str());
+  if (std::optional<Plan> next = read_plan(*g_directory)) g_plan = new Plan(std::move(*next));
+}
+
+void note_gpu_use() { create_in_run_directory(kGpuUsedFile); }
+
+bool records_timeline() { return g_session != nullptr && plan()->view == View::kTimeline; }
 
 std::uint32_t spool_generation() { return g_generation; }
 
@@ -171,7 +185,7 @@ void report_loss(std::string_view what, std::string_view remedy) noexcept try {
   if (g_session == nullptr) return;
   const std::lock_guard lock(g_session->table_mutex);
   if (g_session->losses.size() < kMaxLosses && g_session->losses.emplace(what).second) {
-    append(Loss{g_plan->view, std::string(what), std::string(remedy)});
+    append(Loss{plan()->view, std::string(what), std::string(remedy)});
   }
 } catch (const std::exception&) {
   // Out of memory: there is no way left to say so.

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "probe/launcher/child.h"
+#include "probe/launcher/process_group.h"
 
 namespace bwprobe {
 namespace {
@@ -39,7 +39,8 @@ Descendants::~Descendants() {
   for (bool killed = true; killed;) {
     killed = false;
     for (const pid_t pid : children()) {
-      if (spared_.contains(pid) || kill(pid, SIGKILL) != 0) continue;
+      if (spared_.contains(pid) || ProcessGroup::is_leader(getpgid(pid)) || kill(pid, SIGKILL) != 0)
+        continue;
       waitpid(pid, nullptr, 0);
       killed = true;
     }
@@ -51,7 +52,11 @@ void Descendants::let_finish(pid_t program, Time deadline, const std::function<v
   for (bool is_busy = true; is_busy && monotonic_now() < deadline;) {
     is_busy = false;
     for (const pid_t pid : children()) {
-      if (pid == program || spared_.contains(pid) || waitpid(pid, nullptr, WNOHANG) != 0) continue;
+      const bool is_of_another_run =
+          getpgid(pid) != program && ProcessGroup::is_leader(getpgid(pid));
+      if (pid == program || is_of_another_run || spared_.contains(pid) ||
+          waitpid(pid, nullptr, WNOHANG) != 0)
+        continue;
       if (getsid(pid) != getsid(0)) spared_.insert(pid);
       is_busy = true;
     }
@@ -60,9 +65,9 @@ void Descendants::let_finish(pid_t program, Time deadline, const std::function<v
   }
 }
 
-void Descendants::reap_ended(pid_t except) {
+void Descendants::reap_ended() {
   for (siginfo_t info{}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-                         info.si_pid != 0 && info.si_pid != except;
+                         info.si_pid != 0 && !ProcessGroup::is_leader(info.si_pid);
        info = {}) {
     waitpid(info.si_pid, nullptr, 0);
   }

@@ -10,7 +10,7 @@
 namespace bwprobe {
 
 // While it lives, processes that lose their parents become our children, whatever group or session
-// they moved to. Those that are left at the end are killed.
+// they moved to. Those that are left at the end are killed, unless they are in another run.
 class Descendants {
  public:
   Descendants();
@@ -19,7 +19,7 @@ class Descendants {
   ~Descendants();
 
   // As init would, so that the program does not take them for alive.
-  static void reap_ended(pid_t except);
+  static void reap_ended();
 
   // For when the program has exited by itself. What it left in our session, such as a compressor
   // of its output, gets until the deadline. Daemons, in sessions of their own, are left running.

@@ -2,21 +2,20 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <deque>
 #include <sstream>
 
 #include "capture/files.h"
-#include "probe/files/layout.h"
+#include "probe/files/marks.h"
 
 namespace bwprobe {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kFirstStore = "files-first";
-constexpr const char* kLaterStore = "files-later";
 constexpr std::size_t kMostStamps = 2000;
 constexpr std::size_t kMostNamed = 5;
 
@@ -29,16 +28,31 @@ std::set<std::string> notes_of(const fs::path& store, files::Note kind) {
   return texts;
 }
 
-// With their times, which build tools go by.
-void copy_tree(const fs::path& from, const fs::path& to) {
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
-    const fs::path copy = to / entry.path().lexically_relative(from);
+std::shared_ptr<files::Marks> marks_of(const std::string& store) {
+  const Descriptor file(open((store + files::kMarks).c_str(), O_RDWR | O_CLOEXEC));
+  void* marks =
+      mmap(nullptr, files::kMarksBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (marks == MAP_FAILED) throw RecordingError(std::strerror(errno));
+  return {static_cast<files::Marks*>(marks), [](void* old) { munmap(old, files::kMarksBytes); }};
+}
+
+// With their times, which build tools go by. What an early run has taken itself stays as it is.
+void copy_tree(const fs::path& from, const fs::path& to, const files::Marks& own) {
+  for (fs::recursive_directory_iterator next(from), end; next != end; ++next) {
+    const fs::directory_entry& entry = *next;
+    const fs::path path = entry.path().lexically_relative(from);
+    if (own.has(files::Mark::kTaken, "/" + path.string())) {
+      next.disable_recursion_pending();
+      continue;
+    }
+    const fs::path copy = to / path;
     struct stat status {};
     lstat(entry.path().c_str(), &status);
     if (S_ISDIR(status.st_mode)) {
       fs::create_directory(copy, entry.path());
     } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) {
-      fs::copy(entry.path(), copy, fs::copy_options::copy_symlinks);
+      fs::copy(entry.path(), copy,
+               fs::copy_options::copy_symlinks | fs::copy_options::skip_existing);
     } else {
       mknod(copy.c_str(), status.st_mode, 0);
     }
@@ -71,33 +85,57 @@ bool is_at_or_below(fs::path path, const std::set<std::string>& folders) {
 FileGuard::FileGuard(fs::path library, fs::path directory, bool diverts)
     : library_(std::move(library)), directory_(std::move(directory)), diverts_(diverts) {}
 
-void FileGuard::begin_run(const char* name, ChildOptions& child) {
-  store_ = directory_ / name;
-  fs::create_directories(store_.string() + files::kTree);
-  write_file(store_.string() + files::kNotes, "");
-  write_file(store_.string() + files::kMarks, "");
-  fs::resize_file(store_.string() + files::kMarks, files::kMarksBytes);
-  fs::create_symlink(library_, store_ / library_.filename());
-  child.preloads.push_back(store_ / library_.filename());
+fs::path FileGuard::make_store(const std::string& name, ChildOptions& child) {
+  const std::string store = directory_.string() + name;
+  fs::create_directories(store + files::kTree);
+  write_file(store + files::kNotes, "");
+  write_file(store + files::kMarks, "");
+  fs::resize_file(store + files::kMarks, files::kMarksBytes);
+  fs::create_symlink(library_, store / library_.filename());
+  child.preloads.push_back(store / library_.filename());
   command_ = child.command;
+  return store;
+}
+
+fs::path FileGuard::make_later_store(ChildOptions& child) {
+  fs::path store = make_store(fmt::format("/files-{}", ++later_stores_), child);
+  child.is_repeat = diverts_;
+  if (diverts_) write_file(store.string() + files::kDiverts, "");
+  return store;
+}
+
+void FileGuard::begin_turn(fs::path store) {
+  store_ = std::move(store);
   timespec now{};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
   began_ = now.tv_sec * kSecond + now.tv_nsec;
   if (has_unseen_changes_) before_ = stamps();
 }
 
-void FileGuard::begin_first_run(ChildOptions& child) { begin_run(kFirstStore, child); }
+void FileGuard::begin_later_turn(fs::path store) {
+  begin_turn(std::move(store));
+  const std::string first = directory_.string() + files::kFirstStore;
+  if (!diverts_ || !fs::exists(first)) return;
+  const std::shared_ptr<files::Marks> marks = marks_of(store_);
+  copy_tree(first + files::kTree, store_.string() + files::kTree, *marks);
+  marks->add_all(*marks_of(first));
+}
 
-void FileGuard::begin_later_run(ChildOptions& child) {
-  begin_run(kLaterStore, child);
-  if (!diverts_) return;
-  child.is_repeat = true;
-  write_file(store_.string() + files::kDiverts, "");
-  if (const std::string first = directory_ / kFirstStore; fs::exists(first)) {
-    fs::copy_file(first + files::kMarks, store_.string() + files::kMarks,
-                  fs::copy_options::overwrite_existing);
-    copy_tree(first + files::kTree, store_.string() + files::kTree);
-  }
+void FileGuard::begin_first_run(ChildOptions& child) {
+  begin_turn(make_store(files::kFirstStore, child));
+}
+
+void FileGuard::begin_later_run(ChildOptions& child) { begin_later_turn(make_later_store(child)); }
+
+FileGuard::EarlyStore FileGuard::begin_early_run(ChildOptions& child) {
+  child.is_early = true;
+  const fs::path store = make_later_store(child);
+  return {store, locked_file(store.string() + files::kHold)};
+}
+
+void FileGuard::give_turn(EarlyStore early) {
+  begin_later_turn(early.folder);
+  fs::remove(store_.string() + files::kHold);
 }
 
 std::vector<Loss> FileGuard::end_run(View view) {
@@ -106,7 +144,7 @@ std::vector<Loss> FileGuard::end_run(View view) {
   changed.insert(not_kept.begin(), not_kept.end());
   std::set<std::string> unseen = has_unseen_changes_ ? changed_since(before_) : decltype(unseen)();
   std::erase_if(unseen, [&](const std::string& path) { return is_at_or_below(path, changed); });
-  if (store_.filename() == kFirstStore) {
+  if (view == View::kTimeline) {
     has_unseen_changes_ = !unseen.empty();
     if (diverts_) not_kept_ = not_kept;
     return {};
@@ -127,17 +165,17 @@ std::vector<Loss> FileGuard::end_run(View view) {
   add(notes_of(store_, files::Note::kConnected),
       "this run connected to {}, and what it sent there could not be held back",
       "use --collect timeline to run the program only once");
-  // The program may have made folders that cannot be emptied, so what is left is moved aside.
-  std::error_code error;
-  fs::remove_all(store_, error);
-  if (error) fs::rename(store_, directory_ / fmt::format("files-{}", name_of(view)));
+  // The program may have made folders that cannot be emptied.
+  std::error_code ignored;
+  fs::remove_all(store_, ignored);
   return losses;
 }
 
 void FileGuard::add_overheads(std::vector<Process>& processes) const {
   std::map<std::uint32_t, Process*> by_pid;
   for (Process& process : processes) by_pid[process.pid] = &process;
-  for (const std::string& note : notes_of(directory_ / kFirstStore, files::Note::kDelayed)) {
+  for (const std::string& note :
+       notes_of(directory_.string() + files::kFirstStore, files::Note::kDelayed)) {
     std::uint32_t pid = 0;
     Overhead overhead;
     std::istringstream(note) >> pid >> overhead.start >> overhead.duration;

@@ -21,31 +21,35 @@ InputRelay::InputRelay(int source, const std::filesystem::path& store)
   }
 }
 
-Descriptor InputRelay::begin_run() {
+Descriptor InputRelay::begin_run(Feed& feed, bool is_early) const {
   if (file_start_ >= 0) {
-    lseek(source_, file_start_, SEEK_SET);
-    return Descriptor(fcntl(source_, F_DUPFD_CLOEXEC, 0));
+    // Two runs at once need a position each.
+    Descriptor file(
+        is_early ? open(("/proc/self/fd/" + std::to_string(source_)).c_str(), O_RDONLY | O_CLOEXEC)
+                 : fcntl(source_, F_DUPFD_CLOEXEC, 0));
+    lseek(file.get(), file_start_, SEEK_SET);
+    return file;
   }
   Pipe pipe(Pipe::Direction::kToChild);
-  to_program_ = std::move(pipe.ours);
-  sent_ = 0;
-  if (source_ended_ && stored_ == 0) to_program_.reset();
+  feed.to_program = std::move(pipe.ours);
+  if (source_ended_ && stored_ == 0) feed.to_program.reset();
   return std::move(pipe.theirs);
 }
 
-pollfd InputRelay::interest() const {
-  if (!to_program_) return {-1, 0, 0};
-  return sent_ < stored_ ? pollfd{to_program_.get(), POLLOUT, 0} : pollfd{source_, POLLIN, 0};
+pollfd InputRelay::interest(const Feed& feed) const {
+  if (!feed.to_program) return {-1, 0, 0};
+  return feed.sent < stored_ ? pollfd{feed.to_program.get(), POLLOUT, 0}
+                             : pollfd{source_, POLLIN, 0};
 }
 
-void InputRelay::pump() {
+void InputRelay::pump(Feed& feed) {
   std::array<char, 1 << 16> piece{};
-  if (sent_ < stored_) {
-    const ssize_t size = pread(store_.get(), piece.data(), piece.size(), sent_);
-    const ssize_t written = size > 0 ? write(to_program_.get(), piece.data(), size) : -1;
-    if (written > 0) sent_ += written;
+  if (feed.sent < stored_) {
+    const ssize_t size = pread(store_.get(), piece.data(), piece.size(), feed.sent);
+    const ssize_t written = size > 0 ? write(feed.to_program.get(), piece.data(), size) : -1;
+    if (written > 0) feed.sent += written;
     // Otherwise the program has closed its input.
-    if (written < 0 && errno != EAGAIN && errno != EINTR) to_program_.reset();
+    if (written < 0 && errno != EAGAIN && errno != EINTR) feed.to_program.reset();
   } else if (const ssize_t size = read(source_, piece.data(), piece.size()); size > 0) {
     if (pwrite(store_.get(), piece.data(), size, stored_) != size) {
       throw RecordingError(
@@ -56,7 +60,7 @@ void InputRelay::pump() {
   } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
     source_ended_ = true;
   }
-  if (source_ended_ && sent_ == stored_) to_program_.reset();
+  if (source_ended_ && feed.sent == stored_) feed.to_program.reset();
 }
 
 }  // namespace bwprobe

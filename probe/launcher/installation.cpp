@@ -73,4 +73,13 @@ std::variant<Plan, Loss> Installation::plan_for(View view) const {
   return plan;
 }
 
+Plan Installation::plan_for_saving() const {
+  // It uses the Sanitizer API, as the addresses view does.
+  auto plan = plan_for(View::kAddresses);
+  if (const Loss* loss = std::get_if<Loss>(&plan))
+    throw RecordingError(fmt::format("no launch can be saved: {}; {}", loss->what, loss->remedy));
+  std::get<Plan>(plan).view_library = part("libbwprobe_snapshot.so");
+  return std::get<Plan>(plan);
+}
+
 }  // namespace bwprobe

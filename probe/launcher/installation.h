@@ -22,11 +22,14 @@ class Installation {
   [[nodiscard]] std::filesystem::path pace_program() const { return part("bwprobe-pace"); }
   [[nodiscard]] std::filesystem::path trial_program() const { return part("bwprobe-trial"); }
   [[nodiscard]] std::filesystem::path ceilings_tool() const { return part("bwprobe-ceilings"); }
+  [[nodiscard]] std::filesystem::path replayer() const { return part("bwprobe-replayer"); }
   // Also if it was built without the gallery.
   [[nodiscard]] std::filesystem::path gallery() const;
 
   // A plan that names the view's libraries, or why there can be none.
   [[nodiscard]] std::variant<Plan, Loss> plan_for(View view) const;
+  // That of a run which saves launches. Throws RecordingError if there can be none.
+  [[nodiscard]] Plan plan_for_saving() const;
 
  private:
   [[nodiscard]] std::filesystem::path part(const char* name) const;

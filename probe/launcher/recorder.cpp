@@ -5,10 +5,11 @@
 #include <set>
 #include <thread>
 
+#include "capture/files.h"
 #include "capture/normalize.h"
 #include "probe/blocked_signals.h"
 #include "probe/launcher/ceilings_cache.h"
-#include "probe/launcher/file_guard.h"
+#include "probe/launcher/early_runs.h"
 #include "probe/launcher/gpu_work.h"
 #include "probe/launcher/output_log.h"
 #include "probe/launcher/progress.h"
@@ -59,6 +60,17 @@ std::vector<std::uint64_t> count_launches_from(const std::vector<LaunchKey>& tar
   return left;
 }
 
+std::size_t count_samples(const Capture& part) {
+  return part.counter_samples.size() + part.address_samples.size();
+}
+
+std::vector<View> views_that_start_early(const RecordOptions& options) {
+  std::vector<View> views = options.views;
+  std::erase(views, View::kTimeline);
+  if (!options.quick || options.is_one_of_several_ranks) views.clear();
+  return views;
+}
+
 class Recorder {
  public:
   Recorder(const Installation& installation, const RecordOptions& options)
@@ -66,7 +78,9 @@ class Recorder {
         options_(options),
         progress_(options.show_progress),
         input_(options.input, directory_.path() / "input"),
-        files_(installation.files_library(), directory_.path(), !options.is_one_of_several_ranks) {}
+        files_(installation.files_library(), directory_.path(), !options.is_one_of_several_ranks),
+        early_(installation, directory_.path(), files_,
+               {.command = options.command, .input = &input_}, views_that_start_early(options)) {}
 
   Capture record() && {
     record_timeline();
@@ -82,7 +96,9 @@ class Recorder {
     for (const View view : {View::kAddresses, View::kCounters}) {
       if (capture_.recording.asked_for(view)) record_samples(view, step_name(view));
     }
-    return finish();
+    Capture capture = finish();
+    if (options_.pick_saved && !interrupted_) save_launches(capture);
+    return capture;
   }
 
   Capture add_view(Capture capture, View view) && {
@@ -109,20 +125,32 @@ class Recorder {
     return std::move(capture_);
   }
 
-  ViewRun run(const Plan& plan, bool stop_when_sampled, ChildOptions child, Capture& into) {
+  ViewRun run(const Plan& plan, bool stop_when_sampled, ChildOptions child, Capture& into,
+              std::unique_ptr<EarlyRuns::Run> started = nullptr) {
+    const std::filesystem::path directory = directory_.path() / name_of(plan.view);
+    const bool is_first = plan.view == View::kTimeline;
     child.command = options_.command;
     child.input = &input_;
-    child.on_tick = [&](Time elapsed) { progress_.tick(elapsed); };
-    const bool is_repeated = options_.views.size() > 1 || plan.view != View::kTimeline;
-    if (is_repeated)
-      plan.view == View::kTimeline ? files_.begin_first_run(child) : files_.begin_later_run(child);
-    ViewRun result = run_view(plan, stop_when_sampled, installation_.guest_library(),
-                              directory_.path() / name_of(plan.view), child, into);
+    child.on_tick = [&](Time elapsed) {
+      progress_.tick(elapsed);
+      is_first ? early_.watch_first_run(directory, elapsed) : early_.watch();
+    };
+    const bool is_repeated = options_.views.size() > 1 || options_.pick_saved || !is_first;
+    ViewRun result;
+    if (started) {
+      child.is_repeat = true;
+      files_.give_turn(std::move(started->store));
+      result = started->view.finish(plan, child, into);
+    } else {
+      if (is_repeated) is_first ? files_.begin_first_run(child) : files_.begin_later_run(child);
+      result =
+          run_view(plan, stop_when_sampled, installation_.guest_library(), directory, child, into);
+    }
+    early_.resume();
     if (is_repeated)
       std::ranges::copy(files_.end_run(plan.view), std::back_inserter(side_effects_));
-    if (is_repeated && plan.view == View::kTimeline) files_.add_overheads(into.processes);
+    if (is_repeated && is_first) files_.add_overheads(into.processes);
     interrupted_ = result.child.ending == Ending::kInterrupted;
-    capture_.recording.runs.push_back({plan.view, result.child.duration});
     return result;
   }
 
@@ -145,6 +173,7 @@ class Recorder {
                                    {.on_output = on_output, .timeout = options_.timeout}, capture_)
                                    .child;
     Recording& recording = capture_.recording;
+    recording.runs.push_back({View::kTimeline, result.duration});
     std::tie(recording.start, recording.duration, recording.ending, recording.status) =
         std::tie(result.start, result.duration, result.ending, result.status);
     log.move_into(capture_, monotonic_now());
@@ -182,30 +211,61 @@ class Recorder {
     }
   }
 
-  void record_samples(View view, const std::string& step) {
-    if (interrupted_) return add_loss({view, kInterruption, ""});
-    auto found = installation_.plan_for(view);
-    if (const Loss* loss = std::get_if<Loss>(&found)) return add_loss(*loss);
-    Plan& plan = std::get<Plan>(found);
+  [[nodiscard]] Plan with_launches(Plan plan) const {
     plan.has_many_processes = capture_.processes.size() > 1;
-    PickedLaunches picked = options_.pick_launches(capture_, view);
+    PickedLaunches picked = options_.pick_launches(capture_, plan.view);
     plan.targets = std::move(picked.sampled);
     std::erase_if(plan.targets, [&](const LaunchKey& key) { return hung_.contains(key.name); });
     plan.launches_left = count_launches_from(plan.targets, capture_);
     if (hung_.empty()) plan.followed = std::move(picked.followed);
-    if (plan.claims() == 0 && !options_.is_one_of_several_ranks)
-      return progress_.say(step + " skipped, as it could not change the answer");
+    return plan;
+  }
 
+  [[nodiscard]] Time limit_of_later_runs(const Recording& first) const {
+    return options_.timeout.value_or(kSlowdownOfLaterRuns * first.duration + kSlackForLaterRuns);
+  }
+
+  bool prepare_counters() {
+    const auto plan = installation_.plan_for(View::kCounters);
+    return early_.may_start(View::kCounters) && std::holds_alternative<Plan>(plan) &&
+           early_.prepare_counters(with_launches(std::get<Plan>(plan)), capture_);
+  }
+
+  // A run that fell short beside another copy of the program is repeated alone.
+  ViewRun run_later(const Plan& plan, Capture& part) {
     const Recording& first = capture_.recording;
     // A program that hung or crashed would do so again.
     const bool stops_early =
         (options_.quick || first.ending != Ending::kExited) && !options_.is_one_of_several_ranks;
-    const Time timeout =
-        options_.timeout.value_or(kSlowdownOfLaterRuns * first.duration + kSlackForLaterRuns);
+    const ChildOptions child{.timeout = limit_of_later_runs(first)};
+    std::unique_ptr<EarlyRuns::Run> started = early_.take(plan.view);
+    const bool has_company = plan.view == View::kAddresses && prepare_counters();
+    const bool is_alone = !started && !has_company;
+    ViewRun result = run(plan, stops_early, child, part, std::move(started));
+    const bool is_whole = count_samples(part) == plan.targets.size() && result.child.succeeded();
+    // A loss of the counters, such as a refusal, does not come from starting early.
+    const bool is_explained = !part.losses.empty() && !has_company;
+    if (is_alone || is_whole || is_explained || interrupted_ || result.has_hung()) return result;
+    early_.give_up();
+    progress_.say("that run is repeated, with no other copy of the program beside it");
+    return run(plan, stops_early, child, part = {});
+  }
+
+  void record_samples(View view, const std::string& step) {
+    if (interrupted_) return add_loss({view, kInterruption, ""});
+    const auto found = installation_.plan_for(view);
+    if (const Loss* loss = std::get_if<Loss>(&found)) return add_loss(*loss);
+    const Plan plan = with_launches(std::get<Plan>(found));
+    if (plan.claims() == 0 && !options_.is_one_of_several_ranks) {
+      early_.take(view);
+      return progress_.say(step + " skipped, as it could not change the answer");
+    }
+    const Recording& first = capture_.recording;
     progress_.begin(step, first.duration);
     Capture part;
-    const ViewRun result = run(plan, stops_early, {.timeout = timeout}, part);
-    const std::size_t sampled = part.counter_samples.size() + part.address_samples.size();
+    const ViewRun result = run_later(plan, part);
+    capture_.recording.runs.push_back({view, result.child.duration});
+    const std::size_t sampled = count_samples(part);
     if (!part.counter_samples.empty()) {
       capture_.counter_samples = std::move(part.counter_samples);
       capture_.line_samples = std::move(part.line_samples);
@@ -223,6 +283,31 @@ class Recorder {
                             ending_of(result)),
                 "check that it passes whenever it is run, also with slower kernels"});
     }
+  }
+
+  void save_launches(const Capture& capture) {
+    std::vector<LaunchKey> targets = options_.pick_saved(capture);
+    if (targets.empty()) return;
+    Plan plan = installation_.plan_for_saving();
+    plan.has_many_processes = capture.processes.size() > 1;
+    plan.targets = std::move(targets);
+    // Within our own directory, which later runs are not diverted from.
+    plan.launch_folder = directory_.path() / "launches";
+    std::filesystem::create_directory(plan.launch_folder);
+    progress_.begin("one more run, to save the launch", capture.recording.duration);
+    Capture part;
+    const ViewRun result =
+        run(plan, options_.quick, {.timeout = limit_of_later_runs(capture.recording)}, part);
+    if (interrupted_) throw Interrupted();
+    const std::string reason =
+        result.has_hung() ? "it did not end when it ran alone, so it may wait for the host or for "
+                            "another kernel"
+        : !part.losses.empty() ? part.losses[0].what + (part.losses[0].remedy.empty() ? "" : "; ") +
+                                     part.losses[0].remedy
+        : result.child.succeeded() ? "on this run the program launched other kernels"
+                                   : "on this run the program " + ending_of(result);
+    std::filesystem::rename(plan.launch_folder, options_.launch_folder);
+    write_file(options_.launch_folder / kWhyNotSavedFile, reason);
   }
 
   void explain_shortfall(const Plan& plan, const ViewRun& run, std::size_t sampled) {
@@ -253,6 +338,7 @@ class Recorder {
   Progress progress_;
   InputRelay input_;
   FileGuard files_;
+  EarlyRuns early_;
   std::vector<Loss> side_effects_;
   Capture capture_;
   std::set<std::string> hung_;  // Kernels that one view could not run alone, and the next must not.
@@ -284,7 +370,9 @@ Capture record(const Installation& installation, const RecordOptions& options) {
 Capture add_view(const Installation& installation, const RecordOptions& options, Capture capture,
                  View view) {
   check_ready(installation, options);
-  return Recorder(installation, options).add_view(std::move(capture), view);
+  RecordOptions one_view = options;
+  one_view.views = {View::kTimeline};
+  return Recorder(installation, one_view).add_view(std::move(capture), view);
 }
 
 }  // namespace bwprobe

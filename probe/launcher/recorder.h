@@ -17,6 +17,9 @@ struct PickedLaunches {
   std::vector<LaunchSequence> followed;  // For their bytes, by the addresses view.
 };
 
+// In the folder of saved launches: the likeliest reason, if one of them is missing.
+inline constexpr const char* kWhyNotSavedFile = "why-not";
+
 struct RecordOptions {
   std::vector<std::string> command;
   std::vector<View> views = {View::kTimeline, View::kCounters, View::kAddresses};
@@ -24,7 +27,11 @@ struct RecordOptions {
   std::function<PickedLaunches(const Capture&, View)> pick_launches;
   std::function<std::string(const std::string&)> readable_name;  // Given a mangled one.
   std::optional<Time> timeout;                                   // For each run.
-  bool quick = false;  // End the later runs once their samples are in.
+  // The later runs start beside the first, and end once their samples are in.
+  bool quick = true;
+  // Given the whole capture, picks launches that one more run saves in `launch_folder`.
+  std::function<std::vector<LaunchKey>(const Capture&)> pick_saved;
+  std::filesystem::path launch_folder;  // In the temporary directory. It does not exist yet.
   // Other ranks of the job need this one to run, even if it has nothing to sample.
   bool is_one_of_several_ranks = false;
   bool show_progress = true;

@@ -20,9 +20,11 @@ class SignalQueue {
   ~SignalQueue() { take_interruption(); }
 
   [[nodiscard]] int descriptor() const { return queue_.get(); }
-  [[nodiscard]] sigset_t mask_for_child() const {
-    sigset_t mask = blocked_.mask_before();
+  [[nodiscard]] static sigset_t mask_for_child() {
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, nullptr, &mask);
     for (const int signal : kEndingSignals) sigdelset(&mask, signal);
+    for (const int signal : {SIGTSTP, SIGCHLD}) sigdelset(&mask, signal);
     return mask;
   }
 

@@ -140,6 +140,7 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     note_driver_result(id, result);
     if (api.decode != nullptr) record_call(id, data, api, result);
   } else if (api.decode != nullptr) {
+    if (api.kind == CallKind::kCreateContext) guest::note_gpu_use();
     note_stream_use(api, data);
     g_entry.site = takes_site_on_entry(api.kind) ? guest::cuda_call_site(id) : kNoIndex;
     g_entry.context = data.contextUid;

@@ -25,6 +25,7 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
     on_driver_started();
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    guest::note_gpu_use();
     note_context_created(resource.context);
     std::uint32_t device = 0;
     BWPROBE_CUPTI(cuptiGetDeviceId, resource.context, &device);

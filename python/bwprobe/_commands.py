@@ -49,7 +49,7 @@ def diagnose(
     fail_on: Severity | None = None,
     collect: Names = (),
     timeout: float | None = None,
-    quick: bool = False,
+    quick: bool | None = None,
     save: File | None = None,
 ) -> Diagnosis:
     """Diagnoses a command, given as a list, or a saved capture or a .cu file, given as a path.
@@ -60,7 +60,9 @@ def diagnose(
     scratch = Scratch()
     selection = flags(kernel=kernel, range=range)
     reading = selection + flags(ignore=ignore, fail_on=fail_on)
-    recording = flags(collect=collect, timeout=timeout) + (["--quick"] if quick else [])
+    recording = flags(collect=collect, timeout=timeout)
+    if quick is not None:
+        recording.append("--quick" if quick else "--no-quick")
     if not isinstance(target, str | os.PathLike):
         program = ["--", *(os.fspath(word) for word in target)]
     elif Path(target).suffix == ".cu":
@@ -69,7 +71,7 @@ def diagnose(
         raise InputError(
             f"there is no capture named {target}; to record a program, give its command as a list"
         )
-    elif recording or save:
+    elif collect or timeout is not None or quick or save:
         raise InputError("collect, timeout, quick and save are for recording, not for a capture")
     else:
         return Diagnosis(scratch.copy_of(here / target), reading, here, scratch)

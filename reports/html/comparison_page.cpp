@@ -14,6 +14,7 @@ const char* tone_of(Trend trend) {
 
 // The level of the worst new finding; without one, good if a finding was fixed; else the step's.
 const char* tone_of(const Comparison& comparison) {
+  if (comparison.replay && !comparison.replay->has_same_output) return "error";
   for (const auto& [finding, status] : comparison.findings) {
     if (finding.is_ignored) continue;
     if (status == Status::kNew) return level_of(finding);
@@ -28,6 +29,8 @@ Markup verdict(const Comparison& comparison) {
       "<p class='aside'>before: <code>{}</code><br>after: <code>{}</code></p></header>\n",
       tone_of(comparison), comparison.headline, summarize(comparison), comparison.before.label,
       comparison.after.label);
+  for (const std::string& sentence : details_of(comparison))
+    header += markup("<p>{}</p>\n", sentence);
   for (const std::string& warning : comparison.warnings)
     header +=
         markup("<p class='card warning'><span class='badge'>caution</span> {}</p>\n", warning);
@@ -81,7 +84,8 @@ std::string html_comparison(const Comparison& comparison, const std::string& lin
   }
   body += findings(Status::kNew) + findings(Status::kFixed) +
           section("Kernels", html::table(kernel_table(comparison)) + details) +
-          section("Where the time moved", html::table(time_table(comparison))) +
+          section("Where the time moved",
+                  comparison.replay ? html::Markup{} : html::table(time_table(comparison))) +
           findings(Status::kUnchanged) + findings(Status::kNotRechecked) +
           section("Not checked", html::gap_list(gaps_of(comparison)));
   const std::string title = fmt::format("{} against {}: {}", comparison.after.label,

@@ -44,6 +44,12 @@ Markup finding_card(const Finding& finding, const Recording& recording,
     body += time_bars({"now", finding.gain->before, level_of(finding)},
                       {"fixed, estimated", finding.gain->after, "good"});
   }
+  if (finding.verification)
+    body += markup("<p><b>Tested:</b> {}</p>\n", finding.verification->text);
+  if (const auto commands = check_commands(finding, recording); !commands.empty()) {
+    body += markup("<p><b>To check an edit:</b><br><code>{}</code><br><code>{}</code></p>\n",
+                   commands[0], commands[1]);
+  }
   body += extras.links;
   body += markup("<p class='aside'>{} {}See <code>bwprobe explain {}</code></p>\n",
                  finding.gain ? meaning_of(*finding.gain) : "",

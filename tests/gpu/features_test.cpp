@@ -10,10 +10,11 @@ class Feature : public OnGpu {
  protected:
   // The report, on one line. $KEEP_CAPTURES names a folder for the capture.
   std::string diagnose(const std::string& name, const char* program = "features") {
-    const Result result = shell(fmt::format(
-        "rm -f $RUNS; bwprobe diagnose --save {0}.bwprobe -- '{1}' {0} | tr -s ' \\n' ' '; "
-        "test -z \"$KEEP_CAPTURES\" || cp {0}.bwprobe \"$KEEP_CAPTURES\"",
-        name, helper_path(program)));
+    const Result result =
+        shell(fmt::format("rm -f $RUNS; bwprobe diagnose --no-quick --save {0}.bwprobe -- '{1}' "
+                          "{0} | tr -s ' \\n' ' '; "
+                          "test -z \"$KEEP_CAPTURES\" || cp {0}.bwprobe \"$KEEP_CAPTURES\"",
+                          name, helper_path(program)));
     capture_ = load_capture(path(name + ".bwprobe"));
     EXPECT_THAT(result.out, AllOf(Not(HasSubstr("warning[")), Not(HasSubstr("error["))))
         << result.errors;
@@ -89,10 +90,10 @@ TEST_F(Feature, AKernelThatLaunchesOthersIsNotJudgedByItsShape) {
 }
 
 TEST_F(OnGpu, AProgramThatAppendsOrWillNotOverwriteRunsAsIfOnceAndGetsAllViews) {
-  const Result result =
-      shell(fmt::format("echo 16 | bwprobe diagnose --save c.bwprobe -- sh -ec 'set -C; \"$0\" "
-                        ">out; echo ran >>log' '{}'",
-                        helper_path("troubled")));
+  const Result result = shell(fmt::format(
+      "echo 16 | bwprobe diagnose --no-quick --save c.bwprobe -- sh -ec 'set -C; \"$0\" "
+      ">out; echo ran >>log' '{}'",
+      helper_path("troubled")));
   EXPECT_EQ(result.status, 0) << result.errors;
   EXPECT_EQ(shell("cat out log").out, "launched\nran\n");
   EXPECT_EQ(results(), "8\n8\n8\n");

@@ -19,12 +19,12 @@ class OnGpu : public CommandTest {
   // comes on one line.
   [[nodiscard]] Result troubled(const std::string& trouble, const std::string& flags = "",
                                 const std::string& environment = "") const {
-    Result result = shell(
-        fmt::format("mkdir -p tmp; rm -f $RUNS; echo 16 | TMPDIR=$PWD/tmp {} bwprobe diagnose "
-                    "{} -- '{}' {} >report; "
-                    "status=$?; tr -s ' \\n' ' ' <report; pgrep -x troubled >>tmp/left || rm "
-                    "tmp/left; exit $status",
-                    environment, flags, helper_path("troubled"), trouble));
+    Result result = shell(fmt::format(
+        "mkdir -p tmp; rm -f $RUNS; echo 16 | TMPDIR=$PWD/tmp {} bwprobe diagnose --no-quick "
+        "{} -- '{}' {} >report; "
+        "status=$?; tr -s ' \\n' ' ' <report; pgrep -x troubled >>tmp/left || rm "
+        "tmp/left; exit $status",
+        environment, flags, helper_path("troubled"), trouble));
     EXPECT_EQ(shell("ls -A tmp").out, "") << trouble;
     return result;
   }

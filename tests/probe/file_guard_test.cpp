@@ -44,6 +44,37 @@ class LaterRuns : public CommandTest {
     return outputs;
   }
 
+  // The later run starts `lead` before the first. Gives what the two printed.
+  std::vector<std::string> run_side_by_side(const std::string& script, Time lead = 0) {
+    std::filesystem::current_path(path(""));
+    const TempDirectory directory;
+    FileGuard guard(Installation(build_path("lib/bwprobe")).files_library(), directory.path(),
+                    true);
+    std::vector<std::string> outputs(2);
+    const auto options_for = [&](std::size_t run) {
+      return ChildOptions{
+          .command = {"sh", "-ec", script},
+          .environment = {{"RUN", std::to_string(run)}},
+          .on_output = [&, run](int, std::string_view text) { outputs[run] += text; },
+          .timeout = 20 * kSecond};
+    };
+    ChildOptions first = options_for(0);
+    ChildOptions later = options_for(1);
+    guard.begin_first_run(first);
+    FileGuard::EarlyStore store = guard.begin_early_run(later);
+    Child early(later);
+    usleep(static_cast<useconds_t>(lead / 1000));
+    EXPECT_TRUE(run_child(first).succeeded()) << outputs[0];
+    guard.end_run(View::kTimeline);
+    after_first_ = snapshot();
+    has_waited_ = !early.has_ended();
+    guard.give_turn(std::move(store));
+    EXPECT_TRUE(early.finish(later).succeeded()) << outputs[1];
+    EXPECT_THAT(guard.end_run(View::kAddresses), IsEmpty());
+    EXPECT_EQ(snapshot(), after_first_) << script;
+    return outputs;
+  }
+
   void expect_as_if_run_once(const std::string& set_up, const std::string& script) {
     ASSERT_EQ(shell("rm -rf ./*; " + set_up).status, 0);
     const std::vector<std::string> outputs = run_thrice(script);
@@ -54,6 +85,7 @@ class LaterRuns : public CommandTest {
 
   std::vector<Loss> losses_;
   std::string after_first_;
+  bool has_waited_ = false;
   std::filesystem::path home_ = std::filesystem::current_path();
 };
 
@@ -169,6 +201,36 @@ TEST_F(LaterRuns, NameAFileThatTheyChangedPastTheHooks) {
   EXPECT_THAT(losses_,
               ElementsAre(Field(&Loss::what, HasSubstr("raw.txt changed during this run"))));
   EXPECT_TRUE(losses_.at(0).is_side_effect);
+}
+
+TEST_F(LaterRuns, ThatStartEarlyNeverSeeWhatTheFirstChangedWhicheverIsAhead) {
+  for (const char* late : {"0", "1"}) {
+    ASSERT_EQ(shell("rm -rf ./*; echo 1 >count; touch job").status, 0);
+    EXPECT_THAT(run_side_by_side(fmt::format("test $RUN != {} || sleep 0.3; ls; cat count; rm job; "
+                                             "echo 2 >count; echo x >>log; cat log",
+                                             late)),
+                ::testing::Each("count\njob\n1\nx\n"));
+  }
+}
+
+TEST_F(LaterRuns, ThatStartEarlyKeepWhatTheyChangedBeforeTheirTurn) {
+  ASSERT_EQ(shell("touch job").status, 0);
+  EXPECT_THAT(run_side_by_side("rm job; echo $RUN >own; setsid true; ls; cat own", kSecond / 4),
+              ElementsAre("own\n0\n", "own\n1\n"));
+}
+
+TEST_F(LaterRuns, ThatStartEarlyWaitForTheirTurnAtWhatCannotBeShared) {
+  ASSERT_EQ(shell("touch lock; mkfifo pipe").status, 0);
+  const std::string memory = fmt::format("/dev/shm/bwprobe-test-{}", getpid());
+  for (const std::string& script : std::vector<std::string>{
+           "exec 3<lock; flock -n 3", "exec 3<>pipe", fmt::format("echo >{0}; rm {0}", memory),
+           fmt::format(R"(python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("\0{}")')",
+                       memory)}) {
+    run_side_by_side(script + "; test $RUN = 1 || sleep 0.3");
+    EXPECT_TRUE(has_waited_) << script;
+  }
+  run_side_by_side("cat lock >/dev/null; rm -r $(mktemp -d); test $RUN = 1 || sleep 1");
+  EXPECT_FALSE(has_waited_);
 }
 
 TEST_F(LaterRuns, OfARankNameWhatTheyChanged) {

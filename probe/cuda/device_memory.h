@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace bwprobe::probe {
+
+struct DriverError : std::runtime_error {
+  DriverError(CUresult code, const char* call)
+      : std::runtime_error(std::string(call) + " gave " + name_of(code)), result(code) {}
+
+  static const char* name_of(CUresult code) {
+    const char* name = nullptr;
+    return cuGetErrorName(code, &name) == CUDA_SUCCESS ? name : "an unknown error";
+  }
+
+  CUresult result;
+};
+
+inline void check_driver(CUresult result, const char* call) {
+  if (result != CUDA_SUCCESS) throw DriverError(result, call);
+}
+
+#define BWPROBE_DRIVER(function, ...) \
+  ::bwprobe::probe::check_driver(function(__VA_ARGS__), #function)
+
+class DeviceMemory {
+ public:
+  enum class Kind : bool { kPlain, kManaged };
+
+  explicit DeviceMemory(std::size_t bytes, Kind kind = Kind::kPlain) {
+    bytes = std::max<std::size_t>(bytes, 1);
+    kind == Kind::kPlain
+        ? BWPROBE_DRIVER(cuMemAlloc, &address_, bytes)
+        : BWPROBE_DRIVER(cuMemAllocManaged, &address_, bytes, CU_MEM_ATTACH_GLOBAL);
+  }
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory() { cuMemFree(address_); }
+
+  [[nodiscard]] CUdeviceptr at(std::uint64_t offset = 0) const { return address_ + offset; }
+  template <class T>
+  [[nodiscard]] T* as() const {
+    return reinterpret_cast<T*>(address_);
+  }
+
+ private:
+  CUdeviceptr address_ = 0;
+};
+
+}  // namespace bwprobe::probe

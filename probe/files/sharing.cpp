@@ -1,0 +1,60 @@
+#include "probe/files/sharing.h"
+
+#include <sys/ipc.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "probe/files/hook.h"
+#include "probe/files/kernel.h"
+
+namespace bwprobe::files {
+namespace {
+
+bool serves_any_number(std::string_view device) {
+  constexpr auto kDevices = std::to_array<std::string_view>(
+      {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/nvidia", "/dev/dxg"});
+  return std::ranges::any_of(kDevices, [&](auto known) { return device.starts_with(known); });
+}
+
+}  // namespace
+
+void await_turn() {
+  if (const Store* store = Store::get()) store->await_turn();
+}
+
+void await_turn_if_shared(const Request& request) {
+  const Store* store = Store::get();
+  if (store == nullptr || !store->is_early() || request.path == nullptr) return;
+  const int saved_errno = errno;
+  struct stat status {};
+  const bool exists = syscall(SYS_newfstatat, request.folder, request.path, &status, 0) == 0;
+  errno = saved_errno;
+  const bool is_stream = exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+  if ((is_stream && !serves_any_number(request.path)) ||
+      (request.use != Use::kRead && is_under(request.path, "/dev/shm")))
+    store->await_turn();
+}
+
+BWPROBE_HOOK(int, shm_open, const char* name, int flags, mode_t mode) {
+  if ((flags & O_CREAT) != 0) await_turn();
+  return BWPROBE_NEXT(shm_open)(name, flags, mode);
+}
+
+BWPROBE_HOOK(void*, sem_open, const char* name, int flags, mode_t mode, unsigned value) {
+  await_turn();
+  return BWPROBE_NEXT(sem_open)(name, flags, mode, value);
+}
+
+BWPROBE_HOOK(int, shmget, key_t key, std::size_t size, int flags) {
+  if (key != IPC_PRIVATE) await_turn();
+  return BWPROBE_NEXT(shmget)(key, size, flags);
+}
+
+// A daemon of this run could not be told from one of the first.
+BWPROBE_HOOK(pid_t, setsid, void) {
+  await_turn();
+  return BWPROBE_NEXT(setsid)();
+}
+
+}  // namespace bwprobe::files

@@ -1,0 +1,136 @@
+#include "probe/snapshot/watcher.h"
+
+#include "probe/snapshot/before.h"
+
+namespace bwprobe::probe {
+namespace {
+
+// An edited kernel may use a table, or a part of one, that the original does not.
+constexpr std::uint64_t kLargestSavedWhole = std::uint64_t{4} << 20;
+
+std::uint64_t whole_pages(std::uint64_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
+
+std::vector<Watched> places_of(const std::vector<Buffer>& buffers) {
+  std::vector<Watched> places;
+  std::uint64_t pages = 0;
+  for (const Buffer& buffer : buffers) {
+    const Region& region = buffer.region;
+    places.push_back(
+        {region.address, region.end(), pages * kPageBytes + region.address % kPageBytes});
+    pages = whole_pages(places.back().offset + region.size);
+  }
+  return places;
+}
+
+std::uint64_t end_of(const Watched& place) { return place.offset + (place.end - place.start); }
+
+}  // namespace
+
+Watcher::Watcher(std::vector<Buffer> buffers, bool sees_all)
+    : buffers_(std::move(buffers)),
+      sees_all_(sees_all),
+      watched_(places_of(buffers_)),
+      pages_(watched_.empty() ? 1 : whole_pages(end_of(watched_.back()))),
+      table_(watched_.size() * sizeof(Watched)),
+      page_flags_(2 * pages_),
+      read_(pages_ * kPageBytes / 8, DeviceMemory::Kind::kManaged),
+      written_(pages_ * kPageBytes / 8, DeviceMemory::Kind::kManaged),
+      old_(pages_ * kPageBytes, DeviceMemory::Kind::kManaged),
+      watch_(sizeof(Watch)) {
+  const Watch watch{.buffers = table_.as<Watched>(),
+                    .count = static_cast<std::uint32_t>(watched_.size()),
+                    .touched_pages = page_flags_.as<std::uint8_t>(),
+                    .written_pages = page_flags_.as<std::uint8_t>() + pages_,
+                    .read = read_.as<std::uint32_t>(),
+                    .written = written_.as<std::uint32_t>(),
+                    .old = old_.as<std::uint8_t>()};
+  BWPROBE_DRIVER(cuMemcpyHtoD, watch_.at(), &watch, sizeof watch);
+  BWPROBE_DRIVER(cuMemcpyHtoD, table_.at(), watched_.data(), watched_.size() * sizeof(Watched));
+  BWPROBE_DRIVER(cuMemsetD8, page_flags_.at(), 0, 2 * pages_);
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const Region& region = buffers_[i].region;
+    if (is_assumed_written(buffers_[i]))
+      BWPROBE_DRIVER(cuMemcpy, old_.at(watched_[i].offset), region.address, region.size);
+  }
+  check_driver(cuCtxSynchronize(), "cuCtxSynchronize");
+}
+
+bool Watcher::saw_atomics() const {
+  Watch watch{};
+  BWPROBE_DRIVER(cuMemcpyDtoH, &watch, watch_.at(), sizeof watch);
+  return watch.has_atomics != 0;
+}
+
+std::vector<Region> Watcher::regions() {
+  std::vector<std::uint8_t> flags(2 * pages_);
+  BWPROBE_DRIVER(cuMemcpyDtoH, flags.data(), page_flags_.at(), flags.size());
+  std::vector<Region> found;
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const Buffer& buffer = buffers_[i];
+    const Watched& place = watched_[i];
+    const std::uint64_t first = place.offset / kPageBytes;
+    const std::span touched(&flags[first], whole_pages(end_of(place)) - first);
+    const std::span written(&flags[pages_ + first], touched.size());
+    const bool is_variable = !buffer.region.variable.empty();
+    const bool is_used = std::ranges::count(touched, 1) > 0;
+    const bool is_small = buffer.region.size <= kLargestSavedWhole;
+    if (is_assumed_written(buffer) || (is_variable && std::ranges::count(written, 1) > 0))
+      std::ranges::fill(written, 1);
+    if (is_assumed_written(buffer) || (is_variable && (is_small || is_used)) ||
+        (is_small && (is_used || buffer.is_pointed_to)))
+      std::ranges::fill(touched, 1);
+
+    const std::uint64_t base = place.start / kPageBytes * kPageBytes;
+    for (std::size_t from = 0, to = 0; from < touched.size(); from = to) {
+      while (to < touched.size() && touched[to] == touched[from] && written[to] == written[from])
+        ++to;
+      if (touched[from] == 0) continue;
+      Region& region = found.emplace_back(buffer.region);
+      region.address = std::max(base + from * kPageBytes, place.start);
+      region.size = std::min(base + to * kPageBytes, place.end) - region.address;
+      region.use = written[from] != 0 ? RegionUse::kWritten : RegionUse::kRead;
+      buffer_of_region_.push_back(i);
+    }
+  }
+  return found;
+}
+
+void Watcher::write_contents(std::vector<Region>& regions, std::ostream& to) const {
+  constexpr std::uint64_t kRoom = kSnapshotPieceBytes + kPageBytes;
+  std::vector<char> after(kRoom);
+  std::vector<char> before(kRoom);
+  std::vector<char> old(kRoom);
+  std::vector<std::uint8_t> read(kRoom / 8);
+  std::vector<std::uint8_t> written(kRoom / 8);
+  for (const Piece& piece : pieces_of(regions)) {
+    Region& region = regions[piece.region];
+    const std::uint64_t address = region.address + piece.offset;
+    const std::uint64_t lead = address % kPageBytes;
+    if (!piece.is_after) BWPROBE_DRIVER(cuMemcpyDtoH, &after[lead], address, piece.size);
+    if (piece.is_after || region.use == RegionUse::kRead) {
+      to.write(&after[lead], static_cast<std::streamsize>(piece.size));
+      continue;
+    }
+    const std::size_t buffer = buffer_of_region_[piece.region];
+    const std::uint64_t offset =
+        watched_[buffer].offset + (address - watched_[buffer].start) - lead;
+    const std::uint64_t size = whole_pages(lead + piece.size) * kPageBytes;
+    BWPROBE_DRIVER(cuMemcpyDtoH, old.data(), old_.at(offset), size);
+    bool is_updated = true;
+    if (is_assumed_written(buffers_[buffer])) {
+      before = old;
+    } else {
+      BWPROBE_DRIVER(cuMemcpyDtoH, read.data(), read_.at(offset / 8), size / 8);
+      BWPROBE_DRIVER(cuMemcpyDtoH, written.data(), written_.at(offset / 8), size / 8);
+      // A page that two pieces share is judged in two parts.
+      std::ranges::fill(std::span(written).first(lead / 8), 0);
+      std::ranges::fill(std::span(written).subspan((lead + piece.size + 7) / 8), 0);
+      std::copy_n(after.begin(), size, before.begin());
+      is_updated = undo_launch({before.data(), size}, {read.data(), written.data(), old.data()});
+    }
+    if (is_updated) region.use = RegionUse::kUpdated;
+    to.write(&before[lead], static_cast<std::streamsize>(piece.size));
+  }
+}
+
+}  // namespace bwprobe::probe

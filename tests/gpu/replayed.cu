@@ -1,0 +1,125 @@
+// Launches the kernel that its argument names three times, for `bwprobe snapshot` to save.
+#include <cooperative_groups.h>
+
+#include <string>
+#include <vector>
+
+constexpr int kCount = 1 << 22, kThreads = 256, kBlocks = kCount / kThreads, kSmall = 1024;
+
+__device__ int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+__global__ void scale(const float* in, float* out, int count) {
+  for (int i = thread_index(); i < count; i += gridDim.x * blockDim.x) out[i] = 3 * in[i];
+}
+
+// Each thread leaves one sum, so the output depends on the grid.
+__global__ void partial_sums(const float* in, float* out, int count) {
+  float sum = 0;
+  for (int i = thread_index(); i < count; i += gridDim.x * blockDim.x) sum += in[i];
+  out[thread_index()] = sum;
+}
+
+__global__ void in_place(float* data) { data[thread_index()] = 0.5f * data[thread_index()] + 1; }
+
+struct Node {
+  Node* next;
+  float* values;
+};
+struct List {
+  int length;
+  Node* first;
+};
+
+__global__ void chase(List list) {
+  for (Node* node = list.first; node != nullptr; node = node->next)
+    node->values[thread_index()] += list.length;
+}
+
+__constant__ float g_weights[4];
+__constant__ float g_bias[1] = {2};
+__device__ float g_table[kSmall];
+__device__ int g_calls;
+
+__global__ void with_variables(const float* table, float* out) {
+  const int i = thread_index();
+  out[i] = g_weights[i % 4] * table[i] + g_bias[threadIdx.y];
+  if (i == 0) ++g_calls;
+}
+
+__global__ void atomic_sum(const float* in, float* total) {
+  atomicAdd(&total[threadIdx.x], in[thread_index()]);
+}
+
+__global__ void in_two_phases(const float* in, float* out) {
+  out[thread_index()] = in[thread_index()];
+  cooperative_groups::this_grid().sync();
+  out[kSmall + thread_index()] = out[kSmall - 1 - thread_index()];
+}
+
+__global__ void textured(cudaTextureObject_t texture, float* out) {
+  out[thread_index()] = tex1Dfetch<float>(texture, thread_index());
+}
+
+// A pointer to a variable, kept in memory, leads nowhere in another process.
+__global__ void through_stored_pointer(float* const* table, float* out) {
+  out[thread_index()] = (*table)[thread_index()];
+}
+
+template <class T>
+T* on_gpu(const std::vector<T>& values) {
+  T* data = nullptr;
+  cudaMalloc(&data, values.size() * sizeof(T));
+  cudaMemcpy(data, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice);
+  return data;
+}
+
+int main(int argc, char** argv) {
+  const std::string name = argc > 1 ? argv[1] : "";
+  std::vector<float> values(kCount);
+  for (int i = 0; i < kCount; ++i) values[i] = 1 + 0.001f * (i % 977);
+  float *in = on_gpu(values), *out = on_gpu(values), *table = nullptr;
+  const size_t bytes = kCount * sizeof(float);
+  if (name == "from_host") cudaMallocHost(&in, bytes);
+  if (name == "managed") cudaMallocManaged(&in, bytes);
+  if (name == "pooled") cudaMallocAsync(&in, bytes, nullptr);
+  cudaMemcpy(in, values.data(), bytes, cudaMemcpyDefault);
+  cudaMemcpyToSymbol(g_weights, values.data(), sizeof g_weights);
+  cudaMemcpyToSymbol(g_table, values.data(), sizeof g_table);
+  cudaGetSymbolAddress(reinterpret_cast<void**>(&table), g_table);
+  float** stored = on_gpu(std::vector{table});
+  List list{20, nullptr};
+  for (int i = 0; i < list.length && name == "chase"; ++i)
+    list.first = on_gpu(std::vector{Node{list.first, on_gpu(values)}});
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeLinear;
+  resource.res.linear = {in, cudaCreateChannelDesc<float>(), kSmall * sizeof(float)};
+  const cudaTextureDesc sampling{};
+  cudaTextureObject_t texture = 0;
+  if (name == "textured") cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
+  void* arguments[] = {&in, &out};
+
+  constexpr int kFew = kSmall / kThreads;
+  for (int i = 0; i < 3; ++i) {
+    if (name == "partial_sums") {
+      partial_sums<<<16, kThreads>>>(in, out, kCount);
+    } else if (name == "in_place") {
+      in_place<<<kBlocks, kThreads>>>(out);
+    } else if (name == "chase") {
+      chase<<<kFew, kThreads>>>(list);
+    } else if (name == "with_variables") {
+      with_variables<<<kFew, kThreads>>>(table, out);
+    } else if (name == "atomic_sum") {
+      atomic_sum<<<kBlocks, kThreads>>>(in, out);
+    } else if (name == "in_two_phases") {
+      cudaLaunchCooperativeKernel(reinterpret_cast<void*>(in_two_phases), kFew, kThreads,
+                                  arguments);
+    } else if (name == "textured") {
+      textured<<<kFew, kThreads>>>(texture, out);
+    } else if (name == "through_stored_pointer") {
+      through_stored_pointer<<<kFew, kThreads>>>(stored, out);
+    } else {
+      scale<<<16, kThreads>>>(in, out, kCount);
+    }
+  }
+  return cudaDeviceSynchronize();
+}

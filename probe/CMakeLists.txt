@@ -9,6 +9,7 @@ add_library(bwprobe_launcher STATIC
   launcher/input_relay.cpp
   launcher/installation.cpp
   launcher/job.cpp
+  launcher/like_launches.cpp
   launcher/output_log.cpp
   launcher/process_group.cpp
   launcher/progress.cpp

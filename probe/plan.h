@@ -47,12 +47,12 @@ struct Plan {
   std::vector<std::string> vendor_libraries;  // Loaded first, unless their like already is.
   std::vector<LaunchKey> targets;
   bool has_many_processes = false;
-  // For each target, how many launches of its kind the first run made from it on.
-  std::vector<std::uint64_t> launches_left;
+  // For each target, the ordinals of the launches of its kind that took as long, from it on.
+  std::vector<std::vector<std::uint64_t>> like_launches;
   std::vector<LaunchSequence> followed;
   Hold hold = Hold::kNone;
   std::string launch_folder;  // Where the snapshot library saves each target.
-  BWPROBE_FIELDS(view, view_library, vendor_libraries, targets, has_many_processes, launches_left,
+  BWPROBE_FIELDS(view, view_library, vendor_libraries, targets, has_many_processes, like_launches,
                  followed, hold, launch_folder)
 
   [[nodiscard]] std::size_t claim_of_following() const { return targets.size(); }

@@ -23,7 +23,9 @@ class RangeProfiler {
 
   [[nodiscard]] CUcontext context() const { return context_; }
   // Does now what the first start() would take long over.
-  void prepare() { metrics_of(std::nullopt); }
+  void prepare(bool may_replay) {
+    may_replay ? void(metrics_of(std::nullopt)) : void(counts_parts_at_once());
+  }
   // Whether each part of the metrics can be counted without a replay.
   bool counts_parts_at_once();
   void start(std::optional<std::size_t> part);

@@ -2,6 +2,7 @@
 
 #include "probe/counters/instruction_counter.h"
 #include "probe/counters/kept_cubins.h"
+#include "probe/counters/part_order.h"
 #include "probe/counters/range_profiler.h"
 #include "probe/counters/replay_safety.h"
 #include "probe/counters/turn.h"
@@ -14,14 +15,25 @@
 namespace bwprobe::probe {
 namespace {
 
+constexpr Parts kAllMetrics = (1U << MetricSet::kParts) - 1;
+constexpr std::size_t kLinesPart = MetricSet::kParts;
+
 // A sample that is taken over several launches, one part of the metrics in each, and then perhaps
 // its lines.
 struct Spread {
   Targets::Pick pick;
   CounterSample sample;
-  std::size_t parts_done = 0;
-  KeptCubins::Cubin cubin;  // Set once only the lines are left.
+  Parts missing = kAllMetrics;
+  std::size_t part = 0;       // That the latest launch was for.
+  std::uint64_t ordinal = 0;  // Of that launch.
+  KeptCubins::Cubin cubin;    // Set once only the lines are left.
 };
+
+// Those that are like its first, from this ordinal on.
+std::span<const std::uint64_t> launches_from(const Spread& spread, std::uint64_t ordinal) {
+  const std::vector<std::uint64_t>& like = guest::plan()->like_launches.at(spread.pick.target);
+  return {std::ranges::lower_bound(like, ordinal), like.end()};
+}
 
 // After each count of lines, the profiler takes 0.15 s to set up again.
 constexpr int kMostLineSamples = 4;
@@ -88,14 +100,20 @@ class CountersView {
     const LaunchKey kind{name_of(launch.function), launch.grid, launch.block};
     if (targets_.is_held_at(kind)) std::call_once(turn_awaited_, [&] { await_turn(call.context); });
     const auto pick = targets_.note_launch(kind, [&] { return turn_.take(); });
-    if (!pick && !is_spread(kind)) return gate_.enter(false);
+    std::optional<Spread> spread = pick ? std::nullopt : take_spread(kind);
+    if (!pick && !spread) return gate_.enter(false);
     const bool may_sample = enter_alone(gate_, targets_);
     if (pick) {
       current_ = {*pick, {.launch = pick->launch, .arguments = digest_of(launch)}};
+      current_->ordinal = pick->launch.ordinal;
+      if (const std::size_t part = last_part_; part < kLinesPart) current_->part = part;
     } else if (may_sample && turn_.take()) {
-      current_ = take_spread(kind);
+      current_ = std::move(spread);
+    } else {
+      keep_spread(std::move(*spread));
     }
     if (!may_sample || !current_) return;
+    last_part_ = current_->part;
     if (current_->cubin) {
       profiler_.reset();
       instruction_counter_.emplace(call.context);
@@ -106,8 +124,8 @@ class CountersView {
       profiler_.reset();
       profiler_.emplace(call.context);
     }
-    is_whole_ = pick && may_replay(pick->target);
-    profiler_->start(is_whole_ ? std::nullopt : std::optional(current_->parts_done));
+    is_whole_ = pick && may_replay(*current_);
+    profiler_->start(is_whole_ ? std::nullopt : std::optional(current_->part));
     is_counting_ = true;
   }
 
@@ -116,7 +134,7 @@ class CountersView {
     const bool is_idle = enter_alone(gate_, targets_);
     const auto lock = gate_.leave();
     try {
-      if (is_idle) profiler_.emplace(context).prepare();
+      if (is_idle) profiler_.emplace(context).prepare(safety_.why_not() == nullptr);
     } catch (const guest::Failure&) {
       // It is tried again, and reported, if the final plan has a target.
       profiler_.reset();
@@ -126,14 +144,14 @@ class CountersView {
   }
 
   // Throws if it can be neither replayed nor spread.
-  bool may_replay(std::size_t target) {
+  bool may_replay(const Spread& spread) {
     const char* reason = safety_.why_not();
     if (reason == nullptr) return true;
-    const bool has_launches = guest::plan()->launches_left.at(target) >= MetricSet::kParts;
+    const bool has_launches = launches_from(spread, spread.ordinal).size() >= MetricSet::kParts;
     if (has_launches && profiler_->counts_parts_at_once()) return false;
     throw guest::Failure(
         std::string("a kernel was not counted: it cannot be replayed, as ") + reason,
-        has_launches ? "" : "launch it five times or more, so that it needs no replay");
+        has_launches ? "" : "launch it five times with the same work, so that it needs no replay");
   }
 
   void leave_call() {
@@ -147,16 +165,19 @@ class CountersView {
     } else if (std::exchange(is_counting_, false)) {
       guest::contained([&] {
         add_part(spread.sample, profiler_->stop());
-        needs_more = !is_whole_ && ++spread.parts_done < MetricSet::kParts;
+        spread.missing &= is_whole_ ? 0 : ~(1U << spread.part);
+        needs_more = spread.missing != 0;
         if (needs_more) return;
         guest::append(spread.sample);
         spread.cubin = cubin_for_lines(spread);
+        spread.missing = 1U << kLinesPart;
         needs_more = spread.cubin != nullptr;
       });
     } else if (!profiler_ && has_tried_) {
       // What stopped one sample this early would stop them all.
       targets_.give_up();
     }
+    last_count_ = guest::now();
     if (needs_more) return keep_spread(std::move(spread));
     Targets::finish(spread.pick.target);
     if (!is_spreading_ && (!wants_launches() || guest::plan()->has_many_processes))
@@ -165,8 +186,7 @@ class CountersView {
 
   // Null unless its lines are worth counting, and a launch is left for that.
   KeptCubins::Cubin cubin_for_lines(const Spread& spread) {
-    const std::uint64_t launches = guest::plan()->launches_left.at(spread.pick.target);
-    if (launches <= std::max<std::size_t>(spread.parts_done, 1) ||
+    if (launches_from(spread, spread.ordinal + 1).empty() ||
         !is_busy_with_instructions(spread.sample) || guest::plan()->has_many_processes) {
       return nullptr;
     }
@@ -180,11 +200,6 @@ class CountersView {
     guest::append(count_lines(launch, *spread.cubin, instruction_counter_->read(launch.name)));
   }
 
-  bool is_spread(const LaunchKey& kind) {
-    const std::lock_guard lock(spreads_mutex_);
-    return spreads_.contains(kind);
-  }
-
   void keep_spread(Spread spread) {
     LaunchKey kind = spread.pick.launch;
     kind.ordinal = 0;
@@ -193,11 +208,27 @@ class CountersView {
     is_spreading_ = true;
   }
 
+  // One that is to count a part at this launch, which has just been noted.
   std::optional<Spread> take_spread(const LaunchKey& kind) {
     const std::lock_guard lock(spreads_mutex_);
-    auto node = spreads_.extract(kind);
-    is_spreading_ = !spreads_.empty();
-    return node ? std::optional(std::move(node.mapped())) : std::nullopt;
+    const auto [first, end] = spreads_.equal_range(kind);
+    if (first == end) return std::nullopt;
+    const std::uint64_t ordinal = targets_.count_of(kind) - 1;
+    ProfilerState profiler{last_part_, guest::now() - last_count_,
+                           targets_.wants_plain_launches() ? kAllMetrics : 0};
+    for (const auto& entry : spreads_) profiler.wanted_by_others |= entry.second.missing;
+    for (auto entry = first; entry != end; ++entry) {
+      const auto left = launches_from(entry->second, ordinal);
+      if (!left.empty() && left.front() != ordinal) continue;
+      if (const auto part = part_to_count(entry->second.missing, left.size(), profiler)) {
+        Spread spread = std::move(spreads_.extract(entry).mapped());
+        spread.part = *part;
+        spread.ordinal = ordinal;
+        is_spreading_ = !spreads_.empty();
+        return spread;
+      }
+    }
+    return std::nullopt;
   }
 
   void release_counters() {
@@ -213,6 +244,8 @@ class CountersView {
   std::mutex spreads_mutex_;
   std::multimap<LaunchKey, Spread> spreads_;  // Those that wait for a launch, by its kind.
   std::atomic<bool> is_spreading_ = false;
+  std::atomic<std::size_t> last_part_ = 0;
+  std::atomic<Time> last_count_ = 0;
 
   LaunchGate gate_;  // Guards all below.
   std::optional<RangeProfiler> profiler_;

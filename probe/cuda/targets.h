@@ -69,6 +69,13 @@ class Targets {
     return std::nullopt;
   }
 
+  // How many launches of a target's kind have been noted.
+  std::uint64_t count_of(const LaunchKey& kind) {
+    const std::lock_guard lock(mutex_);
+    const auto found = kinds_.find(kind);
+    return found == kinds_.end() ? 0 : found->second.seen;
+  }
+
   // Sampling waits for the GPU, which would spoil a graph that another stream is capturing.
   void note_capture(bool begins) { captures_ += begins ? 1 : -1; }
   [[nodiscard]] bool is_capturing() const { return captures_ > 0; }

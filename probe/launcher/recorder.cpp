@@ -11,6 +11,7 @@
 #include "probe/launcher/ceilings_cache.h"
 #include "probe/launcher/early_runs.h"
 #include "probe/launcher/gpu_work.h"
+#include "probe/launcher/like_launches.h"
 #include "probe/launcher/output_log.h"
 #include "probe/launcher/progress.h"
 #include "probe/launcher/sources.h"
@@ -37,27 +38,6 @@ void show(int stream, std::string_view text) {
 
 std::string ending_of(const ViewRun& run) {
   return describe_ending({.ending = run.child.ending, .status = run.child.status});
-}
-
-// In the process that made the most.
-std::vector<std::uint64_t> count_launches_from(const std::vector<LaunchKey>& targets,
-                                               const Capture& capture) {
-  std::vector<std::uint64_t> left(targets.size());
-  for (const Process& process : capture.processes) {
-    std::vector<std::uint64_t> of_shape(process.shapes.size());
-    for (const KernelRun& run : process.kernels) ++of_shape[run.shape];
-    std::map<LaunchKey, std::uint64_t> of_kind;
-    for (std::size_t i = 0; i < of_shape.size(); ++i) {
-      const KernelShape& shape = process.shapes[i];
-      of_kind[{shape.name, shape.grid, shape.block, 0, shape.in_graph}] += of_shape[i];
-    }
-    for (std::size_t i = 0; i < targets.size(); ++i) {
-      LaunchKey kind = targets[i];
-      const std::uint64_t before = std::exchange(kind.ordinal, 0);
-      left[i] = std::max(left[i], std::max(of_kind[kind], before) - before);
-    }
-  }
-  return left;
 }
 
 std::size_t count_samples(const Capture& part) {
@@ -216,7 +196,8 @@ class Recorder {
     PickedLaunches picked = options_.pick_launches(capture_, plan.view);
     plan.targets = std::move(picked.sampled);
     std::erase_if(plan.targets, [&](const LaunchKey& key) { return hung_.contains(key.name); });
-    plan.launches_left = count_launches_from(plan.targets, capture_);
+    if (plan.view == View::kCounters)
+      plan.like_launches = find_like_launches(plan.targets, capture_);
     if (hung_.empty()) plan.followed = std::move(picked.followed);
     return plan;
   }

@@ -1,22 +1,11 @@
 #include "probe/replay/address_space.h"
 
-#include <sys/mman.h>
-
 #include "probe/cuda/device_memory.h"
 
 namespace bwprobe::replay {
 
-bool set_aside(const std::vector<Span>& mapped) {
-  return std::ranges::all_of(spans_to_reserve(mapped), [](const Span& span) {
-    void* start = reinterpret_cast<void*>(span.start);
-    return mmap(start, span.size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
-                0) == start;
-  });
-}
-
 bool map_spans(const std::vector<Span>& mapped, CUdevice device) {
   for (const Span& span : spans_to_reserve(mapped)) {
-    munmap(reinterpret_cast<void*>(span.start), span.size());
     CUdeviceptr granted = 0;
     BWPROBE_DRIVER(cuMemAddressReserve, &granted, span.size(), 0, span.start, 0);
     if (granted != span.start) return false;

@@ -179,7 +179,6 @@ ReplayOutcome replay(const ReplayJob& job) {
   const SnapshotReader file(job.snapshot);
   const SavedLaunch& saved = file.snapshot().launch;
   const std::vector<Span> mapped = spans_to_map(saved.regions);
-  if (!set_aside(mapped)) throw AddressesTaken();
   const Device device = use_gpu_like(saved.device);
   std::size_t free = 0;
   std::size_t total = 0;

@@ -43,10 +43,12 @@ inline std::vector<Span> spans_to_map(const std::vector<Region>& regions) {
 }
 
 inline std::vector<Span> spans_to_reserve(const std::vector<Span>& mapped) {
+  // One reservation can keep the driver from granting another close to it.
+  constexpr std::uint64_t kWidestGap = std::uint64_t{1} << 30;
   std::vector<Span> spans;
   for (const Span& span : mapped) {
     const std::uint64_t start = span.start / kReservation * kReservation;
-    if (spans.empty() || start > spans.back().end) spans.push_back({start, start});
+    if (spans.empty() || start > spans.back().end + kWidestGap) spans.push_back({start, start});
     spans.back().end = (span.end + kReservation - 1) / kReservation * kReservation;
   }
   return spans;

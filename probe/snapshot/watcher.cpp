@@ -73,6 +73,10 @@ std::vector<Region> Watcher::regions() {
     const std::span written(&flags[pages_ + first], touched.size());
     const bool is_variable = !buffer.region.variable.empty();
     const bool is_used = std::ranges::count(touched, 1) > 0;
+    // The driver's own memory, such as a cooperative launch's barrier, is there in a replay too.
+    if (char byte = 0; (is_used || buffer.is_pointed_to) &&
+                       cuMemcpyDtoH(&byte, place.start, 1) == CUDA_ERROR_INVALID_VALUE)
+      continue;
     const bool is_small = buffer.region.size <= kLargestSavedWhole;
     if (is_assumed_written(buffer) || (is_variable && std::ranges::count(written, 1) > 0))
       std::ranges::fill(written, 1);

@@ -1,0 +1,13 @@
+"""MobileNetV2 classifies a batch of images."""
+
+import torch
+import torchvision
+from support import VARIANT, measure
+
+model = torchvision.models.mobilenet_v2().cuda().half().eval()
+images = torch.randn(256, 3, 224, 224, device="cuda", dtype=torch.half)
+if VARIANT == "compiled":
+    model = torch.compile(model)
+
+with torch.no_grad():
+    measure(lambda: model(images))

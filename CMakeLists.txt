@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bwprobe VERSION 0.1.0 LANGUAGES CXX
+project(bwprobe VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Says why a CUDA kernel misses its bandwidth, and whether its timer lies")
 
 option(BWPROBE_CUDA "Build the probe if the CUDA Toolkit is found" ON)

@@ -9,7 +9,7 @@ foreach(part bwprobe_files bwprobe_guest bwprobe_timeline bwprobe_counters bwpro
 endforeach()
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(bwprobeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(bwprobeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT bwprobeTargets NAMESPACE bwprobe:: DESTINATION lib/cmake/bwprobe)
 install(FILES cmake/bwprobeConfig.cmake cmake/bwprobeAddTest.cmake
               ${PROJECT_BINARY_DIR}/bwprobeConfigVersion.cmake DESTINATION lib/cmake/bwprobe)

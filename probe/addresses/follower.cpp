@@ -48,11 +48,12 @@ std::optional<FollowedWork> Follower::note_memset(const Sanitizer_MemsetData& me
   return if_wanted(std::move(transfer));
 }
 
-void Follower::finish_call() {
+void Follower::finish_call(const std::function<void()>& flush) {
   const std::lock_guard lock(mutex_);
   is_under_way_ = finder_.is_under_way();
   time_spent_ += guest::now() - launch_began_;
   const bool gives_up = time_spent_ > kMostTime || records_ >= limits::kFollowedWork;
+  if (!is_under_way_ || gives_up) flush();
   if (!finder_.is_done() && !gives_up) return;
   if (!finder_.is_done())
     guest::report_loss("following the step's bytes took too long, and was given up");

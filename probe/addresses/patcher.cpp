@@ -6,8 +6,8 @@
 
 #include <cstring>
 
+#include "capture/limits.h"
 #include "probe/addresses/check.h"
-#include "probe/addresses/extents.h"
 #include "probe/addresses/global_memory.h"
 #include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
@@ -38,22 +38,20 @@ std::vector<CodeSite> code_sites(std::string_view cubin, const std::string& func
   return sites;
 }
 
-// Each name, and whether it is wanted in a graph.
-std::set<std::pair<std::string_view, bool>> wanted_kernels() {
-  std::set<std::pair<std::string_view, bool>> wanted;
-  for (const LaunchKey& key : guest::plan()->targets) wanted.emplace(key.name, key.in_graph);
-  for (const LaunchSequence& sequence : guest::plan()->followed) {
-    for (const LaunchKey& key : sequence.launches) wanted.emplace(key.name, key.in_graph);
-  }
-  return wanted;
-}
-
-void clear(void* buffer, Sanitizer_StreamHandle stream) {
-  BWPROBE_SANITIZER(sanitizerMemset, buffer, 0, sizeof(SampleBuffer), stream);
-  BWPROBE_SANITIZER(sanitizerStreamSynchronize, stream);
+Sanitizer_StreamHandle stream_of(CUcontext context) {
+  Sanitizer_StreamHandle stream = nullptr;
+  BWPROBE_SANITIZER(sanitizerGetStreamHandle, context, nullptr, &stream);
+  return stream;
 }
 
 }  // namespace
+
+Patcher::Patcher() {
+  for (const LaunchKey& key : guest::plan()->targets) wanted_.emplace(key.name, key.in_graph);
+  for (const LaunchSequence& sequence : guest::plan()->followed) {
+    for (const LaunchKey& key : sequence.launches) wanted_.emplace(key.name, key.in_graph);
+  }
+}
 
 void Patcher::on_resource(Sanitizer_CallbackId id, const void* data) {
   const std::lock_guard lock(mutex_);
@@ -71,6 +69,7 @@ void Patcher::on_resource(Sanitizer_CallbackId id, const void* data) {
       prepared_.erase(context);
       buffers_.erase(context);
       routes_.erase(context);
+      touched_copies_.erase(context);
       return;
     }
     default:
@@ -81,8 +80,9 @@ void Patcher::on_resource(Sanitizer_CallbackId id, const void* data) {
 void Patcher::keep_if_wanted(const Sanitizer_ResourceModuleData& module) {
   const std::string_view cubin(module.pCubin, module.cubinSize);
   modules_.erase(module.module);
-  for (const auto& [name, is_in_graph] : wanted_kernels()) {
-    if (memmem(cubin.data(), cubin.size(), name.data(), name.size()) == nullptr) continue;
+  for (const Symbol& symbol : symbols_of(cubin)) {
+    const bool is_in_graph = wanted_.contains({symbol.name, true});
+    if (!is_in_graph && !wanted_.contains({symbol.name, false})) continue;
     Module& kept = modules_[module.module];
     if (kept.cubin.empty()) kept.cubin = cubin;
     kept.may_hold_a_graph_target = kept.may_hold_a_graph_target || is_in_graph;
@@ -129,9 +129,7 @@ std::vector<void*> Patcher::buffers(CUcontext context, std::size_t count) {
     const SanitizerResult result = sanitizerAlloc(context, &buffer, sizeof(SampleBuffer));
     if (result != SANITIZER_SUCCESS && !all.empty()) break;
     check(result, "sanitizerAlloc");
-    Sanitizer_StreamHandle stream = nullptr;
-    BWPROBE_SANITIZER(sanitizerGetStreamHandle, context, nullptr, &stream);
-    clear(buffer, stream);
+    clear(context, buffer);
     all.push_back(buffer);
   }
   lock.lock();
@@ -147,21 +145,34 @@ Routes* Patcher::routes(CUcontext context) {
   return static_cast<Routes*>(routes_[context] = memory);
 }
 
-void Patcher::fetch(const Sanitizer_LaunchData& launch, void* buffer, Part part) {
-  Sanitizer_StreamHandle stream = nullptr;
-  BWPROBE_SANITIZER(sanitizerGetStreamHandle, launch.context, nullptr, &stream);
-  if (cuCtxSynchronize() != CUDA_SUCCESS)
-    throw guest::Failure("a kernel faulted on the GPU while it was being sampled", "");
-  if (!copy_) copy_ = std::make_unique_for_overwrite<SampleBuffer>();
-  const std::size_t first = part == Part::kAll ? 0 : offsetof(SampleBuffer, sectors);
-  const std::size_t end =
-      part == Part::kAll ? sizeof(SampleBuffer) : offsetof(SampleBuffer, writing_blocks);
-  BWPROBE_SANITIZER(sanitizerMemcpyDeviceToHost, reinterpret_cast<char*>(copy_.get()) + first,
-                    static_cast<char*>(buffer) + first, end - first, stream);
-  clear(buffer, stream);
+void Patcher::clear(CUcontext context, void* buffer) {
+  BWPROBE_SANITIZER(sanitizerMemset, buffer, 0, sizeof(SampleBuffer), stream_of(context));
+  BWPROBE_SANITIZER(sanitizerStreamSynchronize, stream_of(context));
 }
 
-AddressSample Patcher::sample(const LaunchKey& key, const Sanitizer_LaunchData& launch) {
+const TouchedSectors* Patcher::touched(CUcontext context, void* buffer, std::size_t kept) {
+  std::unique_lock lock(mutex_);
+  std::vector<void*> copies = touched_copies_[context];
+  lock.unlock();
+  if (copies.size() <= kept) {
+    BWPROBE_SANITIZER(sanitizerAllocHost, context, &copies.emplace_back(), sizeof(TouchedSectors));
+  } else {
+    std::ranges::rotate(copies, copies.begin() + 1);
+  }
+  BWPROBE_SANITIZER(sanitizerMemcpyDeviceToHost, copies.back(),
+                    static_cast<char*>(buffer) + offsetof(SampleBuffer, sectors),
+                    sizeof(TouchedSectors), stream_of(context));
+  BWPROBE_SANITIZER(sanitizerStreamSynchronize, stream_of(context));
+  lock.lock();
+  return static_cast<TouchedSectors*>((touched_copies_[context] = copies).back());
+}
+
+AddressSample Patcher::sample(const LaunchKey& key, const Sanitizer_LaunchData& launch,
+                              void* buffer) {
+  if (!copy_) copy_ = std::make_unique_for_overwrite<SampleBuffer>();
+  BWPROBE_SANITIZER(sanitizerMemcpyDeviceToHost, copy_.get(), buffer, sizeof(SampleBuffer),
+                    stream_of(launch.context));
+  BWPROBE_SANITIZER(sanitizerStreamSynchronize, stream_of(launch.context));
   std::uint64_t start = 0;
   std::uint64_t size = 0;
   BWPROBE_SANITIZER(sanitizerGetFunctionPcAndSize, launch.module, key.name.c_str(), &start, &size);
@@ -187,16 +198,15 @@ AddressSample Patcher::sample(const LaunchKey& key, const Sanitizer_LaunchData& 
 
 FollowedWork Patcher::followed(const LaunchKey& key, const Sanitizer_LaunchData& launch,
                                const std::vector<std::uint64_t>& words) {
-  FollowedWork work{key, extents_of(copy_->sectors, &SectorEntry::read, key.grid.count()),
-                    extents_of(copy_->written_sectors, &SectorEntry::written, key.grid.count())};
-  work.has_atomics = copy_->has_atomics != 0;
   const std::lock_guard lock(mutex_);
-  const std::string& cubin = modules_[launch.module].cubin;
-  work.has_unseen_accesses =
-      cubin.empty() ||
-      std::ranges::any_of(notable_instructions(cubin, key.name), [&](const auto& found) {
-        return is_unseen(found.second, sees_bulk_copies_);
-      });
+  Module& module = modules_[launch.module];
+  const auto [known, is_new] = module.has_unseen_accesses.try_emplace(key.name, true);
+  if (is_new && !module.cubin.empty()) {
+    known->second = std::ranges::any_of(
+        notable_instructions(module.cubin, key.name),
+        [&](const auto& found) { return is_unseen(found.second, sees_bulk_copies_); });
+  }
+  FollowedWork work{.launch = key, .has_unseen_accesses = known->second};
   if (!work.has_unseen_accesses) return work;
   std::set<std::uint64_t> pointers;
   for (const std::uint64_t word : words) {

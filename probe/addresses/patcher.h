@@ -18,6 +18,8 @@ namespace bwprobe::probe {
 // for one thread at a time, and not for a callback that holds a stream's lock.
 class Patcher {
  public:
+  Patcher();
+
   void on_resource(Sanitizer_CallbackId id, const void* data);
 
   [[nodiscard]] bool may_hold_a_graph_target(CUmodule module);
@@ -32,11 +34,13 @@ class Patcher {
 
   Routes* routes(CUcontext context);
 
-  enum class Part : std::uint8_t { kAll, kSectors };
-  // Waits for the launch, copies that much of its buffer for the next two, and leaves it clear.
-  void fetch(const Sanitizer_LaunchData& launch, void* buffer, Part part);
-  AddressSample sample(const LaunchKey& key, const Sanitizer_LaunchData& launch);
-  // `words` are those of the launch's arguments.
+  // These are for after the launch has ended.
+  AddressSample sample(const LaunchKey& key, const Sanitizer_LaunchData& launch, void* buffer);
+  // The copy is good until `kept` more have been taken.
+  const TouchedSectors* touched(CUcontext context, void* buffer, std::size_t kept);
+  static void clear(CUcontext context, void* buffer);
+
+  // Without its extents. `words` are those of the launch's arguments.
   FollowedWork followed(const LaunchKey& key, const Sanitizer_LaunchData& launch,
                         const std::vector<std::uint64_t>& words);
 
@@ -44,6 +48,7 @@ class Patcher {
   struct Module {
     std::string cubin;
     bool may_hold_a_graph_target = false;
+    std::map<std::string, bool> has_unseen_accesses;  // By kernel.
   };
 
   void keep_if_wanted(const Sanitizer_ResourceModuleData& module);
@@ -57,6 +62,8 @@ class Patcher {
   std::map<CUcontext, void*> routes_;
 
   std::unique_ptr<SampleBuffer> copy_;
+  std::map<CUcontext, std::vector<void*>> touched_copies_;  // Pinned; the oldest first.
+  std::set<std::pair<std::string_view, bool>> wanted_;      // Each name, and whether in a graph.
   bool sees_bulk_copies_ = false;
 };
 

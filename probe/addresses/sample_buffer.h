@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "probe/addresses/sector_set.h"
@@ -44,6 +45,15 @@ struct SampleBuffer {
   std::uint32_t has_atomics;
   SectorSet writing_blocks;
 };
+
+// The part of that which following needs.
+struct TouchedSectors {
+  SectorSet sectors;
+  SectorSet written_sectors;
+  std::uint32_t has_atomics;
+};
+static_assert(offsetof(SampleBuffer, writing_blocks) - offsetof(SampleBuffer, sectors) ==
+              sizeof(TouchedSectors));
 
 // The kernels of a graph share one argument to the patch, so it leads to this, in host memory.
 // A kernel's route is at its grid's id, or after it. Each has a cache line to itself, so that no

@@ -8,6 +8,7 @@
 
 #include "probe/addresses/calls.h"
 #include "probe/addresses/check.h"
+#include "probe/addresses/followed_queue.h"
 #include "probe/addresses/follower.h"
 #include "probe/addresses/graph_kernels.h"
 #include "probe/addresses/patcher.h"
@@ -21,12 +22,17 @@ namespace {
 
 class AddressesView {
  public:
-  Patcher& patcher() { return patcher_; }
+  void on_resource(Sanitizer_CallbackId id, const void* data) {
+    // Its copies go with the context.
+    if (id == SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) queue_.flush();
+    patcher_.on_resource(id, data);
+  }
+
   Follower& follower() { return follower_; }
 
   // What the driver copies within a launch is not the program's.
-  static void append_transfer(const std::optional<FollowedWork>& transfer) {
-    if (transfer && !LaunchGate::is_alone()) guest::append(*transfer);
+  void append_transfer(const std::optional<FollowedWork>& transfer) {
+    if (transfer && !LaunchGate::is_alone()) queue_.add(*transfer);
   }
 
   void on_call(Sanitizer_CallbackId id, const Sanitizer_CallbackData& call) {
@@ -207,13 +213,13 @@ class AddressesView {
     bool is_idle = false;
     bool has_followed = false;
     for (const Sample& sample : std::exchange(samples_, {})) {
-      if (sample.transfer) guest::append(*sample.transfer);
+      if (sample.transfer) queue_.add(*sample.transfer);
       if (sample.buffer != nullptr) guest::contained([&] { collect(sample); });
       if (sample.pick) Targets::finish(sample.pick->target);
       is_idle = is_idle || sample.buffer != nullptr;
       has_followed = has_followed || sample.followed;
     }
-    if (has_followed) follower_.finish_call();
+    if (has_followed) follower_.finish_call([&] { queue_.flush(); });
     // Patching takes milliseconds, so a step's modules keep their patches until it is over.
     if (is_idle && !follower_.is_under_way()) unpatch_launches();
     has_patched_launches_ = !patched_for_launches_.empty();
@@ -236,15 +242,21 @@ class AddressesView {
 
   void collect(const Sample& pending) {
     if (!pending.key().in_graph) sanitizerSetCallbackData(pending.launch.function, nullptr);
-    patcher_.fetch(pending.launch, pending.buffer,
-                   pending.pick ? Patcher::Part::kAll : Patcher::Part::kSectors);
+    if (cuCtxSynchronize() != CUDA_SUCCESS)
+      throw guest::Failure("a kernel faulted on the GPU while it was being sampled", "");
+    CUcontext context = pending.launch.context;
     if (pending.followed) {
       FollowedWork work = patcher_.followed(*pending.followed, pending.launch, pending.words);
       work.arguments = pending.arguments;
-      guest::append(work);
+      queue_.add(std::move(work),
+                 patcher_.touched(context, pending.buffer, FollowedQueue::kMostPending));
     }
-    if (!pending.pick) return;
-    AddressSample sample = patcher_.sample(pending.pick->launch, pending.launch);
+    if (pending.pick) append_sample(pending);
+    Patcher::clear(context, pending.buffer);
+  }
+
+  void append_sample(const Sample& pending) {
+    AddressSample sample = patcher_.sample(pending.pick->launch, pending.launch, pending.buffer);
     // A graph's kernel that its route missed must not pass for one that touches nothing.
     if (sample.launch.in_graph && sample.instructions.empty()) return;
     sample.arguments = pending.arguments;
@@ -256,6 +268,7 @@ class AddressesView {
 
   Targets targets_;
   Follower follower_;
+  FollowedQueue queue_;
   Patcher patcher_;
   std::atomic<bool> has_patched_launches_ = false;
 
@@ -278,17 +291,17 @@ void SANITIZERAPI on_callback(void* /*user*/, Sanitizer_CallbackDomain domain,
   constexpr auto view = planned_view<AddressesView>;
   // A module that is loaded lazily may be loaded by our own call.
   if (domain == SANITIZER_CB_DOMAIN_RESOURCE)
-    return guest::contained([&] { view().patcher().on_resource(id, data); });
+    return guest::contained([&] { view().on_resource(id, data); });
   guest::guarded([&] {
     if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
       view().begin_launch(*static_cast<const Sanitizer_LaunchData*>(data));
     } else if (domain == SANITIZER_CB_DOMAIN_GRAPHS) {
       view().begin_node(*static_cast<const Sanitizer_GraphNodeLaunchData*>(data));
     } else if (domain == SANITIZER_CB_DOMAIN_MEMCPY) {
-      AddressesView::append_transfer(
+      view().append_transfer(
           view().follower().note_copy(*static_cast<const Sanitizer_MemcpyData*>(data)));
     } else if (domain == SANITIZER_CB_DOMAIN_MEMSET) {
-      AddressesView::append_transfer(
+      view().append_transfer(
           view().follower().note_memset(*static_cast<const Sanitizer_MemsetData*>(data)));
     } else {
       view().on_call(id, *static_cast<const Sanitizer_CallbackData*>(data));

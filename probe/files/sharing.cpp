@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 
 #include "probe/files/hook.h"
 #include "probe/files/kernel.h"
@@ -15,6 +16,15 @@ bool serves_any_number(std::string_view device) {
   constexpr auto kDevices = std::to_array<std::string_view>(
       {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/nvidia", "/dev/dxg"});
   return std::ranges::any_of(kDevices, [&](auto known) { return device.starts_with(known); });
+}
+
+// Libraries put the process's id in the name, or make one up as Python's multiprocessing does.
+bool is_of_this_process(std::string_view name) {
+  std::array<char, 16> id{};
+  const char* end = std::to_chars(id.begin(), id.end(), getpid()).ptr;
+  return name.find({id.data(), static_cast<std::size_t>(end - id.data())}) !=
+             std::string_view::npos ||
+         name.starts_with("/mp-");
 }
 
 }  // namespace
@@ -32,17 +42,18 @@ void await_turn_if_shared(const Request& request) {
   errno = saved_errno;
   const bool is_stream = exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
   if ((is_stream && !serves_any_number(request.path)) ||
-      (request.use != Use::kRead && is_under(request.path, "/dev/shm")))
+      (request.use != Use::kRead && is_under(request.path, "/dev/shm") &&
+       !is_of_this_process(request.path)))
     store->await_turn();
 }
 
 BWPROBE_HOOK(int, shm_open, const char* name, int flags, mode_t mode) {
-  if ((flags & O_CREAT) != 0) await_turn();
+  if ((flags & O_CREAT) != 0 && !is_of_this_process(name)) await_turn();
   return BWPROBE_NEXT(shm_open)(name, flags, mode);
 }
 
 BWPROBE_HOOK(void*, sem_open, const char* name, int flags, mode_t mode, unsigned value) {
-  await_turn();
+  if (!is_of_this_process(name)) await_turn();
   return BWPROBE_NEXT(sem_open)(name, flags, mode, value);
 }
 

@@ -106,11 +106,17 @@ void Watcher::write_contents(std::vector<Region>& regions, std::ostream& to) con
   std::vector<char> old(kRoom);
   std::vector<std::uint8_t> read(kRoom / 8);
   std::vector<std::uint8_t> written(kRoom / 8);
+  // Read directly, managed memory would move to the host a page fault at a time.
+  const DeviceMemory staging(kRoom);
+  const auto fetch = [&](void* into, CUdeviceptr from, std::uint64_t size) {
+    BWPROBE_DRIVER(cuMemcpy, staging.at(), from, size);
+    BWPROBE_DRIVER(cuMemcpyDtoH, into, staging.at(), size);
+  };
   for (const Piece& piece : pieces_of(regions)) {
     Region& region = regions[piece.region];
     const std::uint64_t address = region.address + piece.offset;
     const std::uint64_t lead = address % kPageBytes;
-    if (!piece.is_after) BWPROBE_DRIVER(cuMemcpyDtoH, &after[lead], address, piece.size);
+    if (!piece.is_after) fetch(&after[lead], address, piece.size);
     if (piece.is_after || region.use == RegionUse::kRead) {
       to.write(&after[lead], static_cast<std::streamsize>(piece.size));
       continue;
@@ -119,13 +125,13 @@ void Watcher::write_contents(std::vector<Region>& regions, std::ostream& to) con
     const std::uint64_t offset =
         watched_[buffer].offset + (address - watched_[buffer].start) - lead;
     const std::uint64_t size = whole_pages(lead + piece.size) * kPageBytes;
-    BWPROBE_DRIVER(cuMemcpyDtoH, old.data(), old_.at(offset), size);
+    fetch(old.data(), old_.at(offset), size);
     bool is_updated = true;
     if (is_assumed_written(buffers_[buffer])) {
       before = old;
     } else {
-      BWPROBE_DRIVER(cuMemcpyDtoH, read.data(), read_.at(offset / 8), size / 8);
-      BWPROBE_DRIVER(cuMemcpyDtoH, written.data(), written_.at(offset / 8), size / 8);
+      fetch(read.data(), read_.at(offset / 8), size / 8);
+      fetch(written.data(), written_.at(offset / 8), size / 8);
       // A page that two pieces share is judged in two parts.
       std::ranges::fill(std::span(written).first(lead / 8), 0);
       std::ranges::fill(std::span(written).subspan((lead + piece.size + 7) / 8), 0);

@@ -18,11 +18,12 @@ bool may_run_from_cache(const KernelProfile& kernel) {
   return kernel.time < kLongestInL2Fills * kernel.device->l2_bytes / kernel.ceilings.dram(0.5);
 }
 
-// Counters could only confirm that a minor kernel is as fast as it can be.
+// Counters could only confirm that a minor kernel is as fast as it can be, or say why one is
+// slow that the user cannot change.
 bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
   return kernel.traffic && kernel.has_own_time &&
          scope.share_of(kernel) + scope.share_that_it_stands_for(kernel) < kShareThatMatters &&
-         kernel.is_at_ceiling();
+         (kernel.is_at_ceiling() || !kernel.library.empty());
 }
 
 // Those with much of the time; a typical one of each kernel whose time is spread over many shapes;

@@ -11,7 +11,8 @@ struct Tolerance {
 };
 // Counting a launch changes what it finds in the caches, and so its time.
 constexpr Tolerance kWithSameArguments{1.4, 15'000};
-// A short launch that waits for L2 in the timeline run may wait for DRAM when it is counted.
+// A short or small launch that waits for L2 in the timeline run may wait for DRAM when it is
+// counted.
 constexpr double kLongestFromCache = 200'000;
 constexpr double kColdFactor = 3;
 // Other arguments may be only another seed.
@@ -50,12 +51,13 @@ bool has_other_arguments(const Sample& sample, const GroupMember& member) {
   return sample.arguments != 0 && member.arguments != 0 && sample.arguments != member.arguments;
 }
 
-bool is_same_work(const CounterSample& sample, const GroupMember& member) {
+bool is_same_work(const CounterSample& sample, const GroupMember& member, double l2_bytes) {
   const bool differs = has_other_arguments(sample, member);
   const std::optional<double> counted = sample.get(Metric::kDurationNs);
   if (!counted || member.faulted || member.crowded > member.duration / 10) return !differs;
   const auto [shorter, longer] = std::minmax({*counted, static_cast<double>(member.duration)});
-  if (!differs && *counted == longer && shorter < kLongestFromCache)
+  const bool fits_in_l2 = sample.get(Metric::kDramReadBytes).value_or(l2_bytes) < l2_bytes;
+  if (!differs && *counted == longer && (shorter < kLongestFromCache || fits_in_l2))
     return longer <= kColdFactor * shorter + kWithSameArguments.nanoseconds;
   const Tolerance tolerance = differs ? kWithOtherArguments : kWithSameArguments;
   return longer <= tolerance.factor * shorter + tolerance.nanoseconds;
@@ -70,7 +72,8 @@ void attach_samples(const Capture& capture, std::span<const GroupMember> members
   bool may_differ = false;
   if (const auto found = samples_of(group, members, capture.counter_samples); !found.empty()) {
     const auto& [sample, member] = found[0];
-    group.has_sample_of_other_work = !is_same_work(*sample, *member);
+    group.has_sample_of_other_work = !is_same_work(
+        *sample, *member, capture.ceilings.empty() ? 0 : capture.ceilings[0].device.l2_bytes);
     if (group.has_sample_of_other_work) return;
     group.counters = sample;
     const auto lines = std::ranges::lower_bound(capture.line_samples, sample->launch, std::less(),

@@ -303,7 +303,7 @@ void SANITIZERAPI on_callback(void* /*user*/, Sanitizer_CallbackDomain domain,
     } else if (domain == SANITIZER_CB_DOMAIN_MEMSET) {
       view().append_transfer(
           view().follower().note_memset(*static_cast<const Sanitizer_MemsetData*>(data)));
-    } else {
+    } else if (domain == SANITIZER_CB_DOMAIN_DRIVER_API) {
       view().on_call(id, *static_cast<const Sanitizer_CallbackData*>(data));
     }
   });

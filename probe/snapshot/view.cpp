@@ -100,12 +100,10 @@ class SnapshotView {
     const bool is_entry = call.callbackSite == SANITIZER_API_ENTER;
     if (std::ranges::count(kCaptures, id) > 0) {
       on_capture_call(gate_, targets_, call, is_entry);
-    } else if (!is_entry) {
-      leave_call(*static_cast<const CUresult*>(call.functionReturnValue));
     } else if (std::ranges::count(kLaunches, id) > 0) {
-      enter_launch(call);
-    } else {
-      gate_.enter(false);
+      is_entry ? enter_launch(call) : leave_call(call);
+    } else if (std::ranges::count(kGraphLaunches, id) > 0) {
+      is_entry ? gate_.enter(false) : leave_call(call);
     }
   }
 
@@ -151,10 +149,11 @@ class SnapshotView {
     watcher_.emplace(std::move(buffers), !saved_.has_unseen_accesses);
   }
 
-  void leave_call(CUresult result) {
+  void leave_call(const Sanitizer_CallbackData& call) {
     const auto lock = gate_.leave();
     if (!lock || !target_) return;
-    if (watcher_) guest::contained([&] { save(result); });
+    if (watcher_)
+      guest::contained([&] { save(*static_cast<const CUresult*>(call.functionReturnValue)); });
     if (watched_function_ != nullptr)
       sanitizerSetCallbackData(std::exchange(watched_function_, nullptr), nullptr);
     if (patched_ != nullptr) sanitizerUnpatchModule(std::exchange(patched_, nullptr));
@@ -204,9 +203,11 @@ void SANITIZERAPI on_callback(void* /*user*/, Sanitizer_CallbackDomain domain,
   if (domain == SANITIZER_CB_DOMAIN_RESOURCE)
     return guest::contained([&] { view().on_resource(id, data); });
   guest::guarded([&] {
-    domain == SANITIZER_CB_DOMAIN_LAUNCH
-        ? view().begin_launch(*static_cast<const Sanitizer_LaunchData*>(data))
-        : view().on_call(id, *static_cast<const Sanitizer_CallbackData*>(data));
+    if (domain == SANITIZER_CB_DOMAIN_LAUNCH)
+      view().begin_launch(*static_cast<const Sanitizer_LaunchData*>(data));
+    // Callbacks for events come too, though they were not asked for (CUDA 13.0).
+    if (domain == SANITIZER_CB_DOMAIN_DRIVER_API)
+      view().on_call(id, *static_cast<const Sanitizer_CallbackData*>(data));
   });
 }
 

@@ -98,6 +98,9 @@ int main(int argc, char** argv) {
   if (name == "textured") cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
   void* arguments[] = {&in, &out};
 
+  cudaEvent_t unused;  // The Sanitizer API reports it without being asked.
+  cudaEventCreate(&unused);
+
   constexpr int kFew = kSmall / kThreads;
   for (int i = 0; i < 3; ++i) {
     if (name == "partial_sums") {

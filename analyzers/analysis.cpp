@@ -48,6 +48,12 @@ void add_kernels(const Scope& scope, const std::vector<rules::Lead>& leads, Diag
   std::erase_if(others, [&](const KernelProfile* kernel) { return explained.contains(kernel); });
   const KernelCauses causes = find_causes(scope, others);
   std::ranges::copy(causes.ignored, std::back_inserter(diagnosis.findings));
+  // Backward's launches have no Python stack, but the step has worked out their lines.
+  std::map<const KernelProfile*, std::optional<Location>> lines_in_step;
+  for (const StepWork& work :
+       scope.step ? std::span(scope.step->work) : std::span<const StepWork>()) {
+    if (work.origin.is_backward) lines_in_step.emplace(work.kernel, work.origin.line);
+  }
   std::set<std::string> with_evidence;
   for (const KernelProfile* kernel : scope.kernels) {
     const auto lead = explained.find(kernel);
@@ -60,6 +66,8 @@ void add_kernels(const Scope& scope, const std::vector<rules::Lead>& leads, Diag
                                                                           : nullptr));
     if (!row.evidence.empty() && !with_evidence.insert(bare_name(kernel->name)).second)
       row.evidence.clear();
+    if (!row.location || !row.location->has_line())
+      row.location = lines_in_step[kernel] ? lines_in_step[kernel] : row.location;
     Blame& blame = blames[kernel];
     row.findings = std::move(blame.findings);
     if (blame.lost_time > row.lost_time.value_or(0))

@@ -98,7 +98,8 @@ void check_header(std::string_view start, const std::filesystem::path& path) {
   if (start.size() < kHeaderBytes || !start.starts_with(kMagic)) {
     const char* hint = start.starts_with("BWPROBE\r\n")
                            ? ": its line endings were converted; copy it as a binary file"
-                           : "; to record a program, put -- before it";
+                       : start.starts_with("BWPSNAP") ? ": it is a snapshot, for `bwprobe replay`"
+                                                      : "; to record a program, put -- before it";
     throw InputError(fmt::format("{} is not a bwprobe capture{}", path.string(), hint));
   }
   std::uint32_t version = 0;

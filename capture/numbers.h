@@ -41,9 +41,9 @@ BWPROBE_ANYWHERE double value_of(NumberType type, std::uint64_t bits) {
   return scale * value;
 }
 
-// As a share of the larger. Infinite if only one of them is a number.
+// As a share of the larger. Infinite unless both are numbers: a NaN may be a negative integer.
 BWPROBE_ANYWHERE double relative_error(double a, double b) {
-  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  if (a == b) return 0;
   return std::isfinite(a) && std::isfinite(b) ? fabs(a - b) / fmax(fabs(a), fabs(b)) : INFINITY;
 }
 

@@ -134,6 +134,7 @@ void SnapshotReader::check_magic() const {
   if (!kSnapshotMagic.starts_with(start)) refuse("is not a bwprobe snapshot");
   std::uint32_t version = 0;
   std::memcpy(&version, bytes_at(kSnapshotMagic.size(), sizeof version).data(), sizeof version);
+  if (version == 0) refuse("is damaged (it has no format)");
   if (version > kSnapshotVersion) {
     refuse(fmt::format("has snapshot format {}, and this bwprobe reads up to {}: update bwprobe",
                        version, kSnapshotVersion));

@@ -219,6 +219,12 @@ void define_replay(CLI::App& command, Options& options) {
           "--tolerance", options.tolerance,
           "Accept a relative error, such as f32=1e-5, or also an absolute one: f16=1e-3,1e-4")
       ->type_name("TYPE=ERROR");
+  // An unset shell variable must not have the original pass for the edit.
+  for (const char* flag : {"--with", "--entry", "--grid", "--block"}) {
+    command.get_option(flag)->check([](const std::string& value) {
+      return std::string(value.empty() ? "its value is empty" : "");
+    });
+  }
   add_report_flags(command, options, {"terminal", "markdown", "json", "sarif", "html"});
   add_review_flags(command, options, "a new finding");
   command.add_option("--save", options.save, "Keep the replay's capture")

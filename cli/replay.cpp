@@ -19,7 +19,7 @@ namespace {
 // Empty unless all of the text is such a list.
 template <class Number>
 std::vector<Number> numbers_in(std::string text) {
-  std::erase(text, ' ');
+  for (std::size_t at = 0; (at = text.find(", ")) != std::string::npos;) text.erase(at + 1, 1);
   std::vector<Number> numbers;
   for (const char *at = text.data(), *end = at + text.size();; ++at) {
     const std::from_chars_result read = std::from_chars(at, end, numbers.emplace_back());

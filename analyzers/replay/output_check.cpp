@@ -11,8 +11,8 @@
 namespace bwprobe {
 namespace {
 
-// Beyond this, a difference is not a matter of rounding, even in bf16.
-constexpr double kMostRounding = 0.01;
+// Two 16-bit values read as one f32 differ by up to 1/128 even if one of them is quite wrong.
+double most_rounding(NumberType type) { return bytes_of(type) == 2 ? 0.02 : 1e-4; }
 
 std::string describe_mismatch(const Mismatch& one, NumberType type, const SavedLaunch& launch) {
   const auto spelt = [&](std::uint64_t bits) {
@@ -102,10 +102,11 @@ std::vector<std::string> explain_output(const ReplayOutcome& outcome, const Tole
         "The edit does not give the same bits each time, though the original does: it has a race, "
         "or float atomics.");
   }
-  if (edited.count > 0 && edited.stray == 0 && edited.largest_error <= kMostRounding) {
+  if (edited.count > 0 && edited.stray == 0 && edited.largest_error <= most_rounding(type)) {
     sentences.push_back(fmt::format(
-        "No relative error is above {:.2g}. If that is only rounding, accept it with {}.",
-        edited.largest_error, tolerance_for(edited.largest_error, type)));
+        "No relative error is above {:.2g}. If these are {} and that is only rounding, accept it "
+        "with {}.",
+        edited.largest_error, name_of(type), tolerance_for(edited.largest_error, type)));
   }
   return sentences;
 }

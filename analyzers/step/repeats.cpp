@@ -76,6 +76,35 @@ Stretch best_stretch(const Tokens& tokens, std::span<const Work* const> all, std
   return best;
 }
 
+struct Search {
+  std::span<const Work* const> near;
+  Stretch stretch;
+
+  [[nodiscard]] std::span<const Work* const> steps() const {
+    return near.first(stretch.end).subspan(stretch.first);
+  }
+};
+
+Search search_around(const Timeline& timeline, std::span<const Work* const> all,
+                     std::size_t middle) {
+  const std::size_t skipped = middle - std::min(middle, kMostCallsSearched);
+  const auto near = all.first(std::min(all.size(), middle + kMostCallsSearched)).subspan(skipped);
+  return {near, best_stretch(tokens_of(timeline, near), near, middle - skipped)};
+}
+
+// The same work in the same launch shapes, wherever each begins.
+bool is_same_step(const Timeline& timeline, const Search& one, const Search& other) {
+  const auto shapes_of = [&](const Search& search) {
+    std::vector<std::uint32_t> shapes;
+    for (const Work* work : search.steps().first(search.stretch.period))
+      shapes.push_back(work->kernel_count == 0 ? kNoIndex
+                                               : work->kernels(*timeline.process)[0].shape);
+    std::ranges::sort(shapes);
+    return shapes;
+  };
+  return shapes_of(one) == shapes_of(other);
+}
+
 // Where half of the time of the timed kernels is reached or, without any, of all kernels.
 std::size_t middle_of(const Scope& scope, const SpanIndex& index,
                       std::span<const Work* const> all) {
@@ -110,14 +139,19 @@ std::optional<Repeats> find_repeats(const Scope& scope, const SpanIndex& index) 
   }
   if (all.empty()) return std::nullopt;
   const std::size_t middle = middle_of(scope, index, all);
-  const std::size_t skipped = middle - std::min(middle, kMostCallsSearched);
-  const auto near =
-      std::span(all).first(std::min(all.size(), middle + kMostCallsSearched)).subspan(skipped);
-  const Stretch stretch = best_stretch(tokens_of(timeline, near), near, middle - skipped);
+  Search search = search_around(timeline, all, middle);
+  // A later run can end sooner if it follows the same step near the start of a long loop.
+  if (middle > kMostCallsSearched && search.stretch.period > 0 && search.stretch.first == 0) {
+    const Search early = search_around(timeline, all, kMostCallsSearched);
+    const auto is_timed = [&] { return first_timed(scope, early.steps()) < early.steps().size(); };
+    if (is_same_step(timeline, search, early) && (scope.claims.empty() || is_timed()))
+      search = early;
+  }
+  const Stretch& stretch = search.stretch;
   if (stretch.period == 0) return std::nullopt;
 
   // A timer starts with a step. Failing that, the last step is whole: the first often does more.
-  std::span<const Work*> steps = near.first(stretch.end).subspan(stretch.first);
+  std::span<const Work* const> steps = search.steps();
   const std::size_t boundary = first_timed(scope, steps);
   const std::size_t first_warm = boundary == steps.size() ? 1 : boundary / stretch.period;
   steps = steps.subspan(boundary % stretch.period);

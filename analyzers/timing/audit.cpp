@@ -317,6 +317,8 @@ void TimingAudit::add_timers() {
   }
   order.resize(std::min(order.size(), kMostTimers));
   for (const Series* series : order) {
+    // A framework's imports read the clock in hundreds of places. Leaving those out is no gap.
+    if (series->strangeness > 0 && last[series]->steps > work_budget_) continue;
     if (const SpanFacts* facts = facts_of(*last[series])) timers_.push_back(facts);
   }
 }

@@ -1,6 +1,7 @@
 // A descriptor that was opened only for reading leads to the real file, and can change its
 // attributes or lock it.
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,13 @@ bool is_of_a_real_file(int descriptor, Path& path) {
          !store->leaves_alone(path.view());
 }
 
+// Apart, so that other calls to fcntl need no room for a path.
+__attribute__((noinline)) void await_turn_to_lock(int descriptor) {
+  const Store* store = Store::get();
+  if (store == nullptr || !store->is_early()) return;
+  if (Path path; is_of_a_real_file(descriptor, path)) store->await_turn();
+}
+
 }  // namespace
 
 BWPROBE_HOOK(int, fchmod, int descriptor, mode_t mode) {
@@ -27,9 +35,20 @@ BWPROBE_HOOK(int, fchmod, int descriptor, mode_t mode) {
 }
 
 BWPROBE_HOOK(int, flock, int descriptor, int operation) {
-  if (Path path; is_of_a_real_file(descriptor, path)) Store::get()->await_turn();
+  await_turn_to_lock(descriptor);
   return BWPROBE_NEXT(flock)(descriptor, operation);
 }
+
+// A paused run would hold its lock against the first. The argument is an integer or a pointer.
+#define HOOK_CONTROL(name)                                                      \
+  BWPROBE_HOOK(int, name, int descriptor, int command, void* argument) {        \
+    if (command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||  \
+        command == F_OFD_SETLKW)                                                \
+      await_turn_to_lock(descriptor);                                           \
+    return next_##name.as<int(int, int, ...)>()(descriptor, command, argument); \
+  }
+HOOK_CONTROL(fcntl)
+HOOK_CONTROL(fcntl64)
 
 BWPROBE_HOOK(int, fchown, int descriptor, uid_t user, gid_t group) {
   Path path;

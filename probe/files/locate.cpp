@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "probe/files/kernel.h"
+#include "probe/files/sharing.h"
 
 namespace bwprobe::files {
 namespace {
@@ -119,6 +120,7 @@ Located::Located(const Request& request) : path_(request.path) {
   Store* store = Store::get();
   if (store == nullptr || path_ == nullptr || *path_ == 0) return;
   if (request.use == Use::kRead && !(store->diverts() && may_be_in_store(*store, path_))) return;
+  if (request.use != Use::kRead) await_turn_to_change(path_);
   const int saved_errno = errno;
   const int error = rewrite(*store, request);
   // The first run goes ahead whatever happens here.

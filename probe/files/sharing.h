@@ -8,7 +8,10 @@ namespace bwprobe::files {
 
 void await_turn();
 
-// For a path that is about to be opened: a pipe, a device or new shared memory.
+// For a path that is about to be opened: a pipe or a device.
 void await_turn_if_shared(const Request& request);
+
+// For any path that is about to be changed: shared memory.
+void await_turn_to_change(const char* path);
 
 }  // namespace bwprobe::files

@@ -57,6 +57,10 @@ bool Store::open() {
 void Store::await_turn() const {
   if (!is_early()) return;
   await_unlock(Path(folder(), kHold).c_str());
+  // Unless the hold is gone from a store that is still there, the run was given up.
+  if (kernel::allows(Path(folder(), kHold).c_str(), F_OK) ||
+      !kernel::allows(Path(folder(), kMarks).c_str(), F_OK))
+    syscall(SYS_exit_group, 1);
   first_marks_ = nullptr;
 }
 

@@ -122,7 +122,10 @@ const char* run_directory() { return g_directory->c_str(); }
 void await_plan(Hold here) {
   if (plan()->hold != here) return;
   await_unlock((*g_directory + "/" + hold_file(here)).c_str());
-  if (std::optional<Plan> next = read_plan(*g_directory)) g_plan = new Plan(std::move(*next));
+  std::optional<Plan> next = read_plan(*g_directory);
+  // The run was given up, or the launcher has died.
+  if (!next || next->hold == here) syscall(SYS_exit_group, 1);
+  g_plan = new Plan(std::move(*next));
 }
 
 void note_gpu_use() { create_in_run_directory(kGpuUsedFile); }

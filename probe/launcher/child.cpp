@@ -24,6 +24,7 @@ namespace fs = std::filesystem;
 // How long a program may take over ending before it is killed.
 constexpr Time kGrace = 3 * kSecond;
 constexpr int kTickMilliseconds = 20;
+constexpr int kTickWhileSampling = 3;
 
 // Passes on one piece of output; false if there was none.
 bool forward(Descriptor& pipe, int stream, const ChildOptions& options) {
@@ -119,7 +120,7 @@ ChildResult Child::watch(const ChildOptions& options, Time start, SignalQueue& s
          {out_.get(), POLLIN, 0},
          {errors_.get(), POLLIN, 0},
          {signals.descriptor(), POLLIN, 0}}};
-    poll(waits.data(), waits.size(), kTickMilliseconds);
+    poll(waits.data(), waits.size(), options.is_done ? kTickWhileSampling : kTickMilliseconds);
     if (waits[0].revents != 0) options.input->pump(feed_);
     if (waits[1].revents != 0) forward(out_, STDOUT_FILENO, options);
     if (waits[2].revents != 0) forward(errors_, STDERR_FILENO, options);

@@ -21,13 +21,23 @@ int usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
 }
 
-std::uint64_t available_kilobytes() {
-  std::ifstream table("/proc/meminfo");
-  std::uint64_t kilobytes = 0;
-  for (std::string word; table >> word && word != "MemAvailable:";) {
+// The number after this word; 0 if there is none.
+std::uint64_t figure_in(const char* file, std::string_view name) {
+  std::ifstream table(file);
+  for (std::string word; !name.empty() && table >> word && word != name;) {
   }
-  table >> kilobytes;
-  return kilobytes;
+  std::uint64_t figure = 0;
+  table >> figure;
+  return figure;
+}
+
+// Also within a container's limit.
+std::uint64_t available_memory() {
+  const std::uint64_t on_machine = figure_in("/proc/meminfo", "MemAvailable:") << 10;
+  const std::uint64_t limit = figure_in("/sys/fs/cgroup/memory.max", "");
+  if (limit == 0) return on_machine;
+  return std::min(on_machine,
+                  limit - std::min(limit, figure_in("/sys/fs/cgroup/memory.stat", "anon")));
 }
 
 std::uint64_t most_bytes_on_gpu(const Process& process) {
@@ -53,7 +63,7 @@ EarlyRuns::EarlyRuns(const Installation& installation, std::filesystem::path dir
       files_(files),
       child_(std::move(child)),
       views_(usable_cores() < kFewestCores ? std::vector<View>() : std::move(views)),
-      memory_at_start_(available_kilobytes()) {}
+      memory_at_start_(available_memory()) {}
 
 void EarlyRuns::start(View view) {
   const auto plan = installation_.plan_for(view);
@@ -64,7 +74,7 @@ void EarlyRuns::start(View view) {
   run.reset(new Run{std::move(store),
                     {std::get<Plan>(plan), installation_.guest_library(),
                      directory_ / fmt::format("early-{}", ++started_), child}});
-  // Under a container's limit, which we do not watch, the kernel then kills this run first.
+  // If memory runs out between two looks, the kernel then kills this run first.
   std::ofstream(fmt::format("/proc/{}/oom_score_adj", run->view.child().pid())) << 1000;
 }
 
@@ -98,7 +108,7 @@ bool EarlyRuns::prepare_counters(const Plan& provisional, const Capture& capture
 
 void EarlyRuns::watch() {
   std::erase_if(runs_, [](const auto& entry) { return entry.second->view.child().has_ended(); });
-  if (runs_.empty() || available_kilobytes() >= memory_at_start_ / 2) return;
+  if (runs_.empty() || available_memory() >= memory_at_start_ / 2) return;
   give_up();
   views_.clear();
 }

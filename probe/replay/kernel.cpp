@@ -15,6 +15,12 @@
 namespace bwprobe::replay {
 namespace {
 
+std::string contents_at(CUdeviceptr address, std::size_t size) {
+  std::string bytes(size, 0);
+  BWPROBE_DRIVER(cuMemcpyDtoH, bytes.data(), address, size);
+  return bytes;
+}
+
 // By the driver, so that it needs no Toolkit.
 std::string assemble(std::string ptx, const std::string& label) {
   if (ptx.starts_with("\xEF\xBB\xBF")) ptx.erase(0, 3);
@@ -96,9 +102,7 @@ std::set<std::size_t> Kernel::untouched_variables(const Memory& memory) const {
   for (std::size_t i = 0; i < saved_.regions.size(); ++i) {
     const auto [address, size] = find_variable(saved_.regions[i]);
     if (size == 0 || saved_.regions[i].use != RegionUse::kRead) continue;
-    std::string initial(size, 0);
-    BWPROBE_DRIVER(cuMemcpyDtoH, initial.data(), address, size);
-    if (initial == memory.contents_before(i)) untouched.insert(i);
+    if (contents_at(address, size) == memory.contents_before(i)) untouched.insert(i);
   }
   return untouched;
 }
@@ -112,7 +116,11 @@ void Kernel::bind_variables(const std::set<std::size_t>& left_alone) {
       throw InputError(fmt::format("{} needs a variable {} of {}, as in the saved launch", label_,
                                    demangle(region.variable), format_count(region.size, "byte")));
     }
-    if (!left_alone.contains(i)) variables_[i] = address;
+    if (left_alone.contains(i)) {
+      initial_values_[i] = contents_at(address, size);
+    } else {
+      variables_[i] = address;
+    }
     for (std::size_t p = 0; p < parameters_.size(); ++p) {
       for (std::size_t at = 0; at + 8 <= parameters_[p].size(); at += 8) {
         std::uint64_t word = 0;
@@ -121,6 +129,21 @@ void Kernel::bind_variables(const std::set<std::size_t>& left_alone) {
         word += address - region.address;
         std::memcpy(&parameters_[p][at], &word, 8);
       }
+    }
+  }
+}
+
+void Kernel::add_writes_to_own_variables(Difference& difference, std::size_t width) const {
+  for (const auto& [region, initial] : initial_values_) {
+    const auto [address, size] = find_variable(saved_.regions[region]);
+    const std::string now = contents_at(address, size);
+    for (std::size_t at = 0; at < size; at += width) {
+      Mismatch value{saved_.regions[region].address + at};
+      now.copy(reinterpret_cast<char*>(&value.found), width, at);
+      initial.copy(reinterpret_cast<char*>(&value.expected), width, at);
+      if (value.found == value.expected) continue;
+      if (difference.count++ == 0) difference.first = difference.worst = value;
+      ++difference.stray;
     }
   }
 }

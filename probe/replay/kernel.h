@@ -22,6 +22,8 @@ class Kernel {
   [[nodiscard]] const Variables& variables() const { return variables_; }
   [[nodiscard]] bool is_debug_build() const;
   void launch() const;
+  // Those that were left alone, which the original does not write. `width` is a value's.
+  void add_writes_to_own_variables(Difference& difference, std::size_t width) const;
 
  private:
   // Its address and size; zeros if the module has none of that name.
@@ -36,6 +38,7 @@ class Kernel {
   CUfunction function_ = nullptr;
   std::map<std::string, std::string> variable_names_;  // Mangled, by the demangled.
   Variables variables_;
+  std::map<std::size_t, std::string> initial_values_;  // Of those left alone, by their regions.
   std::vector<std::string> parameters_;
 };
 

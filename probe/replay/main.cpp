@@ -25,6 +25,7 @@ using Kind = ReplayOutcome::Failure;
 constexpr int kChecks = 3;
 // So that each finds L2 as its own last launch left it.
 constexpr int kWarmLaunchesInARow = 3;
+constexpr double kMostRoundingOfAtomics = 0.02;
 constexpr std::size_t kMostStarts = 8;
 constexpr std::uint64_t kSpareBytes = std::uint64_t{256} << 20;
 
@@ -78,7 +79,9 @@ class Replayer {
     ReplayOutcome outcome{.original = check(original_),
                           .original_is_debug_build = original_.is_debug_build()};
     // The order of atomics may be the same here each time, and still not the program's.
-    outcome.original.varies |= saved_.has_atomics && !outcome.original.is_exact();
+    outcome.original.varies |= saved_.has_atomics && !outcome.original.is_exact() &&
+                               outcome.original.stray == 0 &&
+                               outcome.original.largest_error <= kMostRoundingOfAtomics;
     if (!outcome.original.is_exact() && !outcome.original.varies) {
       throw Failure(Kind::kCannotReplay,
                     "alone it gives other results than in the program, so it depends on something "
@@ -114,7 +117,8 @@ class Replayer {
         memory_.restore(Memory::Part::kAll, kernel.variables());
         kernel.launch();
       });
-      const Compared result = memory_.compare(kernel.variables(), job_.tolerance);
+      Compared result = memory_.compare(kernel.variables(), job_.tolerance);
+      kernel.add_writes_to_own_variables(result.difference, bytes_of(job_.tolerance.type));
       varies = varies || (worst && result.digest != worst->digest);
       if (!worst || std::pair(result.difference.count > 0, result.difference.largest_error) >
                         std::pair(worst->difference.count > 0, worst->difference.largest_error))

@@ -132,9 +132,6 @@ void Watcher::write_contents(std::vector<Region>& regions, std::ostream& to) con
     } else {
       fetch(read.data(), read_.at(offset / 8), size / 8);
       fetch(written.data(), written_.at(offset / 8), size / 8);
-      // A page that two pieces share is judged in two parts.
-      std::ranges::fill(std::span(written).first(lead / 8), 0);
-      std::ranges::fill(std::span(written).subspan((lead + piece.size + 7) / 8), 0);
       std::copy_n(after.begin(), size, before.begin());
       is_updated = undo_launch({before.data(), size}, {read.data(), written.data(), old.data()});
     }

@@ -88,6 +88,8 @@ TEST_F(Replay, VariablesAreSavedAndAnEditKeepsItsOwnConstants) {
   compile_edits("cubin");
   EXPECT_THAT(replay(edit_ + "with_variables", 1),
               AllOf(HasSubstr("differs in 1024 values"), HasSubstr("parameter 2: 6 (")));
+  EXPECT_THAT(replay(edit_ + "sets_flag", 1),
+              AllOf(HasSubstr("differs in 1 value."), HasSubstr("byte 0 of g_errors")));
 }
 
 TEST_F(Replay, FloatAtomicsDifferFromThemselves) {

@@ -39,11 +39,12 @@ __constant__ float g_weights[4];
 __constant__ float g_bias[1] = {2};
 __device__ float g_table[kSmall];
 __device__ int g_calls;
+__device__ int g_errors;
 
 __global__ void with_variables(const float* table, float* out) {
   const int i = thread_index();
   out[i] = g_weights[i % 4] * table[i] + g_bias[threadIdx.y];
-  if (i == 0) ++g_calls;
+  if (i == 0) g_calls += 1 + g_errors;
 }
 
 __global__ void atomic_sum(const float* in, float* total) {

@@ -39,10 +39,17 @@ __constant__ float g_weights[4];
 __constant__ float g_bias[1] = {5};
 __device__ float g_table[1024];
 __device__ int g_calls;
+__device__ int g_errors;
 
 // Only its constant is another.
 __global__ void with_variables(const float* table, float* out) {
   const int i = thread_index();
   out[i] = g_weights[i % 4] * table[i] + g_bias[threadIdx.y];
   if (i == 0) ++g_calls;
+}
+
+__global__ void sets_flag(const float* table, float* out) {
+  const int i = thread_index();
+  out[i] = g_weights[i % 4] * table[i] + 2;
+  if (i == 0) ++g_calls, g_errors = 1;
 }

@@ -20,7 +20,9 @@ MOST_ERROR = 0.05
 
 def replay(bwprobe: Path, source: Path, row: dict[str, str], work: Path) -> bool:
     program = work / source.stem
-    bad, good = (run([program, variant], work).checked().printed("ms") for variant in ("bad", "good"))
+    bad, good = (
+        run([program, variant], work).checked().printed("ms") for variant in ("bad", "good")
+    )
     save = [str(bwprobe), "snapshot", "--kernel", row["kernel"], "-o", "launch.snapshot"]
     saving = run([*save, "--", program, "bad"], work).checked()
     edit = ["--with", f"{source.stem}.cubin", *shlex.split(row["flags"])]
@@ -61,7 +63,9 @@ def main() -> int:
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(build, sources))
-        print_header("Program", "Real", "Replayed", "Error", "Output", "Fixed", "Data", "Save", "Replay")
+        print_header(
+            "Program", "Real", "Replayed", "Error", "Output", "Fixed", "Data", "Save", "Replay"
+        )
         all_met = True
         for source, row in zip(sources, rows, strict=True):
             try:

@@ -190,7 +190,9 @@ def empty_launches(bench: Bench) -> Iterator[Result]:
 def within(share: float, what: str, ours: list[float], native: list[float], unit: str) -> Result:
     error = median(ours) / median(native) - 1
     peer = f"native: {spread(native, unit, 1)}"
-    return Result(what, spread(ours, unit, 1), peer, f"{error:+.2%}", f"{share:.0%}", abs(error) <= share)
+    return Result(
+        what, spread(ours, unit, 1), peer, f"{error:+.2%}", f"{share:.0%}", abs(error) <= share
+    )
 
 
 def steady_kernels(bench: Bench) -> Iterator[Result]:
@@ -200,7 +202,8 @@ def steady_kernels(bench: Bench) -> Iterator[Result]:
         for _ in range(bench.repeats)
     ]
     natives, probed, reports = zip(*turns, strict=True)
-    yield within(0.02,
+    yield within(
+        0.02,
         "Kernels of 100 us or more, loop time",
         [run.printed("loop_ms") for run in probed],
         [run.printed("loop_ms") for run in natives],
@@ -210,7 +213,8 @@ def steady_kernels(bench: Bench) -> Iterator[Result]:
         rows = [row for report in reports for row in report["kernels"] if row["name"] == name]
         if not rows:
             raise Failure(f"the report lacks {name}")
-        yield within(0.02,
+        yield within(
+            0.02,
             f"Reported time of {name}, against events",
             [row["seconds"] * 1e6 for row in rows],
             [run.printed(f"{name}_ms") * 1e3 for run in natives],
@@ -222,12 +226,18 @@ def against_own_run(
     bench: Bench, what: str, program: Command, target: float
 ) -> tuple[Result, list[tuple[Run, Run]]]:
     turns = [(bench.native(program), *bench.diagnose(program)) for _ in range(bench.long_repeats)]
-    native, ours = ([turn[i].seconds for turn in turns] for i in (0, 1))
+    native = [alone.seconds for alone, _, _ in turns]
+    ours = [diagnosed.seconds for _, diagnosed, _ in turns]
     views = ", ".join(f"{run['view']} {run['seconds']:.1f}" for run in turns[-1][2]["runs"])
     ratio = median(ours) / median(native)
     peer = f"native: {spread(native, 's')}"
     row = Result(
-        what, f"{spread(ours, 's')} ({views})", peer, f"{ratio:.2f}x", f"{target}x at most", ratio <= target
+        what,
+        f"{spread(ours, 's')} ({views})",
+        peer,
+        f"{ratio:.2f}x",
+        f"{target}x at most",
+        ratio <= target,
     )
     return row, [(alone, diagnosed) for alone, diagnosed, _ in turns]
 
@@ -243,7 +253,9 @@ def long_program(bench: Bench) -> Iterator[Result]:
 def middling_programs(bench: Bench) -> Iterator[Result]:
     ratios = []
     for set_up, on_gpu, *first in MIDDLING_PROGRAMS:
-        what = f"{set_up} s of set-up{' after starting CUDA' if first else ''}, {on_gpu} s on the GPU"
+        what = (
+            f"{set_up} s of set-up{' after starting CUDA' if first else ''}, {on_gpu} s on the GPU"
+        )
         program = bench.program("set_up_and_solve", set_up, on_gpu, *first)
         row, turns = against_own_run(bench, what, program, MIDDLING_TARGET)
         ratios.append(median(ours.seconds / alone.seconds for alone, ours in turns))
@@ -329,9 +341,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help=f"a regular expression for: {names}")
     parser.add_argument("--repeats", type=positive, default=3)
     parser.add_argument("--ncu-repeats", type=positive, help="for ncu (2, or --repeats if fewer)")
-    parser.add_argument(
-        "--long-repeats", type=positive, default=1, help="for rows that take long"
-    )
+    parser.add_argument("--long-repeats", type=positive, default=1, help="for rows that take long")
     parser.add_argument("--long-seconds", type=positive, default=30)
     parser.add_argument(
         "--one-kernel",

@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS
 add_executable(bwprobe_tests ${sources} cli/cli_test.cpp cli/config_test.cpp cli/files_test.cpp
   cli/recorded_reports_test.cpp cli/review_test.cpp probe/buffer_pool_test.cpp
   probe/following_test.cpp probe/footprint_test.cpp probe/job_test.cpp probe/launcher_test.cpp
-  probe/refusal_watch_test.cpp)
+  probe/part_order_test.cpp probe/refusal_watch_test.cpp probe/replay_memory_test.cpp)
 target_link_libraries(bwprobe_tests PRIVATE bwprobe_launcher bwprobe_reports GTest::gmock_main)
 # Most of the time to build these goes on GoogleTest's headers and on optimizing its macros.
 target_compile_options(bwprobe_tests PRIVATE -O0)

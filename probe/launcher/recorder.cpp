@@ -212,7 +212,7 @@ class Recorder {
            early_.prepare_counters(with_launches(std::get<Plan>(plan)), capture_);
   }
 
-  // A run that fell short beside another copy of the program is repeated alone.
+  // A run that failed beside another copy of the program is repeated alone.
   ViewRun run_later(const Plan& plan, Capture& part) {
     const Recording& first = capture_.recording;
     // A program that hung or crashed would do so again.
@@ -223,10 +223,12 @@ class Recorder {
     const bool has_company = plan.view == View::kAddresses && prepare_counters();
     const bool is_alone = !started && !has_company;
     ViewRun result = run(plan, stops_early, child, part, std::move(started));
-    const bool is_whole = count_samples(part) == plan.targets.size() && result.child.succeeded();
-    // A loss of the counters, such as a refusal, does not come from starting early.
-    const bool is_explained = !part.losses.empty() && !has_company;
-    if (is_alone || is_whole || is_explained || interrupted_ || result.has_hung()) return result;
+    // With some samples it got to its work, and the others were of an autotuner or the like. A loss
+    // of the counters, such as a refusal, does not come from starting early either.
+    const bool has_worked =
+        result.child.succeeded() && (count_samples(part) > 0 || plan.targets.empty());
+    const bool needs_repeat = part.losses.empty() ? !has_worked : has_company;
+    if (is_alone || !needs_repeat || interrupted_ || result.has_hung()) return result;
     early_.give_up();
     progress_.say("that run is repeated, with no other copy of the program beside it");
     return run(plan, stops_early, child, part = {});

@@ -5,12 +5,16 @@
 #include <set>
 #include <sstream>
 
+#include "analyzers/replay/output_check.h"
 #include "analyzers/text/names.h"
 #include "analyzers/timing/figures.h"
 #include "capture/capture_file.h"
+#include "capture/encoding.h"
+#include "capture/snapshot_file.h"
 #include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
 #include "probe/launcher/temp_directory.h"
+#include "probe/replay/spans.h"
 #include "tests/support/mutation.h"
 #include "tests/support/paths.h"
 #include "tests/support/soundness.h"
@@ -48,6 +52,45 @@ std::string run_file(std::string_view input) {
   const TempDirectory directory;
   write_file(directory.path() / "input", input);
   return flaw_in_reports_of(load_capture(directory.path() / "input"));
+}
+
+Seeds snapshot_seeds() { return {read_file(source_path("tests/snapshots/format-1.snapshot"))}; }
+
+std::string flaw_in_snapshot(const fs::path& path) {
+  const SnapshotReader file(path);
+  const SavedLaunch& launch = file.snapshot().launch;
+  std::string piece(kSnapshotPieceBytes, 0);
+  for (std::size_t i = 0; i < file.pieces().size(); ++i) file.read_piece(i, piece.data());
+  std::uint64_t end = 0;
+  for (const replay::Span& span : replay::spans_to_map(launch.regions)) {
+    if (span.start < end || span.end <= span.start) return "the spans to map overlap";
+    end = span.end;
+  }
+  return describe_address(end, launch).empty() ? "an address has no name" : "";
+}
+
+std::string run_snapshot(std::string_view input) {
+  const TempDirectory directory;
+  write_file(directory.path() / "input", input);
+  return flaw_in_snapshot(directory.path() / "input");
+}
+
+// The checksum would stop most changes to a snapshot's description, so this packs them afresh.
+Seeds description_seeds() {
+  Snapshot snapshot = SnapshotReader(source_path("tests/snapshots/format-1.snapshot")).snapshot();
+  snapshot.launch.cubin = "code";
+  return {encoding::packed(snapshot)};
+}
+
+std::string run_description(std::string_view input) {
+  const auto snapshot = encoding::unpacked<Snapshot>(input);
+  for (const Region& region : snapshot.launch.regions) {
+    if (region.size > kSnapshotPieceBytes) return "";
+  }
+  const TempDirectory directory;
+  OutputFile file(directory.path() / "input");
+  write_snapshot(snapshot, "/dev/zero", file);
+  return flaw_in_snapshot(file.draft());
 }
 
 Seeds output_seeds() {
@@ -146,11 +189,14 @@ std::string run_cubin(std::string_view input) {
 }  // namespace
 
 const std::vector<FuzzTarget>& fuzz_targets() {
-  static const std::vector<FuzzTarget> targets = {{"records", record_seeds, run_records, true},
-                                                  {"file", file_seeds, run_file},
-                                                  {"figures", output_seeds, run_figures},
-                                                  {"names", name_seeds, run_names},
-                                                  {"cubin", cubin_seeds, run_cubin}};
+  static const std::vector<FuzzTarget> targets = {
+      {"records", record_seeds, run_records, true},
+      {"file", file_seeds, run_file},
+      {"snapshot", snapshot_seeds, run_snapshot},
+      {"description", description_seeds, run_description},
+      {"figures", output_seeds, run_figures},
+      {"names", name_seeds, run_names},
+      {"cubin", cubin_seeds, run_cubin}};
   return targets;
 }
 

@@ -223,7 +223,10 @@ TEST_F(LaterRuns, ThatStartEarlyWaitForTheirTurnAtWhatCannotBeShared) {
   ASSERT_EQ(shell("touch lock; mkfifo pipe").status, 0);
   const std::string memory = fmt::format("/dev/shm/bwprobe-test-{}", getpid());
   for (const std::string& script : std::vector<std::string>{
-           "exec 3<lock; flock -n 3", "exec 3<>pipe", fmt::format("echo >{0}; rm {0}", memory),
+           "exec 3<lock; flock -n 3", "exec 3<>pipe", fmt::format("rm -f {}", memory),
+           "timeout 9 true",
+           "python3 -c 'import fcntl; fcntl.lockf(open(\"lock\"), fcntl.LOCK_SH)'",
+           fmt::format("echo >{0}; rm {0}", memory),
            fmt::format(R"(python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("\0{}")')",
                        memory)}) {
     run_side_by_side(script + "; test $RUN = 1 || sleep 0.3");

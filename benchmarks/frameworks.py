@@ -34,6 +34,7 @@ class Row:
     expected: str
     # The twins print the same, so `good` runs natively only if it has a cache of its own to fill.
     native_runs: list[str]
+    twin_has: str  # A fault that both twins share, or "-".
 
     @property
     def is_compiled(self) -> bool:
@@ -89,6 +90,7 @@ def read_rows(only: str) -> list[Row]:
             row["launcher"],
             row["expected"],
             row["native_runs"].split(),
+            row["twin_has"],
         )
         for row in harness.read_table(SOURCES / "frameworks.tsv")
         if re.search(only, row["name"], re.IGNORECASE) or re.search(only, row["file"])
@@ -142,6 +144,10 @@ def judge(row: Row, native: Run, bench: Bench) -> tuple[list[str], list[str], bo
         if without_times(run) != without_times(native)
     ]
     complaints = [finding["id"] for finding in good["findings"] if finding["severity"] != "note"]
+    if row.twin_has in complaints:
+        complaints.remove(row.twin_has)
+    elif row.twin_has != "-":
+        complaints.append(f"missed {row.twin_has}")
     if not good["kernels"]:
         complaints.append("saw no kernel")
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "reports/comparison_text.h"
 #include "reports/json_values.h"
 #include "reports/links.h"

@@ -157,7 +157,7 @@ const TouchedSectors* Patcher::touched(CUcontext context, void* buffer, std::siz
   if (copies.size() <= kept) {
     BWPROBE_SANITIZER(sanitizerAllocHost, context, &copies.emplace_back(), sizeof(TouchedSectors));
   } else {
-    std::ranges::rotate(copies, copies.begin() + 1);
+    std::rotate(copies.begin(), copies.begin() + 1, copies.end());
   }
   BWPROBE_SANITIZER(sanitizerMemcpyDeviceToHost, copies.back(),
                     static_cast<char*>(buffer) + offsetof(SampleBuffer, sectors),

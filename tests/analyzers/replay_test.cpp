@@ -96,6 +96,25 @@ TEST(Entry, IsTheKernelOfTheSameNameOrTheOneThatIsAskedFor) {
   EXPECT_THROW(choose_entry({"only"}, kernels[0], "misspelt", "f"), InputError);
 }
 
+TEST(LaunchToSave, IsWarmAndIsRefusedIfItCannotRunAlone) {
+  const auto saved = [](const std::string& name, const std::string& kernel) {
+    const Capture capture = recorded_capture(name);
+    const Analysis analysis(capture);
+    const Selection selection{
+        "", [&](const std::string& one) { return one.find(kernel) != std::string::npos; }};
+    const Scope scope = analysis.scope_of(selection);
+    return launch_to_save(analysis, scope, *scope.kernels.at(0));
+  };
+  const LaunchToSave plain = saved("cases/signal_energy.bad", "energy");
+  EXPECT_EQ(plain.obstacle, "");
+  EXPECT_EQ(plain.key.ordinal, 1);
+  EXPECT_EQ(plain.program.launches_in_step, 1);
+  EXPECT_THAT(saved("steps/replayed_update.bad", "add").obstacle,
+              HasSubstr("only in a CUDA graph"));
+  EXPECT_THAT(saved("frameworks/spinning-on-a-flag.bad", "consume").obstacle,
+              HasSubstr("wait for another"));
+}
+
 std::vector<LaunchShape> shapes_for(const std::string& name, std::uint32_t dynamic_bytes = 0) {
   const Capture capture = recorded_capture(name);
   const std::vector<LaunchToVerify> subjects = launches_to_verify(Analysis(capture), {});

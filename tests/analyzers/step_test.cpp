@@ -6,6 +6,7 @@
 #include "reports/report.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up_step.h"
+#include "tests/support/recorded.h"
 
 namespace bwprobe::test {
 namespace {
@@ -124,6 +125,25 @@ TEST(Operations, AreNamedAsAFrameworksUsersCallThem) {
   }
   EXPECT_EQ(operation_name("nvjet_sm90_tst_256x128", true), "matmul");
   EXPECT_EQ(operation_name("void my_gemm<8>(float*)", false), "my_gemm");
+}
+
+TEST(StepOfALongLoop, IsFollowedNearItsStartUnlessThatHasOtherWork) {
+  const auto repeated = [](const char* step, int times) {
+    std::string names;
+    while (times-- > 0) names += step;
+    return names;
+  };
+  EXPECT_EQ(followed_in(launching(repeated("ab", 60'000))), "b0 a1 b1 a2 b2 ");
+  EXPECT_THAT(followed_in(launching(repeated("cd", 20'000) + repeated("ab", 60'000))),
+              ::testing::MatchesRegex("([ab][0-9]+ ){5}"));
+}
+
+TEST(StepOfAGraph, HasItsNodesUnlessTheyRunSideBySide) {
+  const Diagnosis plain = recorded("steps/replayed_update.bad");
+  EXPECT_EQ(plain.step.value().rows.at(0).calls, 3);
+  EXPECT_THAT(plain.findings.at(0).evidence, ::testing::Contains(HasSubstr("scale, add")));
+  EXPECT_THAT(reports::terminal_report(recorded("frameworks/graph-with-two-branches.good"), false),
+              HasSubstr("its graph has parallel branches"));
 }
 
 }  // namespace

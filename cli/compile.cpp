@@ -10,10 +10,13 @@
 
 namespace bwprobe::cli {
 
+void check_readable(const std::string& code) {
+  read_pieces(code, [](std::string_view) { return false; });
+}
+
 std::string compile(const std::string& source, const std::vector<std::string>& flags,
                     const std::filesystem::path& output, const Options& options) {
-  // Says plainly if it is missing or unreadable.
-  read_pieces(source, [](std::string_view) { return false; });
+  check_readable(source);
   const std::string nvcc = find_nvcc();
   if (const auto why = why_no_gpu(false)) throw RecordingError(*why);
   Progress(!options.quiet).say(fmt::format("compiling {} (NVCC_APPEND_FLAGS adds flags)", source));

@@ -10,6 +10,7 @@
 #include "cli/compile.h"
 #include "cli/output.h"
 #include "cli/recording.h"
+#include "cli/selection.h"
 #include "probe/launcher/replay_run.h"
 #include "probe/launcher/temp_directory.h"
 
@@ -53,8 +54,7 @@ Tolerance tolerance_in(const std::string& text) {
   }
   throw InputError(
       fmt::format("--tolerance {}: give f16, bf16, f32 or f64, a relative error below 1 and "
-                  "perhaps an absolute "
-                  "one, such as f32=1e-5 or f16=1e-3,1e-4",
+                  "perhaps an absolute one, such as f32=1e-5 or f16=1e-3,1e-4",
                   text));
 }
 
@@ -71,7 +71,7 @@ std::string code_of(const Options& options, const Device& device,
   }
   if (extension != ".ptx" && extension != ".cubin")
     throw InputError(fmt::format("--with {}: give a .cu, .ptx or .cubin file", options.with));
-  read_pieces(options.with, [](std::string_view) { return false; });
+  check_readable(options.with);
   return options.with;
 }
 
@@ -97,10 +97,11 @@ int replay(const Options& options) {
   job.entry = options.entry;
   job.code_label = options.with;
   job.tolerance = tolerance;
-  if (options.timeout_seconds > 0) job.limit = static_cast<Time>(options.timeout_seconds * 1e9);
   if (!options.with.empty()) job.code = code_of(options, saved.launch.device, folder.path());
 
   RecordOptions settings = record_options(options, {}, {});
+  // Here --timeout limits the kernel, not the run.
+  job.limit = settings.timeout.value_or(job.limit);
   settings.timeout.reset();
   settings.pick_launches = [&](const Capture& capture, View view) {
     const Analysis analysis(capture);
@@ -114,9 +115,7 @@ int replay(const Options& options) {
     throw RecordingError("the saved launch cannot be replayed: " + outcome.message);
 
   save(capture, options.save);
-  if (!options.source_root.empty())
-    capture.recording.repository =
-        std::filesystem::absolute(options.source_root).lexically_normal();
+  apply_source_root(capture.recording, options);
   const Comparison comparison =
       compare_replay(std::move(capture), saved, job, outcome, gate.accepted());
   const int status = deliver_comparison(comparison, format, gate, options);

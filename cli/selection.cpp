@@ -84,12 +84,15 @@ Selection selection_of(const Options& options) {
   return selection;
 }
 
+void apply_source_root(Recording& recording, const Options& options) {
+  if (!options.source_root.empty())
+    recording.repository = std::filesystem::absolute(options.source_root).lexically_normal();
+}
+
 Diagnosis diagnose_selection(const Analysis& analysis, const Selection& selection,
                              const Options& options) {
   Diagnosis diagnosis = analysis.diagnose(selection);
-  if (!options.source_root.empty())
-    diagnosis.recording.repository =
-        std::filesystem::absolute(options.source_root).lexically_normal();
+  apply_source_root(diagnosis.recording, options);
   return diagnosis;
 }
 

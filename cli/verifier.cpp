@@ -12,7 +12,7 @@
 namespace bwprobe::cli {
 
 void Verifier::join(RecordOptions& settings, std::vector<Selection> selections) {
-  settings.launch_folder = folder_.path() / "launches";
+  settings.launch_folder = launch_folder();
   settings.pick_saved = [this, selections = std::move(selections)](const Capture& capture) {
     const Analysis analysis(capture);
     for (const Selection& selection : selections)
@@ -29,14 +29,13 @@ void Verifier::join(RecordOptions& settings, std::vector<Selection> selections) 
 
 Verification Verifier::verify(const LaunchToVerify& subject) const try {
   if (!subject.launch.obstacle.empty()) throw RecordingError(subject.launch.obstacle);
-  const std::filesystem::path launches = folder_.path() / "launches";
   const std::size_t target = std::ranges::find(targets_, subject.launch.key) - targets_.begin();
-  const Snapshot saved{load_saved_launch(launches, target), subject.launch.program};
+  const Snapshot saved{load_saved_launch(launch_folder(), target), subject.launch.program};
   Progress(!options_.quiet)
       .say(reports::printable(fmt::format("replaying {} in other shapes", subject.launch.name)));
   ReplayJob job = job_for(folder_.path() / "snapshot", saved);
   OutputFile file(job.snapshot);
-  write_snapshot(saved, launches / contents_file(target), file);
+  write_snapshot(saved, launch_folder() / contents_file(target), file);
   file.commit();
 
   const RecordOptions timed{.views = {View::kTimeline}, .show_progress = false};

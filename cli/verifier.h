@@ -18,6 +18,7 @@ class Verifier {
   void add_results(Diagnosis& diagnosis) const;
 
  private:
+  [[nodiscard]] std::filesystem::path launch_folder() const { return folder_.path() / "launches"; }
   [[nodiscard]] Verification verify(const LaunchToVerify& subject) const;
 
   const Options& options_;

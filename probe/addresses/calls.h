@@ -30,6 +30,16 @@ inline constexpr std::array kCaptures = {
     CALL(cuStreamEndCapture),          CALL(cuStreamEndCapture_ptsz)};
 #undef CALL
 
+// To resources, and to the start of each launch.
+inline Sanitizer_SubscriberHandle subscribe(Sanitizer_CallbackFunc on_callback) {
+  Sanitizer_SubscriberHandle subscriber = nullptr;
+  BWPROBE_SANITIZER(sanitizerSubscribe, &subscriber, on_callback, nullptr);
+  BWPROBE_SANITIZER(sanitizerEnableDomain, 1, subscriber, SANITIZER_CB_DOMAIN_RESOURCE);
+  BWPROBE_SANITIZER(sanitizerEnableCallback, 1, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
+                    SANITIZER_CBID_LAUNCH_BEGIN);
+  return subscriber;
+}
+
 inline void enable_calls(Sanitizer_SubscriberHandle subscriber,
                          std::span<const Sanitizer_CallbackId> calls) {
   for (const Sanitizer_CallbackId id : calls)

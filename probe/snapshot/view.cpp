@@ -212,11 +212,7 @@ void SANITIZERAPI on_callback(void* /*user*/, Sanitizer_CallbackDomain domain,
 }
 
 void start() {
-  Sanitizer_SubscriberHandle subscriber = nullptr;
-  BWPROBE_SANITIZER(sanitizerSubscribe, &subscriber, on_callback, nullptr);
-  BWPROBE_SANITIZER(sanitizerEnableDomain, 1, subscriber, SANITIZER_CB_DOMAIN_RESOURCE);
-  BWPROBE_SANITIZER(sanitizerEnableCallback, 1, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
-                    SANITIZER_CBID_LAUNCH_BEGIN);
+  Sanitizer_SubscriberHandle subscriber = subscribe(on_callback);
   enable_calls(subscriber, kLaunches);
   enable_calls(subscriber, kGraphLaunches);
   enable_calls(subscriber, kCaptures);

@@ -9,6 +9,7 @@
 #include "cli/recording.h"
 #include "cli/verifier.h"
 #include "probe/launcher/child.h"
+#include "probe/launcher/toolkit.h"
 #include "reports/gallery_report.h"
 #include "reports/report.h"
 #include "reports/text.h"
@@ -53,7 +54,10 @@ int gallery(const Options& options) {
     deliver(options, reports::lay_out(table));
     return kDiagnosed;
   }
-  if (options.run_only) become(command);
+  if (options.run_only) {
+    if (const auto why = why_no_gpu(false)) throw RecordingError(*why);
+    become(command);
+  }
   check_writable(options.output);
   check_writable(options.save);
 

@@ -16,7 +16,8 @@
 namespace bwprobe::gallery {
 namespace {
 
-constexpr int kExitFailed = 1;
+// As for bwprobe itself, which becomes this program with --run-only.
+constexpr int kExitFailed = 3;
 constexpr int kExitBadUsage = 2;
 
 constexpr std::uint32_t kFamilyColour = 0xff546e7a;

@@ -84,6 +84,7 @@ TEST_F(Cli, SaysWhyNothingWasRecordedAndLeavesNothingBehind) {
       "TMPDIR has a space or a colon");
   expect_refusal("bwprobe gallery --list -o run.bwprobe", 2, "use --save");
   expect_refusal("bwprobe gallery --list nothing", 2, "the gallery has no nothing");
+  expect_refusal("CUDA_VISIBLE_DEVICES= bwprobe gallery --run-only", 3, "GPU");
   EXPECT_EQ(shell("ls -A").out, "");
 }
 

@@ -14,7 +14,7 @@ std::string cost_of(View view, const Capture& capture) {
   const bool has_addresses = !capture.address_samples.empty();
   if (view == View::kTimeline) return "";
   if (!has_counters && !has_addresses) return "no kernel's accesses or launch shape were checked";
-  return fmt::format("no {}, and no check for {}",
+  return fmt::format("no {}, and no full check for {}",
                      view == View::kCounters
                          ? "DRAM throughput, achieved occupancy or limit other than memory"
                          : "source lines or access patterns",

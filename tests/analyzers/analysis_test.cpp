@@ -93,6 +93,13 @@ TEST(SamplingPlan, DoesNotFillThePlacesOfAModelsSkippedKernelsWithSmallerOnes) {
   EXPECT_THAT(counted, ::testing::IsSubsetOf(analysis.sampling_plan(View::kAddresses)));
 }
 
+TEST(Gaps, DoNotDenyACheckThatFoundSomething) {
+  const Diagnosis diagnosis = recorded("real/hinge_grad.bad", View::kCounters);
+  EXPECT_EQ(diagnosis.findings.at(0).id, "warp-divergence");
+  EXPECT_THAT(diagnosis.gaps.at(0).cost,
+              ::testing::ContainsRegex("no full check for .*warp-divergence"));
+}
+
 TEST(Gaps, SayWhatAMissingViewCost) {
   EXPECT_TRUE(recorded("cases/signal_energy.good").gaps.empty());
   EXPECT_THAT(recorded("cases/signal_energy.good", View::kAddresses).gaps.at(0).cost,

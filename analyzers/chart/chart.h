@@ -39,7 +39,6 @@ struct Chart {
   // The spans that one figure was, or could have been, made from.
   struct Timer {
     std::uint32_t label = 0;
-    std::string printed;  // Empty if no figure was traced to it.
     std::size_t spans = 0;
     double measured = 0;  // A sum over the spans, as is the next.
     double true_time = 0;

@@ -93,9 +93,9 @@ void add_timers(const std::vector<Timed>& timers, Labels& labels, Chart::Process
     if (timed.stopped_early) detail += "; the work took " + format_time(timed.facts->true_time);
     const std::string name =
         timed.printed.empty() ? "timer" : fmt::format("timer: \"{}\"", timed.printed);
-    Chart::Timer& timer = chart.timers.emplace_back(Chart::Timer{
-        labels.index_of({Chart::Kind::kTimer, name, detail, key}), timed.printed,
-        window.spans.size(), window.measured, timed.facts->true_time, extent_of(*window.spans[0])});
+    Chart::Timer& timer = chart.timers.emplace_back(
+        Chart::Timer{labels.index_of({Chart::Kind::kTimer, name, detail, key}), window.spans.size(),
+                     window.measured, timed.facts->true_time, extent_of(*window.spans[0])});
     for (const Span* span : window.spans) {
       const Interval extent = extent_of(*span);
       const auto missed = timed.stopped_early ? missed_by(*span, extent.end) : std::nullopt;

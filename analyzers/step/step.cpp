@@ -17,7 +17,7 @@ struct Typical {
 // A timer around many steps sees their mean, which is above their median if the host stalls now and
 // then. So a long loop is cut into stretches, and the median of their means counts. Steps that
 // overlap may end in bursts, which stay whole.
-double typical_of(std::span<const double> values, std::size_t burst) {
+double typical_of(std::span<const double> values, std::size_t burst = 1) {
   constexpr std::size_t kLongLoop = 32;
   constexpr std::size_t kStretches = 7;
   const std::size_t least = values.size() > kLongLoop ? values.size() / kStretches : 1;
@@ -32,9 +32,13 @@ double typical_of(std::span<const double> values, std::size_t burst) {
 }
 
 template <class Measure>
-Typical over_steps(std::size_t first, std::size_t end, Measure measure, std::size_t burst = 1) {
+std::vector<double> over_steps(std::size_t first, std::size_t end, Measure measure) {
   std::vector<double> values;
   for (std::size_t i = first; i < end; ++i) values.push_back(measure(i));
+  return values;
+}
+
+Typical with_spread(std::vector<double> values, std::size_t burst = 1) {
   const double typical = typical_of(values, burst);
   std::ranges::sort(values);
   const std::size_t quarter = values.size() / 4;
@@ -73,12 +77,13 @@ double gpu_time_in(const Repeats& repeats, std::size_t number, std::size_t place
 }
 
 Typical time_of_timed_part(const Step& step) {
-  return over_steps(step.repeats.first_warm, step.repeats.count(), [&](std::size_t number) {
+  const auto timed_in = [&](std::size_t number) {
     double timed = 0;
     for (std::size_t place = 0; place < step.work.size(); ++place)
       timed += step.work[place].is_timed ? gpu_time_in(step.repeats, number, place) : 0;
     return timed;
-  });
+  };
+  return with_spread(over_steps(step.repeats.first_warm, step.repeats.count(), timed_in));
 }
 
 using Works = std::span<const Work* const>;
@@ -123,7 +128,7 @@ Typical period_of(const Step& step, const IntervalSet& printed) {
     return std::min(untraced, static_cast<double>(to.gpu_end - first.gpu_start +
                                                   printed.overlap(from.gpu_end, first.gpu_start)));
   };
-  return over_steps(1, warm.size(), period, streams);
+  return with_spread(over_steps(1, warm.size(), period), streams);
 }
 
 double share_of(const Scope& scope, const Repeats& repeats) {
@@ -158,9 +163,9 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
     const bool is_kernel = !is_whole_graph && work->kernel_count > 0;
     StepWork& one = step->work.emplace_back(
         StepWork{work, is_kernel ? &index.profile_of(work->first_kernel) : nullptr});
-    one.time = over_steps(repeats.first_warm, repeats.count(), [&](std::size_t number) {
-                 return gpu_time_in(repeats, number, place);
-               }).value;
+    one.time = typical_of(over_steps(repeats.first_warm, repeats.count(), [&](std::size_t number) {
+      return gpu_time_in(repeats, number, place);
+    }));
     one.is_timed = printed.length() == 0 || printed.contains(work->call->start);
     // In the next step, where the start of a timer around the whole loop is past.
     const std::size_t again = (repeats.first_warm + 1) * repeats.length + place;

@@ -26,7 +26,7 @@ TEST(Chart, HoldsTheWorkThatATimerMissed) {
   const Chart chart = recorded_chart("cases/depth_fuse.bad");
   const Chart::Process& process = chart.processes.at(0);
   const Chart::Timer& timer = process.timers.at(0);
-  EXPECT_THAT(timer.printed, HasSubstr("0.0090"));
+  EXPECT_THAT(chart.labels[timer.label].name, HasSubstr("0.0090"));
   EXPECT_GT(timer.true_time, 30 * timer.measured);
   ASSERT_TRUE(timer.missed);
   EXPECT_GE(timer.missed->start, timer.example.end);

@@ -11,6 +11,11 @@ using ::testing::ElementsAre;
 using ::testing::Field;
 using ::testing::IsEmpty;
 
+// Both streams share a pipe, since two pipes are not read in the order in which they were written.
+std::vector<std::string> in_shell(const std::string& script) {
+  return {"sh", "-ec", "exec 2>&1; " + script};
+}
+
 class LaterRuns : public CommandTest {
  protected:
   void TearDown() override { std::filesystem::current_path(home_); }
@@ -32,7 +37,7 @@ class LaterRuns : public CommandTest {
     std::vector<std::string> outputs;
     for (const View view : {View::kTimeline, View::kAddresses, View::kCounters}) {
       std::string& output = outputs.emplace_back();
-      ChildOptions child{.command = {"sh", "-ec", script},
+      ChildOptions child{.command = in_shell(script),
                          .environment = {{"HELPER", helper_path("file_user")}},
                          .on_output = [&](int, std::string_view text) { output += text; },
                          .timeout = 60 * kSecond};
@@ -53,7 +58,7 @@ class LaterRuns : public CommandTest {
     std::vector<std::string> outputs(2);
     const auto options_for = [&](std::size_t run) {
       return ChildOptions{
-          .command = {"sh", "-ec", script},
+          .command = in_shell(script),
           .environment = {{"RUN", std::to_string(run)}},
           .on_output = [&, run](int, std::string_view text) { outputs[run] += text; },
           .timeout = 20 * kSecond};

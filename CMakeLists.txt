@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bwprobe VERSION 0.2.0 LANGUAGES CXX
+project(bwprobe VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Says why a CUDA kernel misses its bandwidth, and whether its timer lies")
 
 option(BWPROBE_CUDA "Build the probe if the CUDA Toolkit is found" ON)
@@ -67,6 +67,7 @@ endfunction()
 file(RELATIVE_PATH BWPROBE_SOURCE_FROM_BUILD ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
 
 add_subdirectory(capture)
+add_subdirectory(text)
 add_subdirectory(probe)
 add_subdirectory(analyzers)
 add_subdirectory(reports)

@@ -4,8 +4,10 @@
 #include "analyzers/judgement/checked_numbers.h"
 #include "analyzers/judgement/gaps.h"
 #include "analyzers/judgement/kernel_findings.h"
+#include "analyzers/judgement/kernel_gaps.h"
 #include "analyzers/judgement/ranking.h"
 #include "analyzers/replay/launch_to_save.h"
+#include "analyzers/replay/plans.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/scope/waiting_kernels.h"
 #include "analyzers/step/step.h"
@@ -18,9 +20,12 @@
 namespace bwprobe {
 namespace {
 
-std::vector<rules::Lead> run_program_rules(Scope& scope) {
+enum class Rules : bool { kAll, kAboutTheStep };
+
+std::vector<rules::Lead> run_program_rules(Scope& scope, Rules which) {
   std::vector<rules::Lead> leads;
   for (const rules::ProgramRule& rule : rules::registry().program_rules) {
+    if (which == Rules::kAboutTheStep && !rule.is_about_the_step) continue;
     std::set<const SpanFacts*> explained;
     for (rules::Lead& lead : rule.check(scope)) {
       lead.finding.id = rule.id;
@@ -34,6 +39,16 @@ std::vector<rules::Lead> run_program_rules(Scope& scope) {
                   [&](const Claim* claim) { return explained.contains(claim->facts); });
   }
   return leads;
+}
+
+// The report's step is the first process's. The others' only add their findings.
+void add_other_steps(const Analysis& analysis, Scope scope, Diagnosis& diagnosis) {
+  for (const Repeats& repeats : distinct_steps(analysis, scope)) {
+    if (repeats.index == &analysis.spans()[0]) continue;
+    scope.step = find_step(analysis.capture(), scope, *repeats.index);
+    for (rules::Lead& lead : run_program_rules(scope, Rules::kAboutTheStep))
+      diagnosis.findings.push_back(std::move(lead.finding));
+  }
 }
 
 // Their rows, and the findings of those that no finding about the program has explained.
@@ -101,7 +116,7 @@ std::vector<GpuSummary> summarize_gpus(const Scope& scope) {
 
 }  // namespace
 
-Analysis::Analysis(const Capture& capture) : capture_(capture) {
+Analysis::Analysis(const Capture& capture, TimerSearch for_timers) : capture_(capture) {
   const Crowding crowding(capture);
   for (const Process& process : capture.processes) {
     const Timeline& timeline = timelines_.emplace_back(capture, process, crowding);
@@ -110,7 +125,7 @@ Analysis::Analysis(const Capture& capture) : capture_(capture) {
     for (const KernelGroup& group : timeline.kernels.groups) profiles.emplace_back(timeline, group);
     need_company_.merge(kernels_that_need_company(spans_.emplace_back(timeline, profiles)));
   }
-  audit_.emplace(capture.output, spans_);
+  audit_.emplace(capture.output, spans_, for_timers);
 }
 
 Diagnosis Analysis::diagnose(const Selection& selection) const {
@@ -121,15 +136,17 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
       std::ranges::move(hot_regions(scope, index), std::back_inserter(scope.regions));
     if (!spans_.empty()) scope.step = find_step(capture_, scope, spans_[0]);
   }
-  const std::vector<rules::Lead> leads = run_program_rules(scope);
+  const std::vector<rules::Lead> leads = run_program_rules(scope, Rules::kAll);
   Diagnosis diagnosis{capture_.recording, summarize_gpus(scope), break_down_time(scope)};
   for (const rules::Lead& lead : leads) diagnosis.findings.push_back(lead.finding);
+  if (!selection.is_kernel && spans_.size() > 1) add_other_steps(*this, scope, diagnosis);
   add_kernels(scope, leads, diagnosis);
   for (Finding& finding : diagnosis.findings) mark_if_accepted(finding, selection.accepted);
   if (spans_.size() > 1) diagnosis.kernels = combined(std::move(diagnosis.kernels));
   diagnosis.findings = ranked(std::move(diagnosis.findings));
   diagnosis.numbers = check_numbers(scope, leads);
   diagnosis.gaps = find_gaps(capture_, scope);
+  diagnosis.why_unchecked = why_unchecked(capture_, scope);
   diagnosis.step = account_for_step(scope, leads);
   std::tie(diagnosis.work, diagnosis.interruptions) = count_work(scope);
   return diagnosis;
@@ -146,6 +163,7 @@ Diagnosis merge(std::vector<Diagnosis> parts) {
     std::erase_if(part.gaps, [&](const Gap& gap) {
       return std::ranges::count(all.gaps, gap.what, &Gap::what) > 0;
     });
+    if (all.why_unchecked.empty()) all.why_unchecked = part.why_unchecked;
     all.work = all.work + part.work;
     all.interruptions = all.interruptions + part.interruptions;
     append(all.gpus, part.gpus);

@@ -12,25 +12,26 @@ namespace bwprobe {
 // A capture, analysed once, from which any selection can be diagnosed. It points into the capture.
 class Analysis {
  public:
-  explicit Analysis(const Capture& capture);
+  // A quick search for the timers is enough to plan a replay, but not for a report.
+  explicit Analysis(const Capture& capture, TimerSearch for_timers = TimerSearch::kThorough);
 
   [[nodiscard]] Diagnosis diagnose(const Selection& selection = {}) const;
   // `diagnosis` is that of the same selection.
   [[nodiscard]] Chart chart(const Diagnosis& diagnosis, const Selection& selection = {}) const;
 
   // The launches that a view should sample for this selection, given what the capture holds so
-  // far. None if that run could not change the answer.
+  // far. None if that view could not change the answer.
   [[nodiscard]] std::vector<LaunchKey> sampling_plan(View view,
                                                      const Selection& selection = {}) const;
-
-  // Those of two steps, whose bytes the addresses view should follow. None if that could not
-  // change the answer.
-  [[nodiscard]] std::vector<LaunchKey> launches_to_follow(const Selection& selection) const;
 
   // For one of a scope's kernels.
   [[nodiscard]] PlaceInProgram place_in_program(const KernelProfile& kernel) const;
 
   [[nodiscard]] Scope scope_of(const Selection& selection) const;
+  [[nodiscard]] const Capture& capture() const { return capture_; }
+  // One for each process.
+  [[nodiscard]] const std::deque<SpanIndex>& spans() const { return spans_; }
+  [[nodiscard]] const std::set<const KernelProfile*>& need_company() const { return need_company_; }
 
  private:
   const Capture& capture_;

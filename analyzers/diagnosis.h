@@ -227,6 +227,7 @@ struct CheckedNumber {
   std::string verdict;
   std::string finding_id;    // Of the finding that calls it false, if one does.
   double tracing_share = 0;  // What bwprobe added to the time behind it. `true_value` is without.
+  double saving_share = 0;   // The part of that in which it saved the program's data.
 };
 
 // Something that was not collected, and the checks that this cost.
@@ -247,6 +248,8 @@ struct Diagnosis {
   WorkCounts work;
   Interruptions interruptions;
   std::optional<StepAccount> step;
+  // Why kernels that matter could not be checked. Empty if they were, or were not to be.
+  std::string why_unchecked;
 };
 
 }  // namespace bwprobe

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzers/rules/registry.h"
-#include "analyzers/text/names.h"
+#include "text/names.h"
 
 namespace bwprobe {
 

@@ -10,10 +10,10 @@
 #include <chrono>
 #include <random>
 
-#include "analyzers/text/units.h"
 #include "capture/capture_file.h"
 #include "probe/launcher/temp_directory.h"
 #include "tests/support/made_up_step.h"
+#include "text/units.h"
 
 namespace bwprobe::test {
 namespace {

@@ -44,6 +44,7 @@ enum class RecordType : std::uint8_t {
   kParentKernel = 24,
   kLineSample = 25,
   kFollowedWork = 26,
+  kUnreplayedKernel = 27,
 };
 
 enum class View : std::uint8_t { kTimeline, kCounters, kAddresses };

@@ -14,7 +14,7 @@ namespace bwprobe {
 
 enum class Ending : std::uint8_t { kExited, kSignalled, kTimedOut, kInterrupted };
 
-// How long the program took under one view.
+// How long one view took: the program's run for the timeline, and the replays for the others.
 struct Run {
   View view = View::kTimeline;
   Time duration = 0;
@@ -27,17 +27,19 @@ struct Recording {
   std::vector<std::string> command;
   std::string directory;    // Source paths under it are shown relative to it.
   std::vector<View> views;  // Those asked for; the losses say what did not work.
-  Time start = 0;           // Of the timeline run, as are the next three.
+  Time start = 0;           // Of the program's run, as are the next three.
   Time duration = 0;
   Ending ending = Ending::kExited;
   std::int32_t status = 0;  // The exit status or the signal.
   std::string repository;   // The root of the git work tree that holds the sources, if one does.
   std::vector<Run> runs;
   std::uint32_t toolkit_version = 0;  // That bwprobe was built with, as CUDA_VERSION; 0 if unknown.
+  bool is_replayed = false;  // The samples are of a replay. In 0.2 they were of further runs.
   BWPROBE_FIELDS(tool_version, command, directory, views, start, duration, ending, status,
-                 repository, runs, toolkit_version)
+                 repository, runs, toolkit_version, is_replayed)
 
-  [[nodiscard]] bool failed() const { return ending != Ending::kExited || status != 0; }
+  [[nodiscard]] bool is_cut_short() const { return ending != Ending::kExited || status != 0; }
+  [[nodiscard]] bool failed() const { return is_cut_short() && ending != Ending::kTimedOut; }
   [[nodiscard]] bool asked_for(View view) const {
     return std::find(views.begin(), views.end(), view) != views.end();
   }
@@ -59,8 +61,13 @@ struct Loss {
   View view = View::kTimeline;
   std::string what;
   std::string remedy;
-  bool is_side_effect = false;  // Nothing is missing: repeating the program may have left a trace.
-  BWPROBE_FIELDS(view, what, remedy, is_side_effect)
+  bool is_side_effect = false;  // Only from 0.2: a further run may have left a trace.
+  bool hides_work = false;      // Kernels may have run that the timeline lacks.
+  BWPROBE_FIELDS(view, what, remedy, is_side_effect, hides_work)
+
+  static Loss of_work(std::string what, std::string remedy) {
+    return {.what = std::move(what), .remedy = std::move(remedy), .hides_work = true};
+  }
 
   bool operator==(const Loss&) const = default;
 };
@@ -76,11 +83,12 @@ struct Capture {
   std::vector<TracingCost> tracing_costs;   // At most one.
   std::vector<LineSample> line_samples;     // By launch.
   std::vector<FollowedWork> followed_work;  // In the order of issue.
+  std::vector<UnreplayedKernel> unreplayed_kernels;
 
   template <class Self>
   static auto tables(Self& c) {
     return std::tie(c.output, c.losses, c.ceilings, c.counter_samples, c.address_samples,
-                    c.tracing_costs, c.line_samples, c.followed_work);
+                    c.tracing_costs, c.line_samples, c.followed_work, c.unreplayed_kernels);
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include "capture/samples.h"
 
-// What the addresses run saw of each launch, copy and memset in two of the program's steps.
+// What the replayer saw of each launch, copy and memset in two of the program's steps.
 
 namespace bwprobe {
 

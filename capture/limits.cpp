@@ -35,6 +35,8 @@ template <>
 constexpr std::size_t kBytesOfTextIn<DebugFunction> = kKernelNameBytes;
 template <>
 constexpr std::size_t kBytesOfTextIn<ParentKernel> = kKernelNameBytes;
+template <>
+constexpr std::size_t kBytesOfTextIn<UnreplayedKernel> = kKernelNameBytes;
 
 template <class T>
 void cut_texts(T& value, std::size_t most = kTextBytes) {
@@ -98,7 +100,8 @@ std::size_t drop_overused_samples(Capture& capture) {
 std::size_t enforce(Capture& capture) {
   std::size_t dropped = cut(capture.processes, kProcesses) + cut(capture.losses, kLosses) +
                         cut(capture.ceilings, kDevices) + cut(capture.tracing_costs, 1) +
-                        cut(capture.followed_work, kFollowedWork);
+                        cut(capture.followed_work, kFollowedWork) +
+                        cut(capture.unreplayed_kernels, kLosses);
   for_each_record(capture, [](auto& record) { cut_texts(record); });
   for (Process& process : capture.processes) {
     for (Site& site : process.sites) cut(site.frames, kFrames);

@@ -18,9 +18,7 @@ inline constexpr std::size_t kDevices = 64;  // Of a process; and their models, 
 inline constexpr std::size_t kCeilingPoints = 1024;
 inline constexpr std::size_t kMetrics = 256;
 inline constexpr std::size_t kCountedLines = 256;  // Of one sample.
-inline constexpr std::size_t kFollowedWork = 16 << 10;
-// Of a graph whose bytes are followed. Each needs a buffer of its own on the GPU.
-inline constexpr std::size_t kFollowedGraphKernels = 512;
+inline constexpr std::size_t kFollowedWork = 128 << 10;
 inline constexpr std::size_t kExtents = 256;  // Read, and written, by one launch; and its pointers.
 inline constexpr std::size_t kLosses = 4096;
 

@@ -79,6 +79,9 @@ bool is_sane(const Instruction& instruction) {
 
 bool is_sane(const CodeSite& site) { return site.kind <= kLastCodeKind; }
 
+bool is_sane(const UnreplayedKernel& kernel) {
+  return kernel.reason <= UnreplayedKernel::Reason::kRefused;
+}
 bool is_sane(const Allocation& allocation) {
   return allocation.address < kMaxAddress && allocation.size < kMaxAddress;
 }
@@ -123,6 +126,7 @@ bool is_sane(const WarpTrace& warp, const AddressSample& sample) {
 
 bool is_sane(const AddressSample& sample) {
   return is_launchable(sample.launch.grid, sample.launch.block) && !sample.warps.empty() &&
+         sample.replayed_time >= 0 && sample.replayed_time < kMaxDuration &&
          are_sane(sample.instructions) && are_sane(sample.local_instructions) &&
          are_sane(sample.allocations) && are_sane(sample.code) &&
          std::ranges::is_sorted(sample.allocations, {}, &Allocation::address) &&
@@ -193,7 +197,8 @@ void normalize(Capture& capture) {
   std::size_t dropped = keep_if(capture.ceilings, sane) + keep_if(capture.counter_samples, sane) +
                         keep_if(capture.address_samples, sane) +
                         keep_if(capture.tracing_costs, sane) + keep_if(capture.line_samples, sane) +
-                        keep_if(capture.followed_work, sane);
+                        keep_if(capture.followed_work, sane) +
+                        keep_if(capture.unreplayed_kernels, sane);
   dropped += keep_if(capture.output, [](const OutputLine& line) { return is_instant(line.time); });
   const auto launch = [](const auto& sample) -> const LaunchKey& { return sample.launch; };
   sort_by(capture.counter_samples, launch);

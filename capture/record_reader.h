@@ -18,6 +18,10 @@ class RecordReader {
   explicit RecordReader(Capture& capture, encoding::Allowance allowance = {})
       : capture_(capture), allowance_(allowance) {}
 
+  // For a capture that is made of several streams, and must stay within the limit.
+  void count_as_read(std::uint64_t records) { records_ += records; }
+  [[nodiscard]] std::uint64_t records() const { return records_; }
+
   void allow_more(std::uint64_t bytes) { allowance_.bytes += bytes; }
 
   // Throws InputError on a malformed record; the earlier ones stay in the capture.

@@ -5,7 +5,8 @@
 #include "capture/numbers.h"
 #include "capture/snapshot.h"
 
-// What is asked of the replayer, and what it saw. Neither is ever stored.
+// What is asked of the program that runs an edit on a snapshot, and what it saw. Neither is ever
+// stored.
 
 namespace bwprobe {
 

@@ -6,11 +6,11 @@
 
 #include "capture/basics.h"
 
-// What the counters run and the addresses run saw of single launches.
+// What the replayers saw of single launches.
 
 namespace bwprobe {
 
-// Finds the same launch again in another run of the program.
+// Names one launch of the timeline.
 struct LaunchKey {
   std::string name;  // Mangled.
   Dim3 grid;
@@ -220,8 +220,22 @@ struct AddressSample {
   std::uint32_t arguments = 0;    // Their digest, as in a launch's Call.
   Footprint footprint;
   std::vector<CodeSite> code;  // Counts each instruction once, however often it runs.
+  Time replayed_time = 0;      // Unpatched. 0 if it was counted instead, or not timed.
   BWPROBE_FIELDS(launch, entry, instructions, warps, allocations, incomplete, local_instructions,
-                 local_bytes, caller, arguments, footprint, code)
+                 local_bytes, caller, arguments, footprint, code, replayed_time)
+};
+
+// A kernel whose launches the replay left out.
+struct UnreplayedKernel {
+  static constexpr RecordType kType = RecordType::kUnreplayedKernel;
+  // The numbers are part of the file format.
+  enum class Reason : std::uint8_t { kWaits, kFaulted, kHung, kRefused };
+
+  std::string name;  // Mangled.
+  Reason reason = Reason::kWaits;
+  BWPROBE_FIELDS(name, reason)
+
+  bool operator==(const UnreplayedKernel&) const = default;
 };
 
 }  // namespace bwprobe

@@ -5,7 +5,7 @@
 #include "capture/basics.h"
 #include "capture/device.h"
 
-// What one process did in the timeline run. Sites, streams, shapes and launch failures are
+// What one process did while it ran. Sites, streams, shapes and launch failures are
 // referred to by their position in the process's tables.
 
 namespace bwprobe {
@@ -99,6 +99,7 @@ constexpr bool manages_memory(CallKind kind) {
 struct Call {
   static constexpr RecordType kType = RecordType::kCall;
   CallKind kind = CallKind::kLaunch;
+  bool is_unsaved = false;  // It was left out of the journal, so it cannot be replayed.
   std::uint32_t thread = 0;
   Time start = 0;
   Time duration = 0;
@@ -110,7 +111,7 @@ struct Call {
   std::uint64_t other = 0;
   std::uint64_t amount = 0;
   BWPROBE_FIELDS(kind, thread, start, duration, correlation, context, stream, site, object, other,
-                 amount)
+                 amount, is_unsaved)
 
   [[nodiscard]] Time end() const { return start + duration; }
 };
@@ -186,9 +187,9 @@ struct RangeMark {
   BWPROBE_FIELDS(kind, time, thread, key, domain, name, payload)
 };
 
-enum class OverheadKind : std::uint8_t { kJit, kModuleLoad, kProfiler };
+enum class OverheadKind : std::uint8_t { kJit, kModuleLoad, kProfiler, kSaving };
 
-// Work that the driver, or CUPTI itself, did inside one of the program's calls.
+// Work that the driver, CUPTI or the probe did inside one of the program's calls.
 struct Overhead {
   static constexpr RecordType kType = RecordType::kOverhead;
   OverheadKind kind = OverheadKind::kProfiler;

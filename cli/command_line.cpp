@@ -12,10 +12,8 @@
 namespace bwprobe::cli {
 namespace {
 
-constexpr const char* kRunsThreeTimes =
-    "The program runs up to three times, once for each view. Its files stay as the first run\n"
-    "leaves them; what it sends elsewhere is repeated. With --collect timeline it runs once.\n";
-
+constexpr const char* kRunsOnce =
+    "The program runs once. Its calls to the GPU are then replayed in a process of bwprobe's.\n";
 constexpr const char* kExamples = R"(Examples:
   bwprobe diagnose -- ./program --size 1024     record and diagnose
   bwprobe diagnose kernel.cu -- --size 1024     compile with nvcc first
@@ -27,9 +25,9 @@ constexpr const char* kExamples = R"(Examples:
   bwprobe explain timer-before-sync
 
 Exit status: 0 diagnosed; 1 --fail-on tripped, or a replay's output differs;
-             2 bad usage or input; 3 the program failed, or nothing could be recorded.)";
+             2 bad usage or input; 3 the program failed, nothing could be recorded, or a gate could not check.)";
 
-std::string help_footer() { return fmt::format("{}\n{}", kRunsThreeTimes, kExamples); }
+std::string help_footer() { return fmt::format("{}\n{}", kRunsOnce, kExamples); }
 
 CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value,
                         const std::string& purpose, const std::vector<std::string>& choices) {
@@ -67,13 +65,18 @@ void add_waiting_flags(CLI::App& command, Options& options, const std::string& a
   command.add_flag("-q,--quiet", options.quiet, "Show no progress");
 }
 
+void add_program_flags(CLI::App& command, Options& options) {
+  add_waiting_flags(command, options, "Ask the program to end after this long, such as 90 or 5m");
+  command
+      .add_option("--kill-after", options.kill_after_seconds,
+                  "Kill it if it has not ended this long after it was asked to")
+      ->transform(in_seconds)
+      ->type_name("SECONDS");
+}
+
 void add_recording_flags(CLI::App& command, Options& options) {
   add_collect_flag(command, options);
-  command.add_flag_function(
-      "--quick,!--no-quick", [&](std::int64_t on) { options.quick = on > 0; },
-      "Start the later runs early and end them once sampled (default), or not");
-  add_waiting_flags(command, options,
-                    "Stop each run after this long, such as 90 or 5m, and keep what it recorded");
+  add_program_flags(command, options);
 }
 
 void add_verify_flag(CLI::App& command, Options& options) {
@@ -151,9 +154,7 @@ void define_diagnose(CLI::App& command, Options& options) {
 }
 
 void define_record(CLI::App& command, Options& options) {
-  command.footer(kRunsThreeTimes)
-      ->add_option("FILE", options.operands, "A .cu file")
-      ->type_name("");
+  command.footer(kRunsOnce)->add_option("FILE", options.operands, "A .cu file")->type_name("");
   command
       .add_option("-o,--output", options.save,
                   "The capture; %h, %p and %r become the host, process id and rank")
@@ -161,9 +162,6 @@ void define_record(CLI::App& command, Options& options) {
       ->type_name("FILE.bwprobe");
   add_selection_flags(command, options);
   add_recording_flags(command, options);
-  add_choice(command, "--add", options.add, "Run once, and add this view to the capture",
-             {"counters", "addresses"})
-      ->excludes("--collect");
   add_config_flags(command, options);
 }
 
@@ -187,10 +185,7 @@ void define_compare(CLI::App& command, Options& options) {
 }
 
 void define_snapshot(CLI::App& command, Options& options) {
-  command
-      .footer(
-          "The program runs twice. The file holds the kernel's code and the data that it "
-          "touches.\n")
+  command.footer("The file holds the kernel's code and the data that it touches.\n")
       ->add_option("FILE", options.operands, "A .cu file")
       ->type_name("");
   command.add_option("-o,--output", options.save, "The snapshot")
@@ -199,7 +194,7 @@ void define_snapshot(CLI::App& command, Options& options) {
   add_selection_flags(command, options);
   command.get_option("--kernel")
       ->description("Of those that match, the one with most time is saved");
-  add_waiting_flags(command, options, "Stop each run after this long, such as 90 or 5m");
+  add_program_flags(command, options);
   add_config_flags(command, options);
 }
 

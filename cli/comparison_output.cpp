@@ -29,7 +29,7 @@ int deliver_comparison(const Comparison& comparison, const std::string& format, 
   }
   // A replay has one kernel, and the repository's ignores are for all.
   if (!comparison.replay) gate.mention_unused(all);
-  return gate.status_for(comparison.after.diagnosis.recording, news);
+  return gate.status_for(comparison.after.diagnosis, news);
 }
 
 }  // namespace bwprobe::cli

@@ -21,7 +21,7 @@ constexpr const char* kFileName = "bwprobe.toml";
 constexpr std::size_t kMostBytes = 1 << 20;
 
 std::vector<std::string> top_level_keys() {
-  return {"collect", "fail-on", "ignore", "link-base", "quick", "source-root", "timeout"};
+  return {"collect", "fail-on", "ignore", "kill-after", "link-base", "source-root", "timeout"};
 }
 
 // Outside a repository, a file further up could be anybody's.
@@ -106,11 +106,8 @@ class Reader {
 
   [[nodiscard]] std::vector<std::string> values_of(const std::string& key,
                                                    const toml::node& node) const {
-    if (key == "quick") {
-      if (!node.is_boolean()) refuse(node.source(), "quick takes true or false");
-      return {node.value_or(false) ? "true" : "false"};
-    }
-    if (key == "timeout" && node.is_number()) return {fmt::format("{}", node.value_or(0.0))};
+    if ((key == "timeout" || key == "kill-after") && node.is_number())
+      return {fmt::format("{}", node.value_or(0.0))};
     if (key == "source-root") return {path_.parent_path() / text_of(key, node)};
     if (key != "collect" || !node.is_array()) return {text_of(key, node)};
     std::vector<std::string> views = {"timeline"};

@@ -1,7 +1,7 @@
 #include "capture/error.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "probe/launcher/ceilings_cache.h"
+#include "probe/launcher/calibration.h"
 #include "probe/launcher/toolkit.h"
 #include "reports/device_report.h"
 

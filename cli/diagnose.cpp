@@ -46,8 +46,9 @@ void check_options_for_captures(const Options& options) {
   if (options.verify)
     throw InputError(
         "--verify needs the program, since a capture holds neither its code nor its data");
-  if (!options.collect.empty() || options.timeout_seconds > 0 || options.quick)
-    throw InputError("--collect, --timeout and --quick are for recording, not for a saved capture");
+  if (!options.collect.empty() || options.timeout_seconds > 0 || options.kill_after_seconds > 0)
+    throw InputError(
+        "--collect, --timeout and --kill-after are for recording, not for a saved capture");
 }
 
 }  // namespace
@@ -65,9 +66,15 @@ int diagnose(const Options& options) {
   const bool owns_stdout = options.output.empty() && format != "terminal";
   const bool records = names_a_program(options);
   if (!records) check_options_for_captures(options);
+  std::optional<UsersProgram> program;
+  std::optional<Recorder> recorder;
   std::optional<Verifier> verifier;
-  const auto adjust = [&](RecordOptions& settings) {
-    if (options.verify) verifier.emplace(options).join(settings, {selection});
+  const auto record_program = [&] {
+    RecordOptions settings = record_options(options, program.emplace(options).command());
+    settings.output = owns_stdout ? STDERR_FILENO : STDOUT_FILENO;
+    add_views(recorder.emplace(Installation::of_this_program(), settings), {selection});
+    if (options.verify) verifier.emplace(options, *recorder, std::vector{selection});
+    return program->finish(*recorder);
   };
   std::vector<Diagnosis> parts;
   std::exception_ptr unsaved;
@@ -75,9 +82,7 @@ int diagnose(const Options& options) {
   std::size_t unmatched = 0;
   std::vector<Chart> charts;
   for (std::size_t i = 0; i < captures; ++i) {
-    const Capture capture =
-        records ? record_program(options, owns_stdout ? STDERR_FILENO : STDOUT_FILENO, adjust)
-                : load_capture(options.operands[i]);
+    const Capture capture = records ? record_program() : load_capture(options.operands[i]);
     try {
       save(capture, options.save);
     } catch (const InputError&) {
@@ -101,7 +106,7 @@ int diagnose(const Options& options) {
   deliver(options, render(diagnosis, charts, format, options));
   gate.mention_unused(diagnosis.findings);
   if (unsaved) std::rethrow_exception(unsaved);
-  return gate.status_for(diagnosis.recording, diagnosis.findings);
+  return gate.status_for(diagnosis, diagnosis.findings);
 }
 
 }  // namespace bwprobe::cli

@@ -17,7 +17,12 @@ std::string line(bool works, std::string_view what, std::string_view detail) {
 
 std::string view_line(const Capture& capture, View view, const char* gives) {
   const auto loss = std::ranges::find(capture.losses, view, &Loss::view);
-  if (loss == capture.losses.end()) return line(true, name_of(view), gives);
+  const bool is_empty = view == View::kCounters
+                            ? capture.counter_samples.empty()
+                            : view == View::kAddresses && capture.address_samples.empty();
+  if (loss == capture.losses.end())
+    return line(!is_empty, name_of(view),
+                is_empty ? "a small kernel could not be replayed" : gives);
   return line(false, name_of(view),
               loss->remedy.empty() ? loss->what : loss->what + "; " + loss->remedy);
 }
@@ -37,11 +42,12 @@ int doctor(const Options& options) {
   int status = kDiagnosed;
   try {
     const Installation installation = Installation::of_this_program();
-    RecordOptions settings =
-        record_options(options, {installation.trial_program()}, {{"measurement"}});
+    RecordOptions settings = record_options(options, {installation.trial_program()});
     settings.show_progress = false;
     settings.input = settings.output = -1;
-    const Capture capture = bwprobe::record(installation, settings);
+    Recorder recorder(installation, settings);
+    add_views(recorder, {{"measurement"}});
+    const Capture capture = recorder.finish();
     for (const Device& gpu : capture.processes.front().devices) {
       report += line(true, "GPU",
                      fmt::format("{}, driver for CUDA {}.{}", gpu.name, gpu.driver_version / 1000,

@@ -64,13 +64,15 @@ int gallery(const Options& options) {
   std::vector<Selection> selections;
   selections.reserve(variants.size());
   for (const Variant& variant : variants) selections.push_back({variant.name + "/measurement"});
-  RecordOptions settings = record_options(options, command, selections);
+  RecordOptions settings = record_options(options, command);
   settings.input = settings.output = -1;
+  Recorder recorder(installation, settings);
+  add_views(recorder, selections);
   std::optional<Verifier> verifier;
-  if (options.verify) verifier.emplace(options).join(settings, selections);
-  const Capture capture = bwprobe::record(installation, settings);
+  if (options.verify) verifier.emplace(options, recorder, selections);
+  const Capture capture = recorder.finish();
   save(capture, options.save);
-  if (capture.recording.failed()) {
+  if (capture.recording.is_cut_short()) {
     throw RecordingError(fmt::format("the gallery {}: {}", describe_ending(capture.recording),
                                      capture.output.empty() ? "" : capture.output.back().text));
   }

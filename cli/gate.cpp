@@ -50,11 +50,14 @@ void Gate::mention_unused(const std::vector<Finding>& findings) const {
   }
 }
 
-int Gate::status_for(const Recording& recording, const std::vector<Finding>& findings) const {
+int Gate::status_for(const Diagnosis& diagnosis, const std::vector<Finding>& findings) const {
+  const Recording& recording = diagnosis.recording;
   if (recording.failed()) throw RecordingError("the program " + describe_ending(recording));
   const bool trips = least_ && std::ranges::any_of(findings, [&](const Finding& finding) {
                        return trips_gate(finding, *least_);
                      });
+  if (least_ && !trips && !diagnosis.why_unchecked.empty())
+    throw RecordingError("--fail-on cannot pass what was not checked: " + diagnosis.why_unchecked);
   return trips ? kGateTripped : kDiagnosed;
 }
 

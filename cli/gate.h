@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analyzers/diagnosis.h"
 #include "analyzers/judgement/gate.h"
-#include "capture/capture.h"
 #include "cli/options.h"
 
 namespace bwprobe::cli {
@@ -17,8 +17,9 @@ class Gate {
   // Says on the standard error which ignore matches none of these.
   void mention_unused(const std::vector<Finding>& findings) const;
 
-  // The exit status. Throws RecordingError if the program failed.
-  [[nodiscard]] int status_for(const Recording& recording,
+  // The exit status. Throws RecordingError if the program failed, or if the gate would pass
+  // on kernels that could not be checked.
+  [[nodiscard]] int status_for(const Diagnosis& diagnosis,
                                const std::vector<Finding>& findings) const;
 
  private:

@@ -21,9 +21,9 @@ void fill_in_from(const Config& config, Options& options) {
     if ((options.*text).empty()) options.*text = defaults.*text;
   }
   if (!names_a_program(options)) return;
-  if (options.collect.empty() && options.add.empty()) options.collect = defaults.collect;
+  if (options.collect.empty()) options.collect = defaults.collect;
   if (options.timeout_seconds == 0) options.timeout_seconds = defaults.timeout_seconds;
-  if (!options.quick) options.quick = defaults.quick;
+  if (options.kill_after_seconds == 0) options.kill_after_seconds = defaults.kill_after_seconds;
 }
 
 int run_command(int (*command)(const Options&), Options options) {

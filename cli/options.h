@@ -16,9 +16,8 @@ struct Options {
   std::optional<std::vector<std::string>> after_dashes;
 
   std::vector<std::string> collect;
-  std::string add;
   double timeout_seconds = 0;
-  std::optional<bool> quick;
+  double kill_after_seconds = 0;
   bool quiet = false;
   std::string save;
 

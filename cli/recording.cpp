@@ -2,18 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-#include <functional>
-#include <set>
-
-#include "analyzers/analysis.h"
-#include "analyzers/text/names.h"
-#include "capture/capture_file.h"
+#include "analyzers/replay/plans.h"
 #include "cli/compile.h"
-#include "cli/selection.h"
-#include "probe/launcher/child.h"
-#include "probe/launcher/job.h"
-#include "probe/launcher/temp_directory.h"
 
 namespace bwprobe::cli {
 namespace {
@@ -24,8 +14,6 @@ bool is_source(const std::string& path) { return fs::path(path).extension() == "
 
 std::vector<View> views_of(const Options& options) {
   std::vector<View> views = {View::kTimeline};
-  // MPI lets a rank start only once.
-  if (options.collect.empty() && rank_among_several()) return views;
   for (const View view : {View::kCounters, View::kAddresses}) {
     if (options.collect.empty() || std::ranges::count(options.collect, name_of(view)) > 0)
       views.push_back(view);
@@ -33,68 +21,68 @@ std::vector<View> views_of(const Options& options) {
   return views;
 }
 
-}  // namespace
-
-PickedLaunches pick_launches(const Analysis& analysis, const std::vector<Selection>& selections,
-                             View view) {
-  std::set<LaunchKey> sampled;
-  std::vector<LaunchSequence> followed;
-  for (const Selection& selection : selections) {
-    for (LaunchKey& key : analysis.sampling_plan(view, selection)) sampled.insert(std::move(key));
-    if (view != View::kAddresses) continue;
-    if (auto launches = analysis.launches_to_follow(selection); !launches.empty())
-      followed.push_back({std::move(launches)});
-  }
-  return {{sampled.begin(), sampled.end()}, std::move(followed)};
+std::optional<Time> limit_of(double seconds) {
+  return seconds > 0 ? std::optional(static_cast<Time>(seconds * 1e9)) : std::nullopt;
 }
 
-RecordOptions record_options(const Options& options, std::vector<std::string> command,
-                             std::vector<Selection> selections) {
+// Gives whether calls were left out.
+bool replay_views(Recorder& recorder, const std::vector<Selection>& selections,
+                  Thoroughness thoroughness) {
+  bool has_left_out = false;
+  // The addresses come first: they show which kernels need no counters, the dearer of the two.
+  for (const View view : {View::kAddresses, View::kCounters}) {
+    if (!recorder.can_replay() || recorder.capture().recording.views.size() == 1) break;
+    const std::vector<ReplayPlan> plans = plan_replays(
+        Analysis(recorder.capture(), TimerSearch::kQuick), selections, view, thoroughness);
+    for (const ReplayPlan& plan : plans)
+      has_left_out = has_left_out || !plan.left_out_calls.empty();
+    recorder.replay(view, plans);
+  }
+  return has_left_out;
+}
+
+}  // namespace
+
+RecordOptions record_options(const Options& options, std::vector<std::string> command) {
   return {.command = std::move(command),
           .views = views_of(options),
-          .pick_launches =
-              [selections = std::move(selections)](const Capture& capture, View view) {
-                return pick_launches(Analysis(capture), selections, view);
-              },
-          .readable_name = kernel_name,
-          .timeout = options.timeout_seconds > 0
-                         ? std::optional(static_cast<Time>(options.timeout_seconds * 1e9))
-                         : std::nullopt,
-          .quick = options.quick.value_or(true),
-          .is_one_of_several_ranks = rank_among_several().has_value(),
+          .saves_launches = options.verify,
+          .timeout = limit_of(options.timeout_seconds),
+          .kill_after = limit_of(options.kill_after_seconds),
           .show_progress = !options.quiet};
+}
+
+void add_views(Recorder& recorder, const std::vector<Selection>& selections) {
+  if (replay_views(recorder, selections, Thoroughness::kBrief) && recorder.can_replay() &&
+      has_gone_astray(Analysis(recorder.capture(), TimerSearch::kQuick))) {
+    recorder.forget_samples();
+    replay_views(recorder, selections, Thoroughness::kWhole);
+  }
+  recorder.complete();
 }
 
 bool names_a_program(const Options& options) {
   return options.after_dashes || std::ranges::any_of(options.operands, is_source);
 }
 
-Capture record_program(const Options& options, int program_output,
-                       const std::function<void(RecordOptions&)>& adjust) {
-  std::vector<std::string> command = options.after_dashes.value_or(std::vector<std::string>{});
+UsersProgram::UsersProgram(const Options& options)
+    : command_(options.after_dashes.value_or(std::vector<std::string>{})) {
   const bool compiles = options.operands.size() == 1 && is_source(options.operands[0]);
   if (!compiles && !options.operands.empty()) {
     throw InputError(fmt::format("unexpected {}: give one .cu file, or put -- before the program",
                                  options.operands.back()));
   }
-  if (!compiles && command.empty()) throw InputError("give the program to run after --");
-  const Selection selection = selection_of(options);
-  std::optional<TempDirectory> build;
+  if (!compiles && command_.empty()) throw InputError("give the program to run after --");
+  name_ = compiles ? options.operands[0] : command_[0];
   if (compiles)
-    command.insert(command.begin(),
-                   compile(options.operands[0], {"-g", "-arch=native"},
-                           build.emplace().path() / fs::path(options.operands[0]).stem(), options));
+    command_.insert(command_.begin(),
+                    compile(name_, {"-g", "-arch=native"},
+                            build_.emplace().path() / fs::path(name_).stem(), options));
+}
 
-  RecordOptions settings = record_options(options, command, {selection});
-  settings.output = program_output;
-  if (adjust) adjust(settings);
-  const Installation installation = Installation::of_this_program();
-  Capture capture =
-      options.add.empty()
-          ? bwprobe::record(installation, settings)
-          : add_view(installation, settings, load_capture(options.save),
-                     options.add == name_of(View::kCounters) ? View::kCounters : View::kAddresses);
-  if (compiles) capture.recording.command[0] = options.operands[0];
+Capture UsersProgram::finish(Recorder& recorder) const {
+  Capture capture = recorder.finish();
+  capture.recording.command[0] = name_;
   return capture;
 }
 

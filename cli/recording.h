@@ -8,16 +8,26 @@
 
 namespace bwprobe::cli {
 
-PickedLaunches pick_launches(const Analysis& analysis, const std::vector<Selection>& selections,
-                             View view);
+RecordOptions record_options(const Options& options, std::vector<std::string> command);
 
-// Samples what each of the selections needs.
-RecordOptions record_options(const Options& options, std::vector<std::string> command,
-                             std::vector<Selection> selections);
+// Has the program's calls replayed for the views that these selections need.
+void add_views(Recorder& recorder, const std::vector<Selection>& selections);
 
-// Records what follows `--`, or compiles and records the .cu file that comes before it.
-Capture record_program(const Options& options, int program_output,
-                       const std::function<void(RecordOptions&)>& adjust = {});
+// What follows `--`, or the .cu file that comes before it, compiled.
+class UsersProgram {
+ public:
+  explicit UsersProgram(const Options& options);
+
+  [[nodiscard]] const std::vector<std::string>& command() const { return command_; }
+  // Of a recording of it, with the command as the user gave it.
+  [[nodiscard]] Capture finish(Recorder& recorder) const;
+
+ private:
+  std::optional<TempDirectory> build_;
+  std::vector<std::string> command_;
+  std::string name_;
+};
+
 bool names_a_program(const Options& options);
 
 }  // namespace bwprobe::cli

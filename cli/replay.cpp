@@ -8,10 +8,10 @@
 #include "cli/commands.h"
 #include "cli/comparison_output.h"
 #include "cli/compile.h"
+#include "cli/edit_run.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "cli/selection.h"
-#include "probe/launcher/replay_run.h"
 #include "probe/launcher/temp_directory.h"
 
 namespace bwprobe::cli {
@@ -99,15 +99,12 @@ int replay(const Options& options) {
   job.tolerance = tolerance;
   if (!options.with.empty()) job.code = code_of(options, saved.launch.device, folder.path());
 
-  RecordOptions settings = record_options(options, {}, {});
+  RecordOptions settings = record_options(options, {});
   // Here --timeout limits the kernel, not the run.
   job.limit = settings.timeout.value_or(job.limit);
   settings.timeout.reset();
-  settings.pick_launches = [&](const Capture& capture, View view) {
-    const Analysis analysis(capture);
-    return pick_launches(analysis, timed_launches(analysis, saved.program), view);
-  };
-  auto [outcome, capture] = run_replay(Installation::of_this_program(), job, settings);
+  auto [outcome, capture] = run_edit(job, saved.program, settings);
+
   using Failure = ReplayOutcome::Failure;
   if (outcome.failure == Failure::kBadInput) throw InputError(outcome.message);
   if (outcome.failure == Failure::kEditFailed) throw RecordingError(outcome.message);

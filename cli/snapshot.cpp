@@ -2,19 +2,19 @@
 
 #include "analyzers/replay/compare_replay.h"
 #include "analyzers/replay/launch_to_save.h"
-#include "analyzers/text/names.h"
-#include "analyzers/text/units.h"
+#include "analyzers/replay/plans.h"
 #include "capture/error.h"
 #include "capture/snapshot_file.h"
 #include "cli/commands.h"
+#include "cli/edit_run.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "cli/selection.h"
 #include "probe/launcher/child.h"
 #include "probe/launcher/progress.h"
-#include "probe/launcher/replay_run.h"
-#include "probe/launcher/temp_directory.h"
 #include "reports/layout.h"
+#include "text/names.h"
+#include "text/units.h"
 
 namespace bwprobe::cli {
 namespace {
@@ -23,14 +23,15 @@ namespace {
   throw RecordingError(fmt::format("{} cannot be saved for a replay: {}", launch.name, reason));
 }
 
-LaunchToSave pick_launch(const Capture& capture, const Options& options) {
-  const Analysis analysis(capture);
+LaunchToSave save_launch(Recorder& recorder, const Options& options) {
+  const Analysis analysis(recorder.capture());
   const Selection selection = selection_of(options);
   require_a_match(analysis, selection, options);
   const Scope scope = analysis.scope_of(selection);
   if (scope.kernels.empty()) throw RecordingError("no kernel ran, so there is no launch to save");
   LaunchToSave launch = launch_to_save(analysis, scope, *scope.kernels[0]);
   if (!launch.obstacle.empty()) refuse_launch(launch, launch.obstacle);
+  recorder.save_launches(plan_replays(analysis, {launch.key}));
   return launch;
 }
 
@@ -53,25 +54,25 @@ int snapshot(const Options& options) {
     throw InputError(
         fmt::format("a snapshot must be a regular file, and {} is none", options.save));
   check_writable(options.save);
-  const TempDirectory folder;
-  const std::filesystem::path launches = folder.path() / "launches";
-  LaunchToSave launch;
-  record_program(options, STDOUT_FILENO, [&](RecordOptions& settings) {
-    settings.views = {View::kTimeline};
-    settings.launch_folder = launches;
-    settings.pick_saved = [&](const Capture& capture) {
-      launch = pick_launch(capture, options);
-      return std::vector{launch.key};
-    };
-  });
-  if (launch.name.empty()) throw Interrupted();
-  Snapshot saved{.program = launch.program};
-  if (!options.operands.empty()) saved.program.command[0] = options.operands[0];
+  // A bad --kernel is refused before the program runs.
+  selection_of(options);
+  const UsersProgram program(options);
+  RecordOptions settings = record_options(options, program.command());
+  settings.views = {View::kTimeline};
+  settings.saves_launches = true;
+  Recorder recorder(Installation::of_this_program(), settings);
+  recorder.complete();
+  LaunchToSave launch = save_launch(recorder, options);
+  auto command = program.finish(recorder).recording.command;
+  Recorder::Saved parts;
   try {
-    saved.launch = load_saved_launch(launches, 0);
+    parts = recorder.saved(launch.key);
   } catch (const RecordingError& error) {
     refuse_launch(launch, error.what());
   }
+
+  launch.program.command = std::move(command);
+  const Snapshot saved{std::move(parts.launch), launch.program};
 
   Progress progress(!options.quiet);
   const LaunchShape& shape = saved.launch.shape;
@@ -80,12 +81,12 @@ int snapshot(const Options& options) {
       format_launch(shape.grid, shape.block), format_time(static_cast<double>(saved.program.time)),
       format_bytes(static_cast<double>(stored_bytes(saved.launch.regions))))));
   OutputFile file(options.save, OutputFile::Readers::kOnlyTheUser);
-  write_with_progress(saved, launches / contents_file(0), file, progress);
+  write_with_progress(saved, parts.contents, file, progress);
 
   progress.say("checking that it replays");
   ReplayJob job = job_for(file.draft(), saved);
   job.rounds = 0;
-  const ReplayOutcome outcome = run_replay(Installation::of_this_program(), job, {}).outcome;
+  const ReplayOutcome outcome = run_edit(job, saved.program, {}).outcome;
   if (outcome.failure != ReplayOutcome::Failure::kNone) refuse_launch(launch, outcome.message);
   file.commit();
   if (outcome.original.varies)

@@ -3,46 +3,46 @@
 #include <fmt/format.h>
 
 #include "analyzers/replay/compare_replay.h"
+#include "analyzers/replay/plans.h"
 #include "capture/snapshot_file.h"
+#include "cli/edit_run.h"
 #include "probe/launcher/child.h"
 #include "probe/launcher/progress.h"
-#include "probe/launcher/replay_run.h"
 #include "reports/layout.h"
 
 namespace bwprobe::cli {
 
-void Verifier::join(RecordOptions& settings, std::vector<Selection> selections) {
-  settings.launch_folder = launch_folder();
-  settings.pick_saved = [this, selections = std::move(selections)](const Capture& capture) {
-    const Analysis analysis(capture);
-    for (const Selection& selection : selections)
-      std::ranges::move(launches_to_verify(analysis, selection), std::back_inserter(subjects_));
-    for (const LaunchToVerify& subject : subjects_) {
-      if (subject.launch.obstacle.empty() && std::ranges::count(targets_, subject.launch.key) == 0)
-        targets_.push_back(subject.launch.key);
-    }
-    if (subjects_.empty())
-      Progress(!options_.quiet).say("nothing to verify: no finding is about a launch's shape");
-    return targets_;
-  };
+Verifier::Verifier(const Options& options, Recorder& recorder,
+                   const std::vector<Selection>& selections)
+    : options_(options), recorder_(recorder) {
+  const Analysis analysis(recorder.capture());
+  for (const Selection& selection : selections)
+    std::ranges::move(launches_to_verify(analysis, selection), std::back_inserter(subjects_));
+  std::set<LaunchKey> launches;
+  for (const LaunchToVerify& subject : subjects_) {
+    if (subject.launch.obstacle.empty()) launches.insert(subject.launch.key);
+  }
+  if (subjects_.empty())
+    Progress(!options_.quiet).say("nothing to verify: no finding is about a launch's shape");
+  recorder.save_launches(plan_replays(analysis, launches));
 }
 
 Verification Verifier::verify(const LaunchToVerify& subject) const try {
   if (!subject.launch.obstacle.empty()) throw RecordingError(subject.launch.obstacle);
-  const std::size_t target = std::ranges::find(targets_, subject.launch.key) - targets_.begin();
-  const Snapshot saved{load_saved_launch(launch_folder(), target), subject.launch.program};
+  Recorder::Saved parts = recorder_.saved(subject.launch.key);
+  const Snapshot saved{std::move(parts.launch), subject.launch.program};
   Progress(!options_.quiet)
       .say(reports::printable(fmt::format("replaying {} in other shapes", subject.launch.name)));
   ReplayJob job = job_for(folder_.path() / "snapshot", saved);
   OutputFile file(job.snapshot);
-  write_snapshot(saved, launch_folder() / contents_file(target), file);
+  write_snapshot(saved, parts.contents, file);
   file.commit();
 
   const RecordOptions timed{.views = {View::kTimeline}, .show_progress = false};
   std::vector<Trial> trials;
   for (const LaunchShape& shape : shapes_to_try(subject, saved.launch)) {
     job.shape = shape;
-    Replayed replayed = run_replay(Installation::of_this_program(), job, timed);
+    EditRun replayed = run_edit(job, saved.program, timed);
     Trial& trial = trials.emplace_back(Trial{shape, replayed.outcome});
     if (trial.outcome.failure == ReplayOutcome::Failure::kCannotReplay) break;
     if (trial.outcome.failure == ReplayOutcome::Failure::kNone)

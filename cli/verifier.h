@@ -10,21 +10,18 @@ namespace bwprobe::cli {
 // --verify: saves the launches that a recording's findings are about, and replays them.
 class Verifier {
  public:
-  explicit Verifier(const Options& options) : options_(options) {}
-
-  // Has the recording save the launches for these selections, after its views.
-  void join(RecordOptions& settings, std::vector<Selection> selections);
+  // Has the recorder save the launches for these selections, after its views.
+  Verifier(const Options& options, Recorder& recorder, const std::vector<Selection>& selections);
 
   void add_results(Diagnosis& diagnosis) const;
 
  private:
-  [[nodiscard]] std::filesystem::path launch_folder() const { return folder_.path() / "launches"; }
   [[nodiscard]] Verification verify(const LaunchToVerify& subject) const;
 
   const Options& options_;
+  const Recorder& recorder_;
   TempDirectory folder_;
   std::vector<LaunchToVerify> subjects_;
-  std::vector<LaunchKey> targets_;
 };
 
 }  // namespace bwprobe::cli

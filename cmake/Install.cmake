@@ -1,8 +1,8 @@
 # The folders are fixed, not GNUInstallDirs', since bwprobe finds its parts by a relative path.
 install(TARGETS bwprobe bwprobe_library EXPORT bwprobeTargets
   RUNTIME DESTINATION bin FILE_SET HEADERS DESTINATION include)
-foreach(part bwprobe_files bwprobe_guest bwprobe_timeline bwprobe_counters bwprobe_addresses
-             bwprobe_snapshot bwprobe-ceilings bwprobe-gallery bwprobe-pace bwprobe-replayer bwprobe-trial)
+foreach(part bwprobe_guest bwprobe_timeline bwprobe-addresses bwprobe-counters bwprobe-snapshot
+             bwprobe-ceilings bwprobe-edits bwprobe-gallery bwprobe-pace bwprobe-trial)
   if(TARGET ${part})
     install(TARGETS ${part} DESTINATION ${BWPROBE_PARTS})
   endif()

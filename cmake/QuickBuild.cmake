@@ -1,5 +1,5 @@
 # Leaves the command unoptimized. What runs inside the user's program is built as ever.
-set(unity_targets bwprobe bwprobe_analyzers bwprobe_capture bwprobe_launcher)
+set(unity_targets bwprobe bwprobe_analyzers bwprobe_capture bwprobe_launcher bwprobe_text)
 foreach(target ${unity_targets} bwprobe_reports)
   target_compile_options(${target} PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endforeach()

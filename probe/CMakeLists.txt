@@ -1,27 +1,21 @@
 add_library(bwprobe_launcher STATIC
-  launcher/ceilings_cache.cpp
+  launcher/calibration.cpp
   launcher/child.cpp
-  launcher/descendants.cpp
-  launcher/device_cache.cpp
-  launcher/early_runs.cpp
-  launcher/file_guard.cpp
+  launcher/gpu_turn.cpp
   launcher/gpu_work.cpp
-  launcher/input_relay.cpp
   launcher/installation.cpp
   launcher/job.cpp
-  launcher/later_runs.cpp
-  launcher/like_launches.cpp
   launcher/output_log.cpp
-  launcher/process_group.cpp
+  launcher/program.cpp
   launcher/progress.cpp
   launcher/recorder.cpp
-  launcher/replay_run.cpp
-  launcher/runner.cpp
+  launcher/replayer_process.cpp
+  launcher/replays.cpp
+  launcher/run_directory.cpp
   launcher/sources.cpp
+  launcher/spawn.cpp
   launcher/symbolize.cpp
-  launcher/toolkit.cpp
-  launcher/tracing_cost.cpp
-  launcher/view_run.cpp)
+  launcher/toolkit.cpp)
 target_link_libraries(bwprobe_launcher PUBLIC bwprobe_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 set(cupti libcupti.so)
@@ -58,25 +52,6 @@ function(bwprobe_injected_library name)
     LINKER:--version-script=${exports},--undefined-version,-z,defs,-z,nodelete,--gc-sections)
 endfunction()
 
-add_library(bwprobe_files SHARED
-  files/descriptor_hooks.cpp
-  files/listing_hooks.cpp
-  files/locate.cpp
-  files/name_hooks.cpp
-  files/path_hooks.cpp
-  files/process_hooks.cpp
-  files/sharing.cpp
-  files/socket_hooks.cpp
-  files/store.cpp
-  files/take.cpp)
-set_target_properties(bwprobe_files PROPERTIES CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON SKIP_BUILD_RPATH ON)
-# Optimized in every build, for the tail call in the hook of dlopen.
-target_compile_options(bwprobe_files PRIVATE -O2 -fno-exceptions)
-target_link_libraries(bwprobe_files PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(bwprobe_files PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--exclude-libs,ALL,-z,defs,-z,nodelete,--gc-sections)
-
 bwprobe_injected_library(bwprobe_guest
   guest/abrupt_exit.cpp
   guest/allocator.cpp
@@ -88,10 +63,18 @@ bwprobe_injected_library(bwprobe_guest
   guest/python_site.cpp
   guest/python_stack.cpp
   guest/session.cpp
-  guest/spool.cpp
-  guest/threads.cpp)
+  guest/spool.cpp)
 
 bwprobe_injected_library(bwprobe_timeline
+  guest/spool.cpp
+  saving/code.cpp
+  saving/data_files.cpp
+  saving/gpu_copies.cpp
+  saving/graphs.cpp
+  saving/hooks.cpp
+  saving/keeper.cpp
+  saving/memory_table.cpp
+  saving/saver.cpp
   timeline/activity.cpp
   timeline/api_calls.cpp
   timeline/api_table.cpp
@@ -103,15 +86,43 @@ bwprobe_injected_library(bwprobe_timeline
   timeline/view.cpp)
 target_link_libraries(bwprobe_timeline PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
-bwprobe_injected_library(bwprobe_counters
+add_library(bwprobe_replayer STATIC
+  cuda/line_table.cpp
+  journal/journal.cpp
+  replayer/code.cpp
+  replayer/memory.cpp
+  replayer/objects.cpp
+  replayer/player.cpp
+  replayer/serve.cpp
+  replayer/transfers.cpp)
+target_include_directories(bwprobe_replayer SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+
+# The launcher says where NVIDIA's libraries are, in a folder that may also have a C++ library.
+function(bwprobe_replayer name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON)
+  target_link_libraries(${name} PRIVATE bwprobe_replayer CUDA::cuda_driver Threads::Threads)
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+endfunction()
+
+# For a kernel of a replayer's own. The further arguments are the headers of the source.
+function(bwprobe_embed_kernel target name source)
+  add_custom_command(OUTPUT ${name}.fatbin DEPENDS ${source} ${ARGN}
+    COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 --fatbin -arch=all-major -Wno-deprecated-gpu-targets
+            -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.fatbin)
+  bwprobe_embed(${target} ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+endfunction()
+
+bwprobe_replayer(bwprobe-counters
+  counters/backup.cpp
   counters/instruction_counter.cpp
   counters/line_counts.cpp
+  counters/main.cpp
   counters/metric_set.cpp
   counters/range_profiler.cpp
-  counters/replay_safety.cpp
-  counters/view.cpp
-  cuda/line_table.cpp)
-target_link_libraries(bwprobe_counters PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
+  counters/stopwatch.cpp)
+target_link_libraries(bwprobe-counters PRIVATE CUDA::cupti)
+bwprobe_embed_kernel(bwprobe-counters equalize counters/equalize.cu counters/stretch.h)
 
 # Patches are not compiled at run time, so there is machine code for every architecture. The
 # further arguments are the headers of the source.
@@ -121,33 +132,34 @@ function(bwprobe_embed_patch target name source)
             -Wno-deprecated-gpu-targets --threads 0 -I${PROJECT_SOURCE_DIR} -I${SanitizerApi_INCLUDE_DIR}
             ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.fatbin)
   bwprobe_embed(${target} ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
-  target_link_libraries(${target} PRIVATE bwprobe_guest SanitizerApi::SanitizerApi CUDA::cuda_driver)
+  target_link_libraries(${target} PRIVATE SanitizerApi::SanitizerApi)
 endfunction()
 
 if(SanitizerApi_FOUND)
-  bwprobe_injected_library(bwprobe_addresses
-    addresses/buffers.cpp addresses/decode_buffer.cpp addresses/follower.cpp
-    addresses/graph_sampler.cpp addresses/patcher.cpp addresses/view.cpp cuda/line_table.cpp)
-  bwprobe_embed_patch(bwprobe_addresses patch addresses/patch.cu
+  bwprobe_replayer(bwprobe-addresses addresses/decode_buffer.cpp addresses/follower.cpp
+    addresses/main.cpp addresses/patcher.cpp addresses/sanitizer.cpp)
+  bwprobe_embed_patch(bwprobe-addresses patch addresses/patch.cu
+    addresses/sample_buffer.h addresses/sector_set.h)
+  bwprobe_embed_kernel(bwprobe-addresses collect addresses/collect.cu
     addresses/sample_buffer.h addresses/sector_set.h)
 endif()
 
-# The demo replays nothing.
+# The demo makes no snapshot.
 if(BWPROBE_QUICK_BUILD)
   return()
 endif()
 
 if(SanitizerApi_FOUND)
-  bwprobe_injected_library(bwprobe_snapshot snapshot/view.cpp snapshot/watcher.cpp)
-  bwprobe_embed_patch(bwprobe_snapshot snapshot_patch snapshot/patch.cu snapshot/watch.h)
+  bwprobe_replayer(bwprobe-snapshot addresses/sanitizer.cpp snapshot/main.cpp snapshot/watcher.cpp)
+  bwprobe_embed_patch(bwprobe-snapshot snapshot_patch snapshot/patch.cu snapshot/watch.h)
 endif()
 
-add_executable(bwprobe-replayer
-  replay/address_space.cpp
-  replay/differences.cu
-  replay/kernel.cpp
-  replay/main.cpp
-  replay/memory.cpp)
-target_link_libraries(bwprobe-replayer PRIVATE
-  bwprobe_analyzers CUDA::cuda_driver CUDA::toolkit Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(bwprobe-replayer PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+add_executable(bwprobe-edits
+  edits/differences.cu
+  edits/entry.cpp
+  edits/kernel.cpp
+  edits/main.cpp
+  edits/memory.cpp)
+target_link_libraries(bwprobe-edits PRIVATE
+  bwprobe_capture bwprobe_text CUDA::cuda_driver CUDA::toolkit Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(bwprobe-edits PROPERTIES CUDA_RUNTIME_LIBRARY Static)

@@ -7,7 +7,7 @@
 #include <functional>
 #include <set>
 
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "analyzers/text/units.h"
 #include "reports/json_values.h"
 #include "reports/text.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "analyzers/text/units.h"
 #include "reports/json_values.h"
 #include "reports/text.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {

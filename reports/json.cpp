@@ -47,7 +47,8 @@ Json to_json(const CheckedNumber& number, const Recording& recording) {
           {"true_value", number.true_value ? Json(*number.true_value / unit) : Json()},
           {"correct", number.is_correct},
           {"verdict", number.verdict},
-          {"tracing_share", number.tracing_share}};
+          {"tracing_share", number.tracing_share},
+          {"saving_share", number.saving_share}};
 }
 
 template <class Item, class Convert>

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "analyzers/text/operations.h"
-#include "analyzers/text/units.h"
 #include "reports/text.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {

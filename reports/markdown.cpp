@@ -2,11 +2,11 @@
 
 #include <span>
 
-#include "analyzers/text/units.h"
 #include "reports/comparison_text.h"
 #include "reports/links.h"
 #include "reports/markdown_syntax.h"
 #include "reports/report.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "analyzers/text/names.h"
-#include "analyzers/text/units.h"
 #include "reports/text.h"
+#include "text/names.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
-#include "analyzers/text/units.h"
 #include "reports/text.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {

@@ -6,15 +6,16 @@
 #include <algorithm>
 
 #include "analyzers/kernels/request_cost.h"
-#include "analyzers/text/names.h"
-#include "analyzers/text/units.h"
 #include "reports/links.h"
+#include "text/names.h"
+#include "text/units.h"
 
 namespace bwprobe::reports {
 namespace {
 
 constexpr std::size_t kMostFalseNumbers = 100;
 constexpr std::size_t kLongestOutputLine = 48;
+constexpr double kSavingWorthSaying = 0.01;
 constexpr double kTracingWorthSaying = 0.05;
 
 // The line of output or, if that is long, only the figure.
@@ -26,6 +27,10 @@ std::string excerpt(const CheckedNumber& number) {
 }
 
 std::string verdict_on(const CheckedNumber& number) {
+  if (number.saving_share > kSavingWorthSaying) {
+    return fmt::format("{}; tracing, and saving data for the replay, added {} to its time",
+                       number.verdict, format_percent(number.tracing_share));
+  }
   if (number.tracing_share <= kTracingWorthSaying) return number.verdict;
   return fmt::format("{}; tracing added {} to its time", number.verdict,
                      format_percent(number.tracing_share));
@@ -109,7 +114,7 @@ std::string summarize(const Diagnosis& diagnosis) {
       ignored > 0) {
     parts.push_back(fmt::format("{} ignored", ignored));
   }
-  if (diagnosis.recording.failed())
+  if (diagnosis.recording.is_cut_short())
     parts.push_back("the program " + describe_ending(diagnosis.recording));
   if (!parts.empty()) return fmt::format("{}", fmt::join(parts, ", "));
   if (leaves_something_open(diagnosis)) return "no findings, but not everything is explained";
@@ -117,7 +122,7 @@ std::string summarize(const Diagnosis& diagnosis) {
 }
 
 bool is_otherwise_clean(const Diagnosis& diagnosis) {
-  return !diagnosis.recording.failed() && diagnosis.gaps.empty() &&
+  return !diagnosis.recording.is_cut_short() && diagnosis.gaps.empty() &&
          !leaves_something_open(diagnosis);
 }
 

@@ -12,7 +12,10 @@ file(GLOB sources CONFIGURE_DEPENDS
 add_executable(bwprobe_tests ${sources} cli/cli_test.cpp cli/config_test.cpp cli/files_test.cpp
   cli/recorded_reports_test.cpp cli/review_test.cpp probe/buffer_pool_test.cpp
   probe/following_test.cpp probe/footprint_test.cpp probe/job_test.cpp probe/launcher_test.cpp
-  probe/part_order_test.cpp probe/refusal_watch_test.cpp probe/replay_memory_test.cpp)
+  probe/journal_test.cpp probe/program_test.cpp probe/refusal_watch_test.cpp
+  probe/replay_memory_test.cpp probe/saving_test.cpp
+  ${PROJECT_SOURCE_DIR}/probe/edits/entry.cpp ${PROJECT_SOURCE_DIR}/probe/journal/journal.cpp
+  ${PROJECT_SOURCE_DIR}/probe/saving/memory_table.cpp)
 target_link_libraries(bwprobe_tests PRIVATE bwprobe_launcher bwprobe_reports GTest::gmock_main)
 # Most of the time to build these goes on GoogleTest's headers and on optimizing its macros.
 target_compile_options(bwprobe_tests PRIVATE -O0)
@@ -30,11 +33,12 @@ if(BWPROBE_HAS_CUDA)
   target_compile_options(clock_reader PRIVATE -g)
   target_link_libraries(clock_reader PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
 
+  add_executable(fake_replayer probe/fake_replayer.cpp)
+  target_compile_options(fake_replayer PRIVATE -O0)
+  target_link_libraries(fake_replayer PRIVATE bwprobe_capture)
+
   add_executable(payload_ranges probe/payload_ranges.cpp)
   target_link_libraries(payload_ranges PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
-  add_executable(file_user probe/file_user.cpp)
-  set_target_properties(file_user PROPERTIES BUILD_RPATH $ORIGIN/fake_driver)
-  target_link_libraries(file_user PRIVATE ${CMAKE_DL_LIBS})
 
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE codes)
   string(REGEX MATCHALL "sm_[0-9]+" codes "${codes}")
@@ -50,14 +54,13 @@ if(BWPROBE_HAS_CUDA)
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -G -arch=sm_75 ${kernels} -o debug.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -dlink -rdc=true -arch=sm_75 ${parents} -o parents.cubin)
 
-  target_sources(bwprobe_tests PRIVATE probe/file_guard_test.cpp probe/guest_test.cpp debug.cubin
+  target_sources(bwprobe_tests PRIVATE probe/guest_test.cpp probe/replays_test.cpp debug.cubin
                                        probe/line_counts_test.cpp probe/python_lines_test.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/line_counts.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/cuda/line_table.cpp)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
-  add_dependencies(bwprobe_tests bwprobe_files bwprobe_guest clock_reader file_user
-                                 payload_ranges)
+  add_dependencies(bwprobe_tests bwprobe_guest clock_reader fake_replayer payload_ranges)
 
   # Apart, as it has its own CUPTI.
   add_executable(activity_test probe/activity_test.cpp probe/fake_cupti.cpp

@@ -5,7 +5,7 @@
 #include "analyzers/analysis.h"
 #include "analyzers/chart/finding_index.h"
 #include "analyzers/chart/tracks.h"
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe {
 namespace {

@@ -11,7 +11,7 @@
 #include "analyzers/compare/headline.h"
 #include "analyzers/compare/pairing.h"
 #include "analyzers/compare/step_change.h"
-#include "analyzers/text/names.h"
+#include "text/names.h"
 
 namespace bwprobe {
 namespace {
@@ -123,7 +123,7 @@ std::vector<std::string> warnings_on(const Comparison& comparison) {
         "seen before.");
   }
   for (const Side* side : {&before, &after}) {
-    if (const Recording& recording = side->diagnosis.recording; recording.failed())
+    if (const Recording& recording = side->diagnosis.recording; recording.is_cut_short())
       warnings.push_back(
           fmt::format("In {}, the program {}.", side->label, describe_ending(recording)));
   }

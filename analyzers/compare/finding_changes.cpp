@@ -57,7 +57,7 @@ class FindingComparer {
  private:
   // Whether the later capture would have shown the finding, had it still been there.
   bool could_show(const Finding& finding) {
-    if (after_.recording.failed()) return false;
+    if (after_.recording.is_cut_short()) return false;
     if (!finding.kernel) return true;
     const std::string name = kernel_of(finding, true);
     if (!new_sights_.contains(name))

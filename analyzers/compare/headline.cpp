@@ -9,7 +9,7 @@
 #include "analyzers/rules/registry.h"
 #include "analyzers/scope/scope.h"
 #include "analyzers/text/operations.h"
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe {
 namespace {

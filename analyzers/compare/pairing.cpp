@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "analyzers/compare/matcher.h"
-#include "analyzers/text/names.h"
 #include "analyzers/text/operations.h"
 #include "capture/error.h"
+#include "text/names.h"
 
 namespace bwprobe {
 namespace {

@@ -74,8 +74,9 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
       number.true_value = correction->second.second;
     }
     const SpanFacts& facts = *claim->facts;
-    if (facts.tracing_cost > 0)
-      number.tracing_share = facts.tracing_cost / (facts.window->measured - facts.tracing_cost);
+    const double alone = std::max(facts.window->measured - facts.tracing_cost, 1.0);
+    number.tracing_share = facts.tracing_cost / alone;
+    number.saving_share = facts.saving / alone;
   }
   return numbers;
 }

@@ -2,9 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "analyzers/judgement/kernel_gaps.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/step/step.h"
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe {
 namespace {
@@ -21,65 +22,6 @@ std::string cost_of(View view, const Capture& capture) {
                      fmt::join(rules::ids_that_need(view), ", "));
 }
 
-void add_kernel_gaps(const Scope& scope, std::vector<Gap>& gaps, bool sampling_failed) {
-  double uncounted = 0;
-  double waiting = 0;
-  double passed_over = 0;
-  double other_work = 0;
-  double parents = 0;
-  double unseen = 0;
-  double partitioned = 0;
-  bool lacks_lines = false;
-  for (const KernelProfile* kernel : scope.kernels) {
-    const double share = scope.own_share_of(*kernel);
-    if (kernel->group->is_parent) {
-      parents += share;
-    } else if (kernel->group->has_sample_of_other_work) {
-      other_work += share;
-    } else if (!kernel->traffic && has_unseen_accesses(*kernel->group)) {
-      unseen += share;
-    } else if (!kernel->traffic && !scope.stood_for.contains(kernel)) {
-      (scope.need_company.contains(kernel) ? waiting : passed_over) += share;
-    }
-    if (kernel->traffic && kernel->group->sm_count > 0) partitioned += share;
-    const bool is_slow = kernel->time > kWorthwhile * kernel->floor();
-    if (kernel->traffic && kernel->shape().in_graph && !kernel->traffic->is_counted && is_slow)
-      uncounted += share;
-    const AddressSample* sample = kernel->group->addresses;
-    lacks_lines =
-        lacks_lines || (scope.share_of(*kernel) >= kShareThatMatters && sample != nullptr &&
-                        !sample->entry.has_line() && is_slow && kernel->library.empty());
-  }
-  const auto add = [&](double share, const char* kernels, const char* cost, const char* remedy) {
-    if (share < kShareThatMatters) return;
-    gaps.push_back(
-        {fmt::format("{} of the kernel time is in kernels that {}", format_percent(share), kernels),
-         cost, remedy});
-  };
-  constexpr const char* kUnchecked = "their accesses were not checked";
-  if (!sampling_failed) {
-    add(uncounted, "ran only in CUDA graphs, where counters cannot tell them apart",
-        "their figures are derived, and they were not checked for being bound by arithmetic",
-        "launch each once outside the graph");
-  }
-  add(waiting, "seem to wait for one another or for another process, and would hang if sampled",
-      kUnchecked, "");
-  add(other_work, "did other work on a later run", "those samples were set aside",
-      "give the program the same input and seed each time");
-  add(parents, "launch others from the GPU",
-      "neither they nor the kernels that they launch were checked",
-      "launch those from the host to have them checked");
-  add(unseen, "use textures or tensor maps, whose bytes only counters can see",
-      "their bytes are unknown, and their accesses were not checked", "");
-  add(partitioned, "ran in a green context",
-      "their ceiling is an estimate of what its SMs can move", "");
-  if (passed_over >= 4 * kShareThatMatters && !sampling_failed)
-    add(passed_over, "were not sampled", kUnchecked, "pick them with --kernel or --range");
-  if (lacks_lines)
-    gaps.push_back({"some kernels have no line table", "findings in them name no line",
-                    "compile with -lineinfo"});
-}
-
 void add_step_gap(const Scope& scope, std::vector<Gap>& gaps) {
   const Step* step = scope.step.get();
   if (step == nullptr || step->flow || step->share < kShareThatMatters ||
@@ -89,8 +31,7 @@ void add_step_gap(const Scope& scope, std::vector<Gap>& gaps) {
   gaps.push_back(
       {fmt::format("the step's bytes were not followed{}{}", obstacle == nullptr ? "" : ", as ",
                    obstacle == nullptr ? "" : obstacle),
-       "what passes between its kernels was not checked",
-       obstacle == nullptr ? "record it again, with the same work in every run" : ""});
+       "what passes between its kernels was not checked", ""});
 }
 
 // The net under every call that the probe does not know.
@@ -144,7 +85,7 @@ void add_toolkit_gaps(const Scope& scope, std::vector<Gap>& gaps) {
 
 std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
   std::vector<Gap> gaps;
-  if (capture.recording.failed())
+  if (capture.recording.is_cut_short())
     gaps.push_back({"the program " + describe_ending(capture.recording),
                     "only what it did until then was checked", ""});
   bool sampling_failed = false;
@@ -185,7 +126,7 @@ std::vector<Gap> find_gaps(const Capture& capture, const Scope& scope) {
                     "record the events around the graph's launch"});
   add_work_without_calls(scope, gaps);
   add_toolkit_gaps(scope, gaps);
-  add_kernel_gaps(scope, gaps, sampling_failed);
+  add_kernel_gaps(capture, scope, sampling_failed, gaps);
   if (!capture.address_samples.empty()) add_step_gap(scope, gaps);
   return gaps;
 }

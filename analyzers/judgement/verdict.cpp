@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe {
 namespace {

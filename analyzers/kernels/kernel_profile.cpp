@@ -1,8 +1,8 @@
 #include "analyzers/kernels/kernel_profile.h"
 
-#include "analyzers/text/names.h"
 #include "analyzers/text/operations.h"
 #include "capture/library_code.h"
+#include "text/names.h"
 
 namespace bwprobe {
 namespace {

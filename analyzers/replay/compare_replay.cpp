@@ -4,9 +4,9 @@
 
 #include "analyzers/compare/compare.h"
 #include "analyzers/replay/output_check.h"
-#include "analyzers/text/names.h"
-#include "analyzers/text/units.h"
 #include "capture/error.h"
+#include "text/names.h"
+#include "text/units.h"
 
 namespace bwprobe {
 namespace {
@@ -20,7 +20,7 @@ Selection launches_in(const char* state, const char* kernel) {
   return {fmt::format("{}/{}", state, kernel), [](const std::string&) { return true; }};
 }
 
-// The launches are the program's, not the replayer's.
+// The launches are the program's, not those of the one that runs the edit.
 void pass_for_program(Capture& capture, const PlaceInProgram& program) {
   capture.recording.command = program.command;
   Site site{.library = program.library};

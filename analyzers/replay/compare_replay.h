@@ -3,7 +3,7 @@
 #include "analyzers/analysis.h"
 #include "analyzers/compare/comparison.h"
 
-// What a recording of the replayer shows.
+// What a recording of an edit's runs shows.
 
 namespace bwprobe {
 

@@ -11,8 +11,7 @@ const char* obstacle_to_saving(const Scope& scope, const KernelProfile& kernel) 
   if (scope.need_company.contains(&kernel))
     return "it seems to wait for another kernel or for another process";
   if (group.is_parent) return "it launches other kernels from the GPU";
-  if (group.shape->in_graph && group.stand_in == kNoIndex)
-    return "it runs only in a CUDA graph; launch it once outside the graph";
+  if (group.is_unsaved) return "it took its usual time only in launches that were not saved";
   return "";
 }
 
@@ -36,10 +35,7 @@ PlaceInProgram Analysis::place_in_program(const KernelProfile& kernel) const {
 
 LaunchToSave launch_to_save(const Analysis& analysis, const Scope& scope,
                             const KernelProfile& kernel) {
-  const KernelGroup& group = *kernel.group;
-  const KernelGroup& plain =
-      group.stand_in == kNoIndex ? group : kernel.timeline->kernels.groups[group.stand_in];
-  return {kernel.name, plain.typical_launch, analysis.place_in_program(kernel),
+  return {kernel.name, kernel.group->typical_launch, analysis.place_in_program(kernel),
           obstacle_to_saving(scope, kernel)};
 }
 

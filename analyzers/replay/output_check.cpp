@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "analyzers/text/names.h"
-#include "analyzers/text/units.h"
+#include "text/names.h"
+#include "text/units.h"
 
 namespace bwprobe {
 namespace {

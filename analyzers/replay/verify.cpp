@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzers/rules/registry.h"
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe {
 namespace {

@@ -26,9 +26,9 @@ PROGRAM_RULE(sync_in_loop, .needs_addresses = false)
 PROGRAM_RULE(launch_bound, .needs_addresses = false)
 
 // A step's work is avoidable for the first of these that says so, so their savings add up.
-PROGRAM_RULE(dead_store, .needs_addresses = true)
-PROGRAM_RULE(needless_copy, .needs_addresses = true)
-PROGRAM_RULE(unfused_kernels, .needs_addresses = true)
+PROGRAM_RULE(dead_store, .needs_addresses = true, .is_about_the_step = true)
+PROGRAM_RULE(needless_copy, .needs_addresses = true, .is_about_the_step = true)
+PROGRAM_RULE(unfused_kernels, .needs_addresses = true, .is_about_the_step = true)
 
 // A kernel gets one of these: the first that explains most of what can be gained.
 // clang-format off

@@ -1,5 +1,5 @@
 #include "analyzers/rules/wording.h"
-#include "analyzers/text/names.h"
+#include "text/names.h"
 
 namespace bwprobe::rules {
 namespace {

@@ -17,6 +17,7 @@ struct ProgramRule {
   std::string id;
   std::vector<Lead> (*check)(const Scope&);
   bool needs_addresses = false;
+  bool is_about_the_step = false;  // So it is asked for each process that has a step of its own.
 };
 
 struct KernelRule {

@@ -8,7 +8,7 @@
 #include "analyzers/finding.h"
 #include "analyzers/kernels/gain.h"
 #include "analyzers/scope/scope.h"
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe {
 struct Read;

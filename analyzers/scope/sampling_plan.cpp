@@ -1,6 +1,5 @@
 #include "analyzers/analysis.h"
 #include "analyzers/scope/launch_shapes.h"
-#include "analyzers/step/following.h"
 
 namespace bwprobe {
 namespace {
@@ -18,12 +17,14 @@ bool may_run_from_cache(const KernelProfile& kernel) {
   return kernel.time < kLongestInL2Fills * kernel.device->l2_bytes / kernel.ceilings.dram(0.5);
 }
 
-// Counters could only confirm that a minor kernel is as fast as it can be, or say why one is
-// slow that the user cannot change.
+// Counters could only confirm that a kernel is as fast as it can be, or say why one is slow that
+// the user cannot change. A minor kernel does without them for either reason, and a major one for
+// both, if it is one of a model's many.
 bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
-  return kernel.traffic && kernel.has_own_time &&
-         scope.share_of(kernel) + scope.share_that_it_stands_for(kernel) < kShareThatMatters &&
-         (kernel.is_at_ceiling() || !kernel.library.empty());
+  if (!kernel.traffic || !kernel.has_own_time) return false;
+  if (scope.share_of(kernel) + scope.share_that_it_stands_for(kernel) < kShareThatMatters)
+    return kernel.is_at_ceiling() || !kernel.library.empty();
+  return kernel.is_at_ceiling() && !kernel.library.empty() && scope.kernels.size() > kMostKernels;
 }
 
 // Those with much of the time; a typical one of each kernel whose time is spread over many shapes;
@@ -78,30 +79,16 @@ std::vector<LaunchKey> Analysis::sampling_plan(View view, const Selection& selec
     const bool is_skipped = view == View::kCounters && needs_no_counters(scope, *kernel);
     // A library's kernel keeps its place, or a model would fill it with one that matters even less.
     if (!is_wanted || (is_skipped && kernel->library.empty()) ||
-        scope.need_company.contains(kernel) || group.is_parent ||
+        scope.need_company.contains(kernel) || group.is_parent || group.is_unsaved ||
         !picked.insert(kernel->identity()).second)
       continue;
     ++shapes_picked[group.shape->name];
     if (is_skipped) continue;
-    if (view == View::kAddresses || !group.shape->in_graph) {
-      keys.insert(group.typical_launch);
-    } else if (group.stand_in != kNoIndex) {
-      keys.insert(kernel->timeline->kernels.groups[group.stand_in].typical_launch);
-    }
+    keys.insert(group.typical_launch);
     if (view == View::kAddresses && group.next_launch && may_run_from_cache(*kernel))
       keys.insert(*group.next_launch);
   }
   return {keys.begin(), keys.end()};
-}
-
-std::vector<LaunchKey> Analysis::launches_to_follow(const Selection& selection) const {
-  if (selection.is_kernel || spans_.empty()) return {};
-  const Scope scope = scope_of(selection);
-  const std::optional<Repeats> repeats = find_repeats(scope, spans_[0]);
-  if (!repeats || !is_worth_following(*repeats) ||
-      obstacle_to_following(scope, *repeats) != nullptr)
-    return {};
-  return bwprobe::launches_to_follow(*repeats);
 }
 
 }  // namespace bwprobe

@@ -5,8 +5,8 @@
 
 #include "analyzers/host/hot_region.h"
 #include "analyzers/scope/selection.h"
-#include "analyzers/text/names.h"
 #include "analyzers/timing/audit.h"
+#include "text/names.h"
 
 namespace bwprobe {
 

@@ -2,20 +2,15 @@
 
 #include "analyzers/scope/scope.h"
 #include "analyzers/step/nodes.h"
-#include "analyzers/timeline/samples.h"
+#include "analyzers/timeline/launches.h"
 #include "capture/limits.h"
 
 namespace bwprobe {
 namespace {
 
-// Each followed launch costs milliseconds, and runs tens of times slower.
-constexpr std::size_t kMostCalls = 2048;
-constexpr double kLongestStepNs = 250e6;
-
-struct Launch {
-  const Work* work;
-  LaunchKey key;
-};
+// Each followed launch costs most of a millisecond, and runs tens of times slower.
+constexpr std::size_t kMostNodes = 20'000;
+constexpr double kLongestStepNs = 2e9;
 
 // The copies that end the second step are recorded only if a launch of the third comes after them.
 const Work* last_followed(const Repeats& repeats) {
@@ -27,33 +22,44 @@ const Work* last_followed(const Repeats& repeats) {
   return launch == third.end() ? last : *launch;
 }
 
-std::vector<Launch> launches_of(const Repeats& repeats) {
-  const Timeline& timeline = repeats.timeline();
+// The call that marks where the first warm step is. Null if the step has no kernel.
+const Work* last_launch_before(const Repeats& repeats) {
   const auto step_before = repeats.step(repeats.first_warm - 1);
   const auto last = std::find_if(step_before.rbegin(), step_before.rend(),
                                  [](const Work* work) { return work->kernel_count > 0; });
-  if (last == step_before.rend()) return {};
-  // Shapes that differ only in their shared memory are counted together.
-  std::map<LaunchKey, std::uint64_t> counts;
-  std::vector<std::uint64_t*> count_of_shape;
-  for (const KernelShape& shape : timeline.process->shapes)
-    count_of_shape.push_back(&counts[key_of(shape, 0)]);
-  std::vector<Launch> launches;
-  for (const Work& work : std::span(timeline.work.data(), last_followed(repeats) + 1)) {
-    for (const KernelRun& run : work.kernels(*timeline.process)) {
-      const std::uint64_t ordinal = (*count_of_shape[run.shape])++;
-      if (launches.size() > limits::kFollowedWork) return {};
-      if (&work >= *last)
-        launches.push_back({&work, key_of(timeline.process->shapes[run.shape], ordinal)});
-    }
-  }
-  return launches;
+  return last == step_before.rend() ? nullptr : *last;
 }
 
-bool is_same_work(const Process& process, const Work& work, const FollowedWork& bytes) {
-  if (!bytes.is_transfer()) return true;
-  return work.transfer_count == 1 && bytes.written.size() == 1 &&
-         work.transfers(process)[0].bytes == bytes.written[0].bytes;
+using Records = std::span<const FollowedWork>;
+
+// Those after the records of this call, which are missing if there are none.
+Records records_after(const Capture& capture, const Process& process, const Work& call,
+                      const std::set<LaunchKey>& launches) {
+  const std::vector<FollowedWork>& all = capture.followed_work;
+  const auto last = std::find_if(all.rbegin(), all.rend(), [&](const FollowedWork& one) {
+    return launches.contains(one.launch);
+  });
+  if (last == all.rend()) return {};
+  Records rest(last.base(), all.end());
+  // A replay records only the call's kernels.
+  std::vector<Work> nodes =
+      capture.recording.is_replayed ? std::vector<Work>() : nodes_of(process, call);
+  for (; !nodes.empty() && nodes.back().kernel_count == 0 && !rest.empty(); nodes.pop_back())
+    rest = rest.subspan(1);
+  return rest;
+}
+
+// The first records, as far as they are of this call's nodes, in any order.
+Records records_of(const Process& process, const Work& call, std::set<LaunchKey> launches,
+                   Records records) {
+  std::multiset<std::uint64_t> transfers;
+  for (const Transfer& transfer : call.transfers(process)) transfers.insert(transfer.bytes);
+  const auto is_of_call = [&](const FollowedWork& one) {
+    if (!one.is_transfer()) return launches.erase(one.launch) > 0;
+    return one.written.size() == 1 && !transfers.extract(one.written[0].bytes).empty();
+  };
+  records = records.first(std::min(records.size(), count_nodes(call)));
+  return {records.begin(), std::ranges::find_if_not(records, is_of_call)};
 }
 
 std::vector<Work> nodes_of_warm_step(const Repeats& repeats) {
@@ -80,20 +86,17 @@ bool is_worth_following(const Repeats& repeats) {
 }
 
 const char* obstacle_to_following(const Scope& scope, const Repeats& repeats) {
-  if (scope.timelines.size() > 1) return "the program has several processes";
   const std::vector<Work> nodes = nodes_of_warm_step(repeats);
-  if (nodes.size() > kMostCalls) return "it has more than 2048 launches and copies";
+  if (nodes.size() > kMostNodes) return "it has more than 20,000 launches and copies";
   const auto is_out_of_scope = [&](const Work& work) {
     return !scope.covers(repeats.timeline(), work.range);
   };
-  if (std::any_of(repeats.step(repeats.first_warm - 1).front(), last_followed(repeats),
-                  is_out_of_scope))
+  const std::span followed(repeats.step(repeats.first_warm - 1).front(), last_followed(repeats));
+  if (std::ranges::any_of(followed, is_out_of_scope))
     return "other ranges' work lies between its own";
-  if (!has_plain_graphs(repeats)) return "its graph has parallel branches, or changes";
-  if (std::ranges::any_of(repeats.step(repeats.first_warm), [](const Work* work) {
-        return work->kernel_count > limits::kFollowedGraphKernels;
-      }))
-    return "its graph has more than 512 kernels";
+  if (std::ranges::any_of(followed, &Call::is_unsaved, &Work::call))
+    return "its calls were not saved";
+  if (!has_steady_graphs(repeats)) return "its graph changes";
   double time = 0;
   for (const Work& work : nodes) {
     time += gpu_time_of(work);
@@ -102,48 +105,46 @@ const char* obstacle_to_following(const Scope& scope, const Repeats& repeats) {
     if (scope.need_company.contains(&kernel) || kernel.group->is_parent)
       return "one of its kernels cannot run alone";
   }
-  return time > kLongestStepNs ? "it takes more than 250 ms" : nullptr;
+  return time > kLongestStepNs ? "it takes more than 2 s" : nullptr;
 }
 
-std::vector<LaunchKey> launches_to_follow(const Repeats& repeats) {
-  std::vector<LaunchKey> keys;
-  for (Launch& launch : launches_of(repeats)) keys.push_back(std::move(launch.key));
-  return keys;
+FollowedSteps steps_to_follow(const Repeats& repeats) {
+  const Work* first = last_launch_before(repeats);
+  if (first == nullptr) return {};
+  FollowedSteps steps{
+      .first_step = repeats.step(repeats.first_warm).front()->call->correlation,
+      .second_step = repeats.step(repeats.first_warm + 1).front()->call->correlation};
+  for_each_launch(repeats.timeline(), *last_followed(repeats), [&](const TimelineLaunch& launch) {
+    if (launch.work >= first && steps.launches.size() <= limits::kFollowedWork)
+      steps.launches.push_back(launch.pick());
+  });
+  return steps.launches.size() > limits::kFollowedWork ? FollowedSteps() : steps;
 }
 
 std::vector<const FollowedWork*> seen_work(const Capture& capture, const Repeats& repeats) {
-  if (capture.followed_work.empty() || !has_plain_graphs(repeats)) return {};
-  const std::vector<Launch> launches = launches_of(repeats);
+  if (capture.followed_work.empty() || !has_steady_graphs(repeats)) return {};
+  std::map<std::uint32_t, std::set<LaunchKey>> launches;  // By their calls.
+  for (Pick& pick : steps_to_follow(repeats).launches)
+    launches[pick.call].insert(std::move(pick.launch));
   if (launches.empty()) return {};
-  // A run that lost its place in the sequence began it again.
-  const auto last_start =
-      std::find_if(capture.followed_work.rbegin(), capture.followed_work.rend(),
-                   [&](const FollowedWork& one) { return one.launch == launches[0].key; });
-  if (last_start == capture.followed_work.rend()) return {};
-  auto bytes = std::prev(last_start.base());
-  auto launch = launches.begin();
+
   const Process& process = *repeats.timeline().process;
-  const auto take = [&](const Work& node) {
-    if (bytes == capture.followed_work.end() || !is_same_work(process, node, *bytes)) return false;
-    return node.kernel_count == 0 ? bytes->is_transfer()
-                                  : launch != launches.end() && (launch++)->key == bytes->launch;
-  };
+  const Work* work = last_launch_before(repeats);
+  Records rest = records_after(capture, process, *work, launches[work->call->correlation]);
   const auto first_step = repeats.step(repeats.first_warm);
   std::vector<const FollowedWork*> seen;
-  for (const Work* work = launch->work; work <= repeats.step(repeats.first_warm + 1).back();
-       ++work) {
+  while (work++ != repeats.step(repeats.first_warm + 1).back()) {
     if (!work->ran()) continue;
     // Work that is not the step's would shift all the places after it.
     if (work >= first_step.front() && work <= first_step.back() &&
         !std::ranges::binary_search(first_step, work))
       return {};
-    for (const Work& node : nodes_of(process, *work)) {
-      // The record begins with a kernel.
-      if (launch == launches.begin() && node.kernel_count == 0) continue;
-      if (!take(node)) return work > first_step.back() ? seen : decltype(seen)();
-      if (work >= first_step.front()) seen.push_back(&*bytes);
-      ++bytes;
-    }
+    const Records own =
+        records_of(process, *work, std::move(launches[work->call->correlation]), rest);
+    rest = rest.subspan(own.size());
+    for (const FollowedWork& one : work >= first_step.front() ? own : Records())
+      seen.push_back(&one);
+    if (own.size() < count_nodes(*work)) return work > first_step.back() ? seen : decltype(seen)();
   }
   return seen;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "analyzers/step/repeats.h"
+#include "capture/replay_plan.h"
 
-// Which launches the addresses run follows, and what it then saw of each piece of work.
+// Which launches the replayer follows, and what it then saw of each piece of work.
 
 namespace bwprobe {
 
@@ -13,10 +14,10 @@ const char* obstacle_to_following(const Scope& scope, const Repeats& repeats);
 
 // The launches of the first warm step and of the next, which shows what becomes of its bytes. Only
 // the copies between two followed launches are recorded, so there may be one more at each end.
-std::vector<LaunchKey> launches_to_follow(const Repeats& repeats);
+FollowedSteps steps_to_follow(const Repeats& repeats);
 
 // The nodes of the first warm step, and of the next as far as it was followed. Empty if the capture
-// lacks any of the first, or if that run did other work.
+// lacks any of the first, or has other work.
 std::vector<const FollowedWork*> seen_work(const Capture& capture, const Repeats& repeats);
 
 }  // namespace bwprobe

@@ -1,14 +1,41 @@
 #include "analyzers/step/nodes.h"
 
-#include "analyzers/kernels/kernel_profile.h"
+#include <map>
 
 namespace bwprobe {
 namespace {
 
 bool is_graph(const Work* work) { return work->call->kind == CallKind::kGraphLaunch; }
 
-std::size_t count_nodes(const Work* work) {
-  return is_graph(work) ? work->kernel_count + work->transfer_count : 1;
+// A kernel's name and shape, or the bytes of a transfer.
+using NodeKind = std::tuple<std::string_view, Dim3, Dim3, std::uint64_t>;
+
+NodeKind kind_of_node(const Process& process, const Work& node) {
+  if (node.kernel_count == 0) return {"", {}, {}, node.transfers(process)[0].bytes};
+  const KernelShape& shape = process.shapes[node.kernels(process)[0].shape];
+  return {shape.name, shape.grid, shape.block, 0};
+}
+
+NodeKind kind_of_node(const FollowedWork* seen) {
+  const LaunchKey& launch = seen->launch;
+  return {launch.name, launch.grid, launch.block, seen->is_transfer() ? seen->written[0].bytes : 0};
+}
+
+// They stay as they are if the graph has changed.
+std::vector<Work> in_order_of(std::span<const FollowedWork* const> seen, const Process& process,
+                              std::vector<Work> nodes) {
+  const auto kind = [&](const Work& node) { return kind_of_node(process, node); };
+  const auto seen_kind = [](const FollowedWork* one) { return kind_of_node(one); };
+  if (std::ranges::equal(nodes, seen, {}, kind, seen_kind)) return nodes;
+  std::multimap<NodeKind, const Work*> left;
+  for (const Work& node : nodes) left.emplace(kind(node), &node);
+  std::vector<Work> ordered;
+  for (const FollowedWork* one : seen) {
+    const auto first = left.lower_bound(seen_kind(one));
+    if (first == left.end() || first->first != seen_kind(one)) return nodes;
+    ordered.push_back(*left.extract(first).mapped());
+  }
+  return ordered;
 }
 
 }  // namespace
@@ -35,30 +62,33 @@ std::vector<Work> nodes_of(const Process& process, const Work& work) {
   return nodes;
 }
 
-bool has_plain_graphs(const Repeats& repeats) {
-  for (std::size_t i = repeats.length; i < repeats.work.size(); ++i) {
-    if (count_nodes(repeats.work[i]) != count_nodes(repeats.work[i - repeats.length])) return false;
-  }
-  // Tracing lets a short node seem to start within the one before it.
-  const auto overlap = [](const Work& first, const Work& next) {
-    return static_cast<double>(first.gpu_end - next.gpu_start) > kTooShortNs;
-  };
-  return std::ranges::all_of(repeats.step(repeats.first_warm), [&](const Work* work) {
-    const std::vector<Work> nodes = nodes_of(*repeats.timeline().process, *work);
-    return std::ranges::adjacent_find(nodes, overlap) == nodes.end();
-  });
+std::size_t count_nodes(const Work& work) {
+  return is_graph(&work) ? work.kernel_count + work.transfer_count : 1;
 }
 
-Repeats with_nodes(const Repeats& repeats) {
+bool has_steady_graphs(const Repeats& repeats) {
+  for (std::size_t i = repeats.length; i < repeats.work.size(); ++i) {
+    if (count_nodes(*repeats.work[i]) != count_nodes(*repeats.work[i - repeats.length]))
+      return false;
+  }
+  return true;
+}
+
+Repeats with_nodes(const Repeats& repeats, std::span<const FollowedWork* const> seen) {
+  const Process& process = *repeats.timeline().process;
   const auto nodes = std::make_shared<std::deque<Work>>();
   Repeats expanded{repeats.index, {}, 0, repeats.first_warm, nodes};
-  for (const Work* work : repeats.work) {
-    if (!is_graph(work)) {
-      expanded.work.push_back(work);
-      continue;
+  for (std::size_t number = 0; number < repeats.count(); ++number) {
+    const std::size_t start = expanded.work.size();
+    for (const Work* work : repeats.step(number)) {
+      if (!is_graph(work)) {
+        expanded.work.push_back(work);
+        continue;
+      }
+      const auto order = seen.subspan(expanded.work.size() - start, count_nodes(*work));
+      for (const Work& node : in_order_of(order, process, nodes_of(process, *work)))
+        expanded.work.push_back(&nodes->emplace_back(node));
     }
-    for (const Work& node : nodes_of(*repeats.timeline().process, *work))
-      expanded.work.push_back(&nodes->emplace_back(node));
   }
   expanded.length = expanded.work.size() / repeats.count();
   return expanded;

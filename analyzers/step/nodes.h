@@ -10,10 +10,13 @@ namespace bwprobe {
 // one node.
 std::vector<Work> nodes_of(const Process& process, const Work& work);
 
-// Whether every step has as many nodes, which run one after another.
-bool has_plain_graphs(const Repeats& repeats);
+std::size_t count_nodes(const Work& work);
 
-// The same steps, with each graph replaced by its nodes. Only for plain graphs.
-Repeats with_nodes(const Repeats& repeats);
+// Whether every step has as many nodes.
+bool has_steady_graphs(const Repeats& repeats);
+
+// The same steps, with each graph replaced by its nodes. Branches start in another order from one
+// launch to the next, so all are put in the order in which the first warm step was `seen`.
+Repeats with_nodes(const Repeats& repeats, std::span<const FollowedWork* const> seen);
 
 }  // namespace bwprobe

@@ -1,7 +1,7 @@
 #include "analyzers/step/origin.h"
 
 #include "analyzers/step/backward.h"
-#include "analyzers/text/names.h"
+#include "text/names.h"
 
 namespace bwprobe {
 namespace {

@@ -5,10 +5,10 @@
 namespace bwprobe {
 namespace {
 
-constexpr std::size_t kLongestStep = 4096;
+constexpr std::size_t kLongestStep = 20'000;
 constexpr std::size_t kFewestSteps = 3;
 // On each side of the middle. It bounds the search, and holds enough steps of any length.
-constexpr std::size_t kMostCallsSearched = 8 * kLongestStep;
+constexpr std::size_t kMostCallsSearched = 4 * kLongestStep;
 
 using Tokens = std::vector<std::uint32_t>;
 
@@ -140,7 +140,7 @@ std::optional<Repeats> find_repeats(const Scope& scope, const SpanIndex& index) 
   if (all.empty()) return std::nullopt;
   const std::size_t middle = middle_of(scope, index, all);
   Search search = search_around(timeline, all, middle);
-  // A later run can end sooner if it follows the same step near the start of a long loop.
+  // Only the start of a long loop is saved, and a replay ends sooner if it follows the step there.
   if (middle > kMostCallsSearched && search.stretch.period > 0 && search.stretch.first == 0) {
     const Search early = search_around(timeline, all, kMostCallsSearched);
     const auto is_timed = [&] { return first_timed(scope, early.steps()) < early.steps().size(); };

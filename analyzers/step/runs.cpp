@@ -1,6 +1,6 @@
 #include "analyzers/step/runs.h"
 
-#include "analyzers/text/names.h"
+#include "text/names.h"
 
 namespace bwprobe {
 namespace {

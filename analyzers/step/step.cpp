@@ -150,7 +150,7 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
   const double share = share_of(scope, *found);
   const std::vector<const FollowedWork*> seen = seen_work(capture, *found);
   std::unique_ptr<Flow> flow = seen.empty() ? nullptr : follow_bytes(seen);
-  auto step = std::make_shared<Step>(Step{flow ? with_nodes(*found) : std::move(*found)});
+  auto step = std::make_shared<Step>(Step{flow ? with_nodes(*found, seen) : std::move(*found)});
   step->flow = std::move(flow);
   step->share = share;
   const Repeats& repeats = step->repeats;

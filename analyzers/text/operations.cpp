@@ -5,7 +5,7 @@
 #include <cctype>
 #include <vector>
 
-#include "analyzers/text/names.h"
+#include "text/names.h"
 
 namespace bwprobe {
 namespace {

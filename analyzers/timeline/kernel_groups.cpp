@@ -64,13 +64,18 @@ void summarize(KernelGroup& group, const std::vector<GroupMember>& members) {
   const auto is_typical = [&](const GroupMember& m) {
     return is_steady(m) && std::abs(m.duration - typical) <= group.time / 10;
   };
-  const std::uint64_t ordinal = std::ranges::find_if(members, is_typical)->ordinal;
-  group.typical_launch = key_of(*group.shape, ordinal);
-  const auto next = std::ranges::upper_bound(members, ordinal, {}, &GroupMember::ordinal);
-  if (next != members.end()) group.next_launch = key_of(*group.shape, next->ordinal);
+  auto picked = std::ranges::find_if(
+      members, [&](const GroupMember& m) { return is_typical(m) && !m.is_unsaved; });
+  group.is_unsaved = picked == members.end();
+  if (group.is_unsaved) picked = std::ranges::find_if(members, is_typical);
+  group.typical_launch = key_of(*group.shape, picked->ordinal);
+  if (const auto next = picked + 1; next != members.end() && !next->is_unsaved) {
+    group.next_launch = key_of(*group.shape, next->ordinal);
+    group.is_next_typical = is_typical(*next);
+  }
 }
 
-// Shapes that the later runs cannot tell apart share a launch count.
+// Shapes that differ only in their shared memory or their GPU share a launch count.
 std::vector<std::size_t> tally_of_each_shape(const Process& process) {
   std::map<LaunchKey, std::size_t> tallies;
   std::vector<std::size_t> of_shape;
@@ -92,6 +97,7 @@ void find_stand_ins(std::vector<KernelGroup>& groups) {
     if (twin == outside.end() || std::abs(groups[twin->second].time - group.time) > group.time / 5)
       continue;
     group.stand_in = twin->second;
+    if (group.counters != nullptr || group.has_sample_of_other_work) continue;
     group.counters = groups[twin->second].counters;
     group.lines = groups[twin->second].lines;
   }
@@ -156,7 +162,8 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
       members[entry->second].push_back({run.duration, counts[tally_of[run.shape]]++,
                                         crowded[run.shape]->overlap(run.start, run.end()),
                                         static_cast<std::uint32_t>(item.call->amount),
-                                        migrations.overlap(run.start, run.end()) > 0});
+                                        migrations.overlap(run.start, run.end()) > 0,
+                                        item.call->is_unsaved});
     }
   }
 

@@ -34,8 +34,10 @@ struct KernelGroup {
   LaunchKey typical_launch;
   std::optional<LaunchKey> next_launch;
 
-  // Counters cannot single out a graph's kernel. This group is the same launch outside a graph, as
-  // in a warm-up, and lends it its counters.
+  bool is_next_typical = false;
+  bool is_unsaved = false;  // No launch that takes `time` can be replayed.
+  // For a graph's kernel, the group of the same launch outside a graph, as in a warm-up. It lends
+  // its line and, if this one has none, its counters.
   std::uint32_t stand_in = kNoIndex;
 
   const CounterSample* counters = nullptr;

@@ -11,7 +11,7 @@ struct Tolerance {
 };
 // Counting a launch changes what it finds in the caches, and so its time.
 constexpr Tolerance kWithSameArguments{1.4, 15'000};
-// A short or small launch that waits for L2 in the timeline run may wait for DRAM when it is
+// A short or small launch that waits for L2 in the program may wait for DRAM when it is
 // counted.
 constexpr double kLongestFromCache = 200'000;
 constexpr double kColdFactor = 3;
@@ -51,29 +51,40 @@ bool has_other_arguments(const Sample& sample, const GroupMember& member) {
   return sample.arguments != 0 && member.arguments != 0 && sample.arguments != member.arguments;
 }
 
-bool is_same_work(const CounterSample& sample, const GroupMember& member, double l2_bytes) {
-  const bool differs = has_other_arguments(sample, member);
-  const std::optional<double> counted = sample.get(Metric::kDurationNs);
-  if (!counted || member.faulted || member.crowded > member.duration / 10) return !differs;
-  const auto [shorter, longer] = std::minmax({*counted, static_cast<double>(member.duration)});
-  const bool fits_in_l2 = sample.get(Metric::kDramReadBytes).value_or(l2_bytes) < l2_bytes;
-  if (!differs && *counted == longer && (shorter < kLongestFromCache || fits_in_l2))
+// `sampled` is the time that the launch took when it was sampled.
+bool is_same_work(const GroupMember& member, std::optional<double> sampled, bool differs,
+                  bool fits_in_l2) {
+  if (!sampled || member.faulted || member.crowded > member.duration / 10) return !differs;
+  const auto [shorter, longer] = std::minmax({*sampled, static_cast<double>(member.duration)});
+  if (!differs && *sampled == longer && (shorter < kLongestFromCache || fits_in_l2))
     return longer <= kColdFactor * shorter + kWithSameArguments.nanoseconds;
   const Tolerance tolerance = differs ? kWithOtherArguments : kWithSameArguments;
   return longer <= tolerance.factor * shorter + tolerance.nanoseconds;
+}
+
+bool is_same_work(const CounterSample& sample, const GroupMember& member, double l2_bytes) {
+  return is_same_work(member, sample.get(Metric::kDurationNs), has_other_arguments(sample, member),
+                      sample.get(Metric::kDramReadBytes).value_or(l2_bytes) < l2_bytes);
+}
+
+// Only for a sample that was timed.
+bool is_same_work(const AddressSample& sample, const GroupMember& member, double l2_bytes) {
+  return is_same_work(member, static_cast<double>(sample.replayed_time),
+                      has_other_arguments(sample, member),
+                      static_cast<double>(sample.footprint.touched) < l2_bytes);
 }
 
 }  // namespace
 
 void attach_samples(const Capture& capture, std::span<const GroupMember> members,
                     KernelGroup& group) {
-  // Sampling addresses distorts the time, so only the counters can show that other arguments do no
-  // harm, or that the same ones met other data.
+  const double l2_bytes = capture.ceilings.empty() ? 0 : capture.ceilings[0].device.l2_bytes;
+  // Only a launch's time can show that other arguments do no harm, or that the same ones met other
+  // data. It is taken apart from the addresses, since sampling those distorts it.
   bool may_differ = false;
   if (const auto found = samples_of(group, members, capture.counter_samples); !found.empty()) {
     const auto& [sample, member] = found[0];
-    group.has_sample_of_other_work = !is_same_work(
-        *sample, *member, capture.ceilings.empty() ? 0 : capture.ceilings[0].device.l2_bytes);
+    group.has_sample_of_other_work = !is_same_work(*sample, *member, l2_bytes);
     if (group.has_sample_of_other_work) return;
     group.counters = sample;
     const auto lines = std::ranges::lower_bound(capture.line_samples, sample->launch, std::less(),
@@ -83,6 +94,11 @@ void attach_samples(const Capture& capture, std::span<const GroupMember> members
     may_differ = has_other_arguments(*sample, *member);
   }
   auto found = samples_of(group, members, capture.address_samples);
+  if (!found.empty() && found[0].first->replayed_time > 0) {
+    group.has_sample_of_other_work = !is_same_work(*found[0].first, *found[0].second, l2_bytes);
+    if (group.has_sample_of_other_work) return;
+    may_differ = true;
+  }
   const auto differs = [&](const auto& match) {
     return !may_differ && has_other_arguments(*match.first, *match.second);
   };

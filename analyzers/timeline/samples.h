@@ -4,17 +4,18 @@
 
 #include "analyzers/timeline/kernel_groups.h"
 
-// Which of the later runs' samples stand for a group's launches.
+// Which samples stand for a group's launches.
 
 namespace bwprobe {
 
-// One launch of a group, in the timeline run.
+// One launch of a group, as the program ran it.
 struct GroupMember {
   Time duration;
   std::uint64_t ordinal;
   Time crowded;
   std::uint32_t arguments;  // Their digest; 0 if unknown.
   bool faulted;             // It waited for managed memory, so its time is not its own.
+  bool is_unsaved;
 };
 
 inline LaunchKey key_of(const KernelShape& shape, std::uint64_t ordinal) {

@@ -95,8 +95,10 @@ Timeline::Timeline(const Capture& capture, const Process& recorded, const Crowdi
   add_intervals(intervals, recorded.kernels, all);
   add_intervals(intervals, recorded.transfers, all);
   gpu_busy = IntervalSet(std::move(intervals));
-  profiler_overhead = IntervalSet(intervals_of(recorded.overheads, OverheadKind::kProfiler));
-  tracing_delay = TracingDelay(capture, recorded, work, profiler_overhead);
+  saving = IntervalSet(intervals_of(recorded.overheads, OverheadKind::kSaving));
+  profiler_overhead =
+      IntervalSet(intervals_of(recorded.overheads, OverheadKind::kProfiler, saving.intervals()));
+  tracing_delay = TracingDelay(capture, recorded, work, profiler_overhead, saving);
 
   const auto delay = [&](std::vector<Interval> set_up) {
     return IntervalSet(std::move(set_up)).without(gpu_busy).without(profiler_overhead);

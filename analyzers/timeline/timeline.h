@@ -48,6 +48,7 @@ struct Timeline {
   std::map<Time, double> pinned_bytes;  // Of the host's memory, from each time on.
   IntervalSet gpu_busy;
   IntervalSet migrations;
+  IntervalSet saving;             // The program's data. It is a part of the next.
   IntervalSet profiler_overhead;  // Time that the program would not have spent without us.
   TracingDelay tracing_delay;     // With that, and with the cost of each call.
 

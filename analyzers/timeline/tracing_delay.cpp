@@ -162,8 +162,9 @@ class TracingDelay::Replay {
 };
 
 TracingDelay::TracingDelay(const Capture& capture, const Process& process,
-                           const std::vector<Work>& work, const IntervalSet& overhead)
-    : calls_(process.calls) {
+                           const std::vector<Work>& work, const IntervalSet& overhead,
+                           IntervalSet saving)
+    : calls_(process.calls), saving_(std::move(saving)) {
   Replay replay(capture.tracing_costs.empty() ? kTypicalCost : capture.tracing_costs[0].added,
                 process, overhead);
   delays_.reserve(calls_.size());
@@ -178,10 +179,15 @@ double TracingDelay::on_host(Time time, std::uint32_t thread) const {
   constexpr std::size_t kLookBack = 256;
   const std::size_t begun =
       std::ranges::lower_bound(calls_, time, {}, &Call::start) - calls_.begin();
+  // What a call uploaded is saved after its end.
+  const auto after = [&](std::size_t call) {
+    return delays_[call].host +
+           static_cast<double>(saving_.overlap(std::min(calls_[call].end(), time), time));
+  };
   for (std::size_t i = begun; thread != kNoIndex && i > 0 && begun - i < kLookBack; --i) {
-    if (calls_[i - 1].thread == thread) return delays_[i - 1].host;
+    if (calls_[i - 1].thread == thread) return after(i - 1);
   }
-  return begun == 0 ? 0 : delays_[begun - 1].host;
+  return begun == 0 ? 0 : after(begun - 1);
 }
 
 double TracingDelay::added_during(const IntervalSet& intervals) const {

@@ -14,7 +14,7 @@ class TracingDelay {
  public:
   TracingDelay() = default;
   TracingDelay(const Capture& capture, const Process& process, const std::vector<Work>& work,
-               const IntervalSet& overhead);
+               const IntervalSet& overhead, IntervalSet saving);
 
   // Of the thread at that time or, for kNoIndex, of whichever made the latest call.
   [[nodiscard]] double on_host(Time time, std::uint32_t thread = kNoIndex) const;
@@ -31,6 +31,7 @@ class TracingDelay {
 
   std::span<const Call> calls_;
   std::vector<Delays> delays_;
+  IntervalSet saving_;
 };
 
 }  // namespace bwprobe

@@ -114,9 +114,9 @@ struct TimingAudit::Match {
 };
 
 TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
-                         const std::deque<SpanIndex>& indexes) {
+                         const std::deque<SpanIndex>& indexes, TimerSearch search) {
   for (const SpanIndex& index : indexes) {
-    readings_.add(index);
+    readings_.add(index, search);
     work_budget_ += 16 * index.steps();
   }
   readings_.sort();

@@ -11,7 +11,8 @@ namespace bwprobe {
 // Matches what the program printed against what it timed.
 class TimingAudit {
  public:
-  TimingAudit(const std::vector<OutputLine>& output, const std::deque<SpanIndex>& indexes);
+  TimingAudit(const std::vector<OutputLine>& output, const std::deque<SpanIndex>& indexes,
+              TimerSearch search = TimerSearch::kThorough);
   TimingAudit(const TimingAudit&) = delete;
   TimingAudit& operator=(const TimingAudit&) = delete;
 

@@ -13,6 +13,7 @@ constexpr std::size_t kShortSeries = 16;
 constexpr std::uint64_t kMostSteps = 100;
 constexpr std::size_t kMostLoops = 256;
 constexpr std::size_t kMostReadings = 2'000'000;
+constexpr std::size_t kMostReadingsOfQuickSearch = 100'000;
 constexpr std::array<std::size_t, 6> kWarmUps = {0, 1, 2, 3, 5, 10};
 
 using SpanList = std::vector<const Span*>;
@@ -47,7 +48,7 @@ std::set<std::pair<std::size_t, std::size_t>> loops_in(const SpanList& spans) {
 
 }  // namespace
 
-void Readings::add(const SpanIndex& index) {
+void Readings::add(const SpanIndex& index, TimerSearch search) {
   index_ = &index;
   counts_by_signature_.clear();
   work_budget_ = 8 * index.steps() + 1'000'000;
@@ -58,8 +59,11 @@ void Readings::add(const SpanIndex& index) {
   }
   // Likely timers go first, in case the limit is reached.
   for (const int strangeness : {0, 1, 2}) {
+    const std::size_t most = search == TimerSearch::kQuick && strangeness > 0
+                                 ? kMostReadingsOfQuickSearch
+                                 : kMostReadings;
     for (const Series& series : index.series()) {
-      if (series.strangeness == strangeness && !is_full()) add_series(series);
+      if (series.strangeness == strangeness && times_.size() < most) add_series(series);
     }
   }
 }

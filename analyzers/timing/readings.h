@@ -30,9 +30,13 @@ struct Reading {
   int oddness = 0;
 };
 
+// A framework reads the clock in hundreds of places, and trying all their pairs takes half a
+// second. A quick search tries few of those that do not look like timers.
+enum class TimerSearch : bool { kThorough, kQuick };
+
 class Readings {
  public:
-  void add(const SpanIndex& index);
+  void add(const SpanIndex& index, TimerSearch search);
   void sort();
 
   [[nodiscard]] const std::deque<Window>& windows() const { return windows_; }

@@ -32,7 +32,14 @@ void take_out_tracing(SpanFacts& facts, const Span& span, const Work* last, doub
   const double after =
       events != nullptr ? delay.on_gpu(*events->stop) : delay.on_host(span.end, thread);
   const auto measured = static_cast<double>(span.measured);
-  const double cost = std::clamp(after - before, 0.0, kMostTracing * measured);
+  // Unlike the rest of the cost, this was measured.
+  const double saving = std::clamp(
+      after - before, 0.0,
+      std::min(measured,
+               static_cast<double>(facts.timeline().saving.overlap(span.start, span.end))));
+  const double cost =
+      saving + std::clamp(after - before - saving, 0.0, kMostTracing * (measured - saving));
+  facts.saving += saving;
   facts.tracing_cost += cost;
   const double until_last = last == nullptr ? cost : delay.on_gpu(*last->call) - before;
   facts.time_alone +=

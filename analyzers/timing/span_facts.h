@@ -67,6 +67,7 @@ struct SpanFacts {
   double compilation = 0;
   double loading = 0;
   double tracing_cost = 0;  // What bwprobe added to what they measured.
+  double saving = 0;        // The part of that in which it saved the program's data.
   double time_alone = 0;    // `true_time` without bwprobe.
 };
 

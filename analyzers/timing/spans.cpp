@@ -28,7 +28,7 @@ const std::vector<Location>& frames_at(const Process& process, std::uint32_t sit
 int strangeness_of(const Process& process, std::uint32_t start_site, std::uint32_t stop_site) {
   const std::vector<Location>& start = frames_at(process, start_site);
   const std::vector<Location>& stop = frames_at(process, stop_site);
-  if (start.empty() || stop.empty()) return start.empty() == stop.empty() ? 1 : 2;
+  if (start.empty() || stop.empty()) return 1;
   const auto is_same = [](const Location& a, const Location& b) {
     return a.function == b.function && a.file == b.file;
   };
@@ -111,31 +111,29 @@ void SpanIndex::add_clock_spans() {
   const Process& process = *timeline_.process;
   const std::size_t places =
       std::clamp<std::size_t>(kSpanBudget / (process.clock_reads.size() + 1), 1, kMostPlaces);
-  // Libraries' reads have a list of their own, so that they cannot crowd out the program's.
-  using Recent = std::array<std::vector<const ClockRead*>, 2>;
-  std::map<std::pair<std::uint32_t, std::int32_t>, Recent> recent;
+  // By thread, by clock, and by whether the read has a frame of the program's. No timer starts in
+  // the program and stops deep in a library, and a framework's thousands of reads would crowd it
+  // out.
+  std::map<std::tuple<std::uint32_t, std::int32_t, bool>, std::vector<const ClockRead*>> recent;
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::int32_t>, Series*> known;
   auto next_work = timeline_.work.begin();
   Time latest_work = -1;
   for (const ClockRead& stop : process.clock_reads) {
     for (; next_work != timeline_.work.end() && next_work->call->start < stop.time; ++next_work)
       latest_work = next_work->call->start;
-    Recent& lists = recent[{stop.thread, stop.clock}];
-    for (const auto& list : lists) {
-      for (const ClockRead* start : list) {
-        if (start->time > latest_work || start->value > stop.value) continue;
-        std::optional<Span> span = span_between(stop.thread, start->time, stop.time);
-        if (!span) continue;
-        span->measured = stop.value - start->value;
-        Series*& series = known[{stop.thread, start->site, stop.site, stop.clock}];
-        if (series == nullptr) {
-          series = &series_.emplace_back(
-              Series{start->site, stop.site, strangeness_of(process, start->site, stop.site)});
-        }
-        series->spans.push_back(*span);
+    auto& list = recent[{stop.thread, stop.clock, frames_at(process, stop.site).empty()}];
+    for (const ClockRead* start : list) {
+      if (start->time > latest_work || start->value > stop.value) continue;
+      std::optional<Span> span = span_between(stop.thread, start->time, stop.time);
+      if (!span) continue;
+      span->measured = stop.value - start->value;
+      Series*& series = known[{stop.thread, start->site, stop.site, stop.clock}];
+      if (series == nullptr) {
+        series = &series_.emplace_back(
+            Series{start->site, stop.site, strangeness_of(process, start->site, stop.site)});
       }
+      series->spans.push_back(*span);
     }
-    auto& list = lists[frames_at(process, stop.site).empty() ? 1 : 0];
     std::erase_if(list, [&](const ClockRead* read) { return read->site == stop.site; });
     if (list.size() == places) list.erase(list.begin());
     list.push_back(&stop);

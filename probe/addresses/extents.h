@@ -8,19 +8,21 @@
 
 namespace bwprobe::probe {
 
+struct SampledSectors {
+  std::vector<SectorEntry> entries;
+  std::uint64_t weight = 1;  // How many sectors each stands for.
+};
+
 // The sectors for which `mask` has a byte, joined where they lie close. `blocks` is the grid's
 // size.
-inline std::vector<Extent> extents_of(const SectorSet& set, unsigned SectorEntry::*mask,
+inline std::vector<Extent> extents_of(SampledSectors sample, unsigned SectorEntry::*mask,
                                       std::uint64_t blocks) {
   constexpr std::uint64_t kSectorBytes = 32;
   // In a dense buffer, sampled sectors are at most 3 times their mean distance apart.
   constexpr std::uint64_t kWidestGap = 16;
-  std::vector<SectorEntry> sectors;
-  std::uint64_t weight = 1;
-  for_each_entry(set, [&](const SectorEntry& entry, std::uint64_t stands_for) {
-    weight = stands_for;
-    if (entry.*mask != 0) sectors.push_back(entry);
-  });
+  std::vector<SectorEntry>& sectors = sample.entries;
+  const std::uint64_t weight = sample.weight;
+  std::erase_if(sectors, [&](const SectorEntry& entry) { return entry.*mask == 0; });
   std::ranges::sort(sectors, {}, &SectorEntry::key);
 
   std::vector<std::uint64_t> gaps;

@@ -1,71 +1,120 @@
 #include "probe/addresses/follower.h"
 
-#include "capture/limits.h"
-#include "probe/cuda/targets.h"
+#include <utility>
+
+#include "capture/capture.h"
+#include "probe/addresses/extents.h"
 
 namespace bwprobe::probe {
 namespace {
 
-// Well within the time that a later run is given, which must still reach its samples.
-constexpr Time kMostTime = 30 * kSecond;
+// The longest two steps that are followed, at thirty times their time, and some to spare.
+constexpr std::chrono::minutes kMostTime(3);
+// Starting a thread takes longer than sorting this many.
+constexpr unsigned kMostSectorsSortedAtOnce = 1024;
 
-Extent rows(std::uint64_t address, std::uint64_t bytes, std::uint64_t count, std::uint64_t pitch) {
-  const std::uint64_t row = bytes / std::max<std::uint64_t>(count, 1);
-  return {address, bytes + (bytes - row) / row * (std::max(pitch, row) - row), bytes};
+SampledSectors copy_of(const TouchedSectors::List& list) {
+  return {{list.entries, list.entries + list.count}, std::uint64_t{1} << list.level};
+}
+
+std::future<FollowedWork> at_hand(FollowedWork work) {
+  std::promise<FollowedWork> promise;
+  promise.set_value(std::move(work));
+  return promise.get_future();
 }
 
 }  // namespace
 
-Follower::Follower() : finder_(guest::plan()->followed), is_over_(finder_.is_done()) {
-  for (const LaunchSequence& sequence : guest::plan()->followed)
-    has_graphs_ = has_graphs_ || std::ranges::any_of(sequence.launches, &LaunchKey::in_graph);
+Follower::Follower(const ReplayPlan& plan, const replayer::Memory& memory, Patcher& patcher)
+    : memory_(memory), patcher_(patcher) {
+  for (const FollowedSteps& steps : plan.followed) steps_.emplace_back(steps);
 }
 
-std::optional<LaunchKey> Follower::note_launch(const LaunchKey& kind) {
-  if (is_over_) return std::nullopt;
-  const std::lock_guard lock(mutex_);
-  std::optional<LaunchKey> key = finder_.note_launch(kind);
-  is_under_way_ = key.has_value();
-  records_ += key ? 1 : 0;
-  launch_began_ = guest::now();
-  return key;
+Follower::Steps* Follower::steps_at(std::uint32_t call) {
+  const auto found = std::ranges::find_if(steps_, [&](const Steps& one) {
+    return one.plan.launches.front().call <= call && call <= one.plan.launches.back().call;
+  });
+  if (found == steps_.end() || found->is_over) return nullptr;
+  if (std::exchange(current_, &*found) != &*found) began_ = std::chrono::steady_clock::now();
+  // It waits only to confirm that it has enough.
+  while (!pending_.empty() &&
+         (found->writes.are_all_overwritten() ||
+          pending_.front().work.wait_for(std::chrono::seconds(0)) == std::future_status::ready))
+    take_oldest();
+  const bool gives_up = std::chrono::steady_clock::now() - began_ > kMostTime;
+  if (gives_up)
+    replayer::Link::send(
+        Loss{View::kAddresses, "following the step's bytes took too long, and was given up"});
+  found->is_over = gives_up || found->writes.are_all_overwritten();
+  return found->is_over ? nullptr : current_;
 }
 
-std::optional<FollowedWork> Follower::note_copy(const Sanitizer_MemcpyData& copy) {
-  if (copy.size == 0) return std::nullopt;
-  const std::uint64_t count = copy.width == 0 ? 1 : copy.size / copy.width;
-  FollowedWork transfer;
-  transfer.read = {rows(copy.srcAddress, copy.size, count, copy.srcPitch)};
-  transfer.written = {rows(copy.dstAddress, copy.size, count, copy.dstPitch)};
-  return if_wanted(std::move(transfer));
+const Pick* Follower::pick_for(const replayer::Due& due) {
+  Steps* steps = steps_at(due.call);
+  const Pick* pick = steps == nullptr ? nullptr : steps->picks.find(due);
+  if (pick == nullptr || due.call >= steps->plan.first_step) return pick;
+  steps->seen.emplace(due.call, FollowedWork{pick->launch});
+  return nullptr;
 }
 
-std::optional<FollowedWork> Follower::note_memset(const Sanitizer_MemsetData& memset) {
-  if (memset.width == 0) return std::nullopt;
-  const std::uint64_t count = std::max<std::uint64_t>(memset.height, 1);
-  FollowedWork transfer;
-  transfer.written = {rows(memset.address, memset.width * count, count, memset.pitch)};
-  return if_wanted(std::move(transfer));
+FollowedWork Follower::describe(const replayer::Due& due, const Pick& pick, bool is_unseen) const {
+  FollowedWork work{
+      .launch = pick.launch, .has_unseen_accesses = is_unseen, .arguments = pick.arguments};
+  std::set<std::uint64_t> pointers;
+  journal::for_each_word(is_unseen ? due.noted.parameters : std::string_view(),
+                         [&](std::uint64_t word, std::size_t) {
+                           if (memory_.find(word) != nullptr && pointers.size() < limits::kExtents)
+                             pointers.insert(memory_.here(word));
+                         });
+  work.pointers.assign(pointers.begin(), pointers.end());
+  return work;
 }
 
-void Follower::finish_call(FollowedQueue& queue) {
-  const std::lock_guard lock(mutex_);
-  is_under_way_ = finder_.is_under_way();
-  time_spent_ += guest::now() - launch_began_;
-  const bool gives_up = time_spent_ > kMostTime || records_ >= limits::kFollowedWork;
-  if (!is_under_way_ || gives_up) queue.flush();
-  const bool is_done = finder_.is_done() || queue.has_enough();
-  if (!is_done && !gives_up) return;
-  if (!is_done) guest::report_loss("following the step's bytes took too long, and was given up");
-  is_under_way_ = false;
-  is_over_ = true;
-  const std::size_t claim = guest::plan()->claim_of_following();
-  if (Targets::claim(claim)) Targets::finish(claim);
+void Follower::add_launch(const replayer::Due& due, const Pick& pick) {
+  const auto [known, is_new] = has_unseen_accesses_.try_emplace(&due.kernel);
+  if (is_new) known->second = has_unseen_accesses(due.kernel, patcher_.sees_bulk_copies());
+  const TouchedSectors& touched = patcher_.take_sectors();
+  auto with_extents = [work = describe(due, pick, known->second), read = copy_of(touched.sectors),
+                       written = copy_of(touched.written_sectors),
+                       has_atomics = touched.has_atomics != 0]() mutable {
+    const std::uint64_t blocks = work.launch.grid.count();
+    work.read = extents_of(std::move(read), &SectorEntry::read, blocks);
+    work.written = extents_of(std::move(written), &SectorEntry::written, blocks);
+    work.has_atomics = has_atomics;
+    return std::move(work);
+  };
+  push(due.call, touched.sectors.count <= kMostSectorsSortedAtOnce
+                     ? at_hand(with_extents())
+                     : std::async(std::launch::async, std::move(with_extents)));
 }
 
-std::optional<FollowedWork> Follower::if_wanted(FollowedWork transfer) {
-  if (!is_under_way_ || ++records_ >= limits::kFollowedWork) return std::nullopt;
-  return transfer;
+void Follower::add_unseen_launch(const replayer::Due& due, const Pick& pick) {
+  push(due.call, at_hand(describe(due, pick, true)));
+}
+
+void Follower::add_transfer(std::uint32_t call, FollowedWork transfer) {
+  if (const Steps* steps = steps_at(call);
+      steps != nullptr && call != steps->plan.launches.front().call)
+    push(call, at_hand(std::move(transfer)));
+}
+
+void Follower::push(std::uint32_t call, std::future<FollowedWork> work) {
+  pending_.push_back({current_, call, std::move(work)});
+  if (pending_.size() > kMostPending) take_oldest();
+}
+
+void Follower::take_oldest() {
+  auto& [steps, call, work] = pending_.front();
+  const FollowedWork& seen = steps->seen.emplace(call, work.get())->second;
+  if (call >= steps->plan.first_step) steps->writes.note(seen, call >= steps->plan.second_step);
+  pending_.pop_front();
+}
+
+void Follower::finish() {
+  while (!pending_.empty()) take_oldest();
+  for (const Steps& steps : steps_) {
+    for (const auto& entry : steps.seen) replayer::Link::send(entry.second);
+  }
 }
 
 }  // namespace bwprobe::probe

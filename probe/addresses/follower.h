@@ -1,47 +1,57 @@
 #pragma once
 
-#include <sanitizer_callbacks.h>
+#include <future>
 
-#include <atomic>
-#include <mutex>
-
-#include "capture/followed_work.h"
-#include "probe/addresses/followed_queue.h"
-#include "probe/addresses/sequence_finder.h"
+#include "probe/addresses/live_writes.h"
+#include "probe/addresses/patcher.h"
 
 namespace bwprobe::probe {
 
-// Picks out the launches whose bytes the plan asks to follow, and records the copies and memsets
-// between them.
+// Records which bytes each piece of work of the plan's steps reads and writes.
 class Follower {
  public:
-  Follower();
+  Follower(const ReplayPlan& plan, const replayer::Memory& memory, Patcher& patcher);
 
-  // Call once for each launch. Gives the plan's key for it, if it is to be followed.
-  std::optional<LaunchKey> note_launch(const LaunchKey& kind);
-  // Each is empty unless it lies between followed launches.
-  std::optional<FollowedWork> note_copy(const Sanitizer_MemcpyData& copy);
-  std::optional<FollowedWork> note_memset(const Sanitizer_MemsetData& memset);
-  // Once for each call with launches that note_launch() gave, whether they went well or not.
-  // The queue is flushed if no more is to come at once.
-  void finish_call(FollowedQueue& queue);
-
-  [[nodiscard]] bool wants_graph_launches() const { return has_graphs_ && !is_over_; }
-
-  // Whether the latest launch was followed, and more are to come.
-  [[nodiscard]] bool is_under_way() const { return is_under_way_; }
+  // Null unless the launch is to run with a patch, and then be given to add_launch().
+  const Pick* pick_for(const replayer::Due& due);
+  void add_launch(const replayer::Due& due, const Pick& pick);
+  void add_unseen_launch(const replayer::Due& due, const Pick& pick);
+  void add_transfer(std::uint32_t call, FollowedWork transfer);
+  void finish();
 
  private:
-  std::optional<FollowedWork> if_wanted(FollowedWork transfer);
+  struct Steps {
+    explicit Steps(const FollowedSteps& given) : plan(given), picks(given.launches) {}
 
-  std::mutex mutex_;
-  SequenceFinder finder_;
-  bool has_graphs_ = false;
-  Time launch_began_ = 0;
-  Time time_spent_ = 0;
-  std::atomic<std::size_t> records_ = 0;
-  std::atomic<bool> is_under_way_ = false;
-  std::atomic<bool> is_over_;
+    const FollowedSteps& plan;
+    replayer::Picks picks;
+    LiveWrites writes;
+    std::multimap<std::uint32_t, FollowedWork> seen;  // By call, which orders those of threads.
+    bool is_over = false;
+  };
+  struct Pending {
+    Steps* steps;
+    std::uint32_t call;
+    std::future<FollowedWork> work;
+  };
+  // Finding a large launch's extents takes longer than running it, so other threads do that
+  // meanwhile.
+  static constexpr std::size_t kMostPending = 6;
+
+  // Null if the call is in none, or no more of them is needed.
+  Steps* steps_at(std::uint32_t call);
+  [[nodiscard]] FollowedWork describe(const replayer::Due& due, const Pick& pick,
+                                      bool is_unseen) const;
+  void push(std::uint32_t call, std::future<FollowedWork> work);
+  void take_oldest();
+
+  const replayer::Memory& memory_;
+  Patcher& patcher_;
+  std::deque<Steps> steps_;
+  Steps* current_ = nullptr;
+  std::deque<Pending> pending_;
+  std::map<const replayer::LoadedKernel*, bool> has_unseen_accesses_;
+  std::chrono::steady_clock::time_point began_;
 };
 
 }  // namespace bwprobe::probe

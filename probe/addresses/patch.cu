@@ -13,20 +13,6 @@ namespace {
 
 using namespace bwprobe::probe;
 
-// The routes are in the host's memory. Only the few sampled warps can afford to bypass the caches.
-template <class AnyRoutes>
-__device__ __forceinline__ SampleBuffer* buffer_of_grid(void* user_data) {
-  const auto bits = reinterpret_cast<uintptr_t>(user_data);
-  if ((bits & kRoutesTag) == 0) return static_cast<SampleBuffer*>(user_data);
-  const auto* routes = reinterpret_cast<AnyRoutes*>(bits - kRoutesTag);
-  uint64_t grid_id = 0;
-  asm("mov.u64 %0, %%gridid;" : "=l"(grid_id));
-  for (uint64_t at = grid_id; routes->to[at % kRouteSlots].buffer != nullptr; ++at) {
-    if (routes->to[at % kRouteSlots].grid_id == grid_id) return routes->to[at % kRouteSlots].buffer;
-  }
-  return nullptr;
-}
-
 __device__ __forceinline__ uint64_t block_index() {
   return (uint64_t{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
@@ -79,9 +65,10 @@ __device__ __forceinline__ void add(SectorSet& set, uint64_t key, unsigned read,
   atomicMax(&set.lowest_level, level + 1);
 }
 
+template <bool kCountsBlocks = true>
 __device__ __forceinline__ void count_bytes(void* user_data, uint64_t address, uint32_t size,
                                             uint32_t flags) {
-  SampleBuffer* buffer = buffer_of_grid<const Routes>(user_data);
+  auto* buffer = static_cast<SampleBuffer*>(user_data);
   if (buffer == nullptr || (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) != 0) return;
   const bool reads = (flags & SANITIZER_MEMORY_DEVICE_FLAG_READ) != 0;
   const bool writes = (flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0;
@@ -92,7 +79,7 @@ __device__ __forceinline__ void count_bytes(void* user_data, uint64_t address, u
     if (writes) add(buffer->written_sectors, address / 32, 0, bytes);
   }
   if (reads && writes && __ldca(&buffer->has_atomics) == 0) buffer->has_atomics = 1;
-  if (writes) add(buffer->writing_blocks, kBlockKey | block_index(), 0, 0);
+  if (kCountsBlocks && writes) add(buffer->writing_blocks, kBlockKey | block_index(), 0, 0);
 }
 
 __device__ __forceinline__ void record(void* user_data, uint64_t key, uint64_t address,
@@ -101,8 +88,8 @@ __device__ __forceinline__ void record(void* user_data, uint64_t key, uint64_t a
   const unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const unsigned lanes = __activemask();
   const int warp = index_of_warp(thread);
-  SampleBuffer* buffer = warp < 0 ? nullptr : buffer_of_grid<const volatile Routes>(user_data);
-  if (buffer == nullptr) return;
+  if (warp < 0) return;
+  auto* buffer = static_cast<SampleBuffer*>(user_data);
   InstructionSlot* slots =
       buffer->slots[warp / kSampledWarpsPerBlock][warp % kSampledWarpsPerBlock];
 
@@ -176,7 +163,7 @@ PATCH(bwprobe_async_copy, void* source, uint32_t destination, uint32_t width) {
 // These two are for a launch whose bytes are followed, but whose warps are not sampled.
 PATCH(bwprobe_followed_global_access, void* pointer, uint32_t width, uint32_t flags, const void*) {
   const unsigned lanes = __activemask();
-  count_bytes(user_data, reinterpret_cast<uint64_t>(pointer), width, flags);
+  count_bytes<false>(user_data, reinterpret_cast<uint64_t>(pointer), width, flags);
   __syncwarp(lanes);
   return SANITIZER_PATCH_SUCCESS;
 }

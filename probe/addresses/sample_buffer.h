@@ -11,9 +11,6 @@ namespace bwprobe::probe {
 
 inline constexpr int kSampledBlocks = 5;
 inline constexpr int kSampledWarpsPerBlock = 4;
-// Each buffer takes 34 MB. A graph's further kernels are sampled in its later launches.
-inline constexpr unsigned kMostSamplesAtOnce = 12;
-inline constexpr unsigned kRouteSlots = 1024;
 inline constexpr int kInstructionSlots = 512;
 inline constexpr unsigned kRequestSlots = 7;  // The last one is overwritten, and ends as the last.
 
@@ -44,28 +41,21 @@ struct SampleBuffer {
   SectorSet writing_blocks;
 };
 
-// The part of that which following needs.
+// What following needs of that, without the gaps. It lies in pinned memory.
 struct TouchedSectors {
-  SectorSet sectors;
-  SectorSet written_sectors;
+  struct List {
+    SectorEntry entries[kLevels * kSlotsInLevel];
+    unsigned count;
+    int level;  // Each entry stands for 2^level sectors.
+  };
+  List sectors;
+  List written_sectors;
   std::uint32_t has_atomics;
 };
-static_assert(offsetof(SampleBuffer, writing_blocks) - offsetof(SampleBuffer, sectors) ==
-              sizeof(TouchedSectors));
+inline constexpr unsigned kCollectingThreads = 1024;
+inline constexpr unsigned kCollectingBlocks = kLevels * kSlotsInLevel / kCollectingThreads;
 
-// The kernels of a graph share one argument to the patch, so it leads to this, in host memory.
-// A kernel's route is at its grid's id, or after it. Each has a cache line to itself, so that no
-// kernel finds its own stale because another read a neighbour.
-struct Routes {
-  struct alignas(128) {
-    std::uint64_t grid_id;
-    SampleBuffer* buffer;  // Null while the slot is free.
-  } to[kRouteSlots];
-};
 // NOLINTEND(modernize-avoid-c-arrays)
-
-// Set in the patch's argument if that points to Routes, and not to a SampleBuffer.
-inline constexpr std::uintptr_t kRoutesTag = 1;
 
 // The first block, the last, and three at uneven fractions, which miss the edges of a 2D grid.
 BWPROBE_ANYWHERE std::uint64_t sampled_block(int index, std::uint64_t blocks) {

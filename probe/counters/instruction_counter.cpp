@@ -15,11 +15,9 @@ namespace {
 constexpr std::size_t kMetrics = 2;
 
 std::uint64_t id_of(const std::string& chip, const char* metric) {
-  CUpti_SassMetrics_GetProperties_Params query{
-      .structSize = CUpti_SassMetrics_GetProperties_Params_STRUCT_SIZE,
-      .pChipName = chip.c_str(),
-      .pMetricName = metric};
-  BWPROBE_CUPTI(cuptiSassMetricsGetProperties, &query);
+  const auto query =
+      BWPROBE_CUPTI_WITH(cuptiSassMetricsGetProperties, CUpti_SassMetrics_GetProperties_Params,
+                         .pChipName = chip.c_str(), .pMetricName = metric);
   return query.metric.metricId;
 }
 
@@ -28,7 +26,7 @@ std::uint64_t id_of(const std::string& chip, const char* metric) {
 InstructionCounter::InstructionCounter(CUcontext context) : context_(context) {
   std::uint32_t device = 0;
   BWPROBE_CUPTI(cuptiGetDeviceId, context, &device);
-  const std::string chip = chip_of(context);
+  const std::string chip = chip_of(static_cast<CUdevice>(device));
   warps_metric_ = id_of(chip, "smsp__sass_inst_executed");
   lanes_metric_ = id_of(chip, "smsp__sass_thread_inst_executed");
   std::array<CUpti_SassMetrics_Config, kMetrics> metrics = {
@@ -43,10 +41,8 @@ InstructionCounter::InstructionCounter(CUcontext context) : context_(context) {
   static auto* const configured = new std::set<std::uint32_t>;
   if (!configured->contains(device)) BWPROBE_CUPTI(cuptiSassMetricsSetConfig, &configure);
   configured->insert(device);
-  CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
-                                        .ctx = context,
-                                        .enableLazyPatching = 1};
-  BWPROBE_CUPTI(cuptiSassMetricsEnable, &enable);
+  BWPROBE_CUPTI_WITH(cuptiSassMetricsEnable, CUpti_SassMetricsEnable_Params, .ctx = context,
+                     .enableLazyPatching = 1);
 }
 
 InstructionCounter::~InstructionCounter() {
@@ -58,9 +54,8 @@ InstructionCounter::~InstructionCounter() {
 InstructionCounts InstructionCounter::read(const std::string& kernel) const {
   InstructionCounts counts;
   if (cuCtxSynchronize() != CUDA_SUCCESS) return counts;
-  CUpti_SassMetricsGetDataProperties_Params size{
-      .structSize = CUpti_SassMetricsGetDataProperties_Params_STRUCT_SIZE, .ctx = context_};
-  BWPROBE_CUPTI(cuptiSassMetricsGetDataProperties, &size);
+  const auto size = BWPROBE_CUPTI_WITH(cuptiSassMetricsGetDataProperties,
+                                       CUpti_SassMetricsGetDataProperties_Params, .ctx = context_);
   if (size.numOfPatchedInstructionRecords == 0) return counts;
 
   // The header leaves open whether the instances are those of one metric or of all.
@@ -69,13 +64,9 @@ InstructionCounts InstructionCounter::read(const std::string& kernel) const {
   std::vector<CUpti_SassMetrics_InstanceValue> values(records.size() * room);
   for (std::size_t i = 0; i < records.size(); ++i)
     records[i] = {.structSize = sizeof records[i], .pInstanceValues = &values[i * room]};
-  CUpti_SassMetricsFlushData_Params flush{
-      .structSize = CUpti_SassMetricsFlushData_Params_STRUCT_SIZE,
-      .ctx = context_,
-      .numOfPatchedInstructionRecords = records.size(),
-      .numOfInstances = size.numOfInstances,
-      .pMetricsData = records.data()};
-  BWPROBE_CUPTI(cuptiSassMetricsFlushData, &flush);
+  BWPROBE_CUPTI_WITH(cuptiSassMetricsFlushData, CUpti_SassMetricsFlushData_Params, .ctx = context_,
+                     .numOfPatchedInstructionRecords = records.size(),
+                     .numOfInstances = size.numOfInstances, .pMetricsData = records.data());
   for (const CUpti_SassMetrics_Data& record : records) {
     if (record.functionName == nullptr || record.functionName != kernel) continue;
     for (const auto& [metric, value] : std::span(record.pInstanceValues, room)) {

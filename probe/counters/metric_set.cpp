@@ -65,45 +65,6 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kBarrierStallPercent, "smsp__warp_issue_stalled_barrier_per_warp_active.pct"},
 });
 
-// Each part fits the hardware at once on GH100. Part 1 counts by patching the kernel, so it has no
-// duration, and lies between two that do.
-bool is_in_part(Metric metric, std::size_t part) {
-  using enum Metric;
-  switch (metric) {
-    case kDurationNs:
-      return part != 1;
-    case kLoadEfficiencyPercent:
-    case kStoreEfficiencyPercent:
-    case kLoadBytes:
-    case kStoreBytes:
-      return part == 1;
-    case kFmaPercent:
-    case kAluPercent:
-    case kSharedWavefronts:
-    case kSharedConflicts:
-    case kTextureOutputPercent:
-    case kMultiplyPercent:
-      return part == 2;
-    case kFp64Percent:
-    case kSpecialFunctionPercent:
-    case kTensorPercent:
-    case kSmActivePercent:
-    case kSpecialFunctionInstructions:
-    case kTextureFilterPercent:
-    case kL2Percent:
-    case kL2RequestPercent:
-    case kHostSectors:
-      return part == 3;
-    // No part has room for these.
-    case kConstantPercent:
-    case kMemoryStallPercent:
-    case kBarrierStallPercent:
-      return false;
-    default:
-      return part == 0;
-  }
-}
-
 void release(CUpti_Profiler_Host_Object* host) {
   CUpti_Profiler_Host_Deinitialize_Params parameters{
       .structSize = CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, .pHostObject = host};
@@ -112,8 +73,7 @@ void release(CUpti_Profiler_Host_Object* host) {
 
 }  // namespace
 
-MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availability,
-                     std::optional<std::size_t> part)
+MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availability)
     : host_(nullptr, release) {
   CUpti_Profiler_Host_Initialize_Params start{
       .structSize = BWPROBE_SIZE_THROUGH(start, pHostObject),
@@ -121,43 +81,34 @@ MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availabilit
       .pChipName = chip,
       .pCounterAvailabilityImage = availability.empty() ? nullptr : availability.data()};
   if (cuptiProfilerHostInitialize(&start) != CUPTI_SUCCESS) {
-    throw guest::Failure(std::string("CUPTI has no counters for the chip ") + chip,
-                         remedy_for(CUPTI_ERROR_NOT_SUPPORTED));
+    throw Failure(std::string("CUPTI has no counters for the chip ") + chip,
+                  remedy_for(CUPTI_ERROR_NOT_SUPPORTED));
   }
   host_.reset(start.pHostObject);
 
   for (const auto& [metric, name] : kCandidates) {
-    if ((!part || is_in_part(metric, *part)) && std::ranges::count(metrics_, metric) == 0 &&
-        chip_has(name)) {
+    if (std::ranges::count(metrics_, metric) == 0 && chip_has(name)) {
       metrics_.push_back(metric);
       names_.push_back(name);
     }
   }
   // All in one call: metrics that are added apart never share a pass.
-  CUpti_Profiler_Host_ConfigAddMetrics_Params add{
-      .structSize = CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE,
-      .pHostObject = host_.get(),
-      .ppMetricNames = names_.data(),
-      .numMetrics = names_.size()};
-  BWPROBE_CUPTI(cuptiProfilerHostConfigAddMetrics, &add);
+  BWPROBE_CUPTI_WITH(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params,
+                     .pHostObject = host_.get(), .ppMetricNames = names_.data(),
+                     .numMetrics = names_.size());
 
-  CUpti_Profiler_Host_GetConfigImageSize_Params size{
-      .structSize = CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE,
-      .pHostObject = host_.get()};
-  BWPROBE_CUPTI(cuptiProfilerHostGetConfigImageSize, &size);
+  const auto size =
+      BWPROBE_CUPTI_WITH(cuptiProfilerHostGetConfigImageSize,
+                         CUpti_Profiler_Host_GetConfigImageSize_Params, .pHostObject = host_.get());
   configuration_.resize(size.configImageSize);
-  CUpti_Profiler_Host_GetConfigImage_Params image{
-      .structSize = CUpti_Profiler_Host_GetConfigImage_Params_STRUCT_SIZE,
-      .pHostObject = host_.get(),
-      .configImageSize = configuration_.size(),
-      .pConfigImage = configuration_.data()};
-  BWPROBE_CUPTI(cuptiProfilerHostGetConfigImage, &image);
+  BWPROBE_CUPTI_WITH(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params,
+                     .pHostObject = host_.get(), .configImageSize = configuration_.size(),
+                     .pConfigImage = configuration_.data());
 }
 
 bool MetricSet::knows_chip(const char* chip) {
-  CUpti_Profiler_Host_GetSupportedChips_Params chips{
-      .structSize = CUpti_Profiler_Host_GetSupportedChips_Params_STRUCT_SIZE};
-  BWPROBE_CUPTI(cuptiProfilerHostGetSupportedChips, &chips);
+  const auto chips = BWPROBE_CUPTI_WITH(cuptiProfilerHostGetSupportedChips,
+                                        CUpti_Profiler_Host_GetSupportedChips_Params);
   return std::ranges::any_of(std::span(chips.ppChipNames, chips.numChips),
                              [&](const char* known) { return strcasecmp(known, chip) == 0; });
 }
@@ -172,26 +123,19 @@ bool MetricSet::chip_has(const char* name) {
 }
 
 std::size_t MetricSet::passes() {
-  CUpti_Profiler_Host_GetNumOfPasses_Params count{
-      .structSize = CUpti_Profiler_Host_GetNumOfPasses_Params_STRUCT_SIZE,
-      .configImageSize = configuration_.size(),
-      .pConfigImage = configuration_.data()};
-  BWPROBE_CUPTI(cuptiProfilerHostGetNumOfPasses, &count);
+  const auto count = BWPROBE_CUPTI_WITH(
+      cuptiProfilerHostGetNumOfPasses, CUpti_Profiler_Host_GetNumOfPasses_Params,
+      .configImageSize = configuration_.size(), .pConfigImage = configuration_.data());
   return count.numOfPasses;
 }
 
 std::vector<MetricValue> MetricSet::evaluate(std::span<const std::uint8_t> counter_data) {
   std::vector<double> numbers(names_.size(), NAN);
-  CUpti_Profiler_Host_EvaluateToGpuValues_Params parameters{
-      .structSize = CUpti_Profiler_Host_EvaluateToGpuValues_Params_STRUCT_SIZE,
-      .pHostObject = host_.get(),
-      .pCounterDataImage = counter_data.data(),
-      .counterDataImageSize = counter_data.size(),
-      .rangeIndex = 0,
-      .ppMetricNames = names_.data(),
-      .numMetrics = names_.size(),
-      .pMetricValues = numbers.data()};
-  BWPROBE_CUPTI(cuptiProfilerHostEvaluateToGpuValues, &parameters);
+  BWPROBE_CUPTI_WITH(
+      cuptiProfilerHostEvaluateToGpuValues, CUpti_Profiler_Host_EvaluateToGpuValues_Params,
+      .pHostObject = host_.get(), .pCounterDataImage = counter_data.data(),
+      .counterDataImageSize = counter_data.size(), .rangeIndex = 0, .ppMetricNames = names_.data(),
+      .numMetrics = names_.size(), .pMetricValues = numbers.data());
   std::vector<MetricValue> values;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     // A counter that this GPU withholds evaluates to NaN.
@@ -200,7 +144,7 @@ std::vector<MetricValue> MetricSet::evaluate(std::span<const std::uint8_t> count
   // Without these the rest gives no verdict, and nothing would say why.
   if (std::ranges::count(metrics_, Metric::kLoadBytes) > 0 &&
       std::ranges::count(values, Metric::kLoadBytes, &MetricValue::metric) == 0) {
-    throw guest::Failure("CUPTI gave no counts for a kernel", "try a newer CUDA Toolkit");
+    throw Failure("CUPTI gave no counts for a kernel", "try a newer CUDA Toolkit");
   }
   return values;
 }

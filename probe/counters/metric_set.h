@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,12 +14,8 @@ namespace bwprobe::probe {
 // Our metrics as one chip names them, and their hardware configuration. Needs no GPU.
 class MetricSet {
  public:
-  // Counting all the metrics takes several passes. One of their parts takes one on most chips.
-  static constexpr std::size_t kParts = 4;
-
   // `availability` is CUPTI's image of the counters that this GPU lets us use, or empty for all.
-  MetricSet(const char* chip, std::span<const std::uint8_t> availability,
-            std::optional<std::size_t> part = {});
+  MetricSet(const char* chip, std::span<const std::uint8_t> availability);
 
   static bool knows_chip(const char* chip);
 

@@ -1,19 +1,14 @@
 #include "probe/counters/range_profiler.h"
 
+#include <utility>
+
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
-#include <dlfcn.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <filesystem>
 
 #include "probe/cuda/check.h"
 
 namespace bwprobe::probe {
 namespace {
-
-constexpr std::size_t kBytesForProfiler = std::size_t{256} << 20;
 
 std::vector<std::uint8_t> availability_in(CUcontext context) {
   CUpti_Profiler_GetCounterAvailability_Params query{
@@ -32,149 +27,111 @@ bool needs_pushed_range() {
   return version < 130000;
 }
 
-void disable(CUpti_RangeProfiler_Object* profiler) {
+void disable_profiler(CUpti_RangeProfiler_Object* profiler) {
   CUpti_RangeProfiler_Disable_Params parameters{
       .structSize = CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE,
       .pRangeProfilerObject = profiler};
   cuptiRangeProfilerDisable(&parameters);
 }
 
+void initialize() { BWPROBE_CUPTI_WITH(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params); }
+
 }  // namespace
 
-// CUPTI opens this by its bare name, which finds another version's or none if pip installed CUPTI.
-void load_metrics_library() {
-  Dl_info cupti{};
-  if (dladdr(reinterpret_cast<void*>(cuptiGetVersion), &cupti) == 0) return;
-  dlopen(std::filesystem::path(cupti.dli_fname).replace_filename("libnvperf_host.so").c_str(),
-         RTLD_LAZY | RTLD_LOCAL);
-}
-
-std::string chip_of(CUcontext context) {
-  std::uint32_t device = 0;
-  BWPROBE_CUPTI(cuptiGetDeviceId, context, &device);
-  CUpti_Device_GetChipName_Params chip{.structSize = CUpti_Device_GetChipName_Params_STRUCT_SIZE,
-                                       .deviceIndex = device};
-  BWPROBE_CUPTI(cuptiDeviceGetChipName, &chip);
+std::string chip_of(CUdevice device) {
+  const auto chip = BWPROBE_CUPTI_WITH(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params,
+                                       .deviceIndex = static_cast<std::size_t>(device));
   return chip.pChipName;
 }
 
-// What does not fit on the GPU, CUPTI puts on the host and then on disk, for minutes.
-bool has_room_to_replay() {
-  constexpr std::size_t kMostOnHost = std::size_t{8} << 30;
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (cuMemGetInfo(&free, &total) != CUDA_SUCCESS) return true;
-  const std::size_t spare_on_host = sysconf(_SC_AVPHYS_PAGES) / 2 * getpagesize();
-  return free >= kBytesForProfiler && total - free <= free + std::min(kMostOnHost, spare_on_host);
+void RangeProfiler::warm_up() {
+  initialize();
+  chip_ = chip_of(0);
+  if (MetricSet::knows_chip(chip_.c_str()))
+    metrics_.emplace(chip_.c_str(), std::span<const std::uint8_t>());
 }
 
-RangeProfiler::RangeProfiler(CUcontext context) : context_(context), profiler_(nullptr, disable) {
-  if (std::size_t free = 0, total = 0;
-      cuMemGetInfo(&free, &total) == CUDA_SUCCESS && free < kBytesForProfiler) {
-    throw guest::Failure("too little GPU memory is free for the profiler", "leave 256 MB free");
+void RangeProfiler::configure(CUpti_ProfilerReplayMode mode) {
+  CUcontext context = nullptr;
+  CUdevice device = 0;
+  cuCtxGetCurrent(&context);
+  cuCtxGetDevice(&device);
+  if (!profiler_ || mode != mode_) {
+    profiler_.reset();
+    if (chip_.empty()) initialize();
+    if (std::exchange(chip_, chip_of(device)) != chip_of(device) || !metrics_) {
+      // Asking the GPU takes up to half a second, and only a chip that is newer than CUPTI needs
+      // it.
+      metrics_.emplace(chip_.c_str(), MetricSet::knows_chip(chip_.c_str())
+                                          ? std::vector<std::uint8_t>()
+                                          : availability_in(context));
+    }
+    const auto enable = BWPROBE_CUPTI_WITH(cuptiRangeProfilerEnable,
+                                           CUpti_RangeProfiler_Enable_Params, .ctx = context);
+    profiler_ = {enable.pRangeProfilerObject, disable_profiler};
+    mode_ = mode;
   }
-  // Slow, but not safe on another thread while CUDA starts (CUDA 13.0).
-  CUpti_Profiler_Initialize_Params start{.structSize =
-                                             CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-  BWPROBE_CUPTI(cuptiProfilerInitialize, &start);
-  chip_ = chip_of(context);
-  // Asking the GPU takes up to half a second, and only a chip that is newer than CUPTI needs it.
-  if (!MetricSet::knows_chip(chip_.c_str())) availability_ = availability_in(context);
-  enable();
+  MetricSet& metrics = *metrics_;
+  const auto size = BWPROBE_CUPTI_WITH(
+      cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDataSize_Params,
+      .pRangeProfilerObject = profiler_.get(), .pMetricNames = metrics.names().data(),
+      .numMetrics = metrics.names().size(), .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
+  counter_data_.resize(size.counterDataSize);
+  BWPROBE_CUPTI_WITH(cuptiRangeProfilerCounterDataImageInitialize,
+                     CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
+                     .pRangeProfilerObject = profiler_.get(),
+                     .counterDataSize = counter_data_.size(), .pCounterData = counter_data_.data());
+
+  BWPROBE_CUPTI_WITH(
+      cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params,
+      .pRangeProfilerObject = profiler_.get(), .configSize = metrics.configuration().size(),
+      .pConfig = metrics.configuration().data(), .counterDataImageSize = counter_data_.size(),
+      .pCounterDataImage = counter_data_.data(), .range = CUPTI_AutoRange, .replayMode = mode,
+      .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1, .passIndex = 0,
+      .targetNestingLevel = 1);
 }
 
-void RangeProfiler::enable() {
-  profiler_.reset();
-  CUpti_RangeProfiler_Enable_Params parameters{
-      .structSize = CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, .ctx = context_};
-  BWPROBE_CUPTI(cuptiRangeProfilerEnable, &parameters);
-  profiler_.reset(parameters.pRangeProfilerObject);
-}
-
-MetricSet& RangeProfiler::metrics_of(std::optional<std::size_t> part) {
-  return metrics_.try_emplace(part, chip_.c_str(), availability_, part).first->second;
-}
-
-bool RangeProfiler::counts_parts_at_once() {
-  for (std::size_t part = 0; part < MetricSet::kParts; ++part) {
-    if (metrics_of(part).passes() > 1) return false;
-  }
+bool RangeProfiler::make_pass(const std::function<void()>& launch) {
+  BWPROBE_CUPTI_WITH(cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params,
+                     .pRangeProfilerObject = profiler_.get());
+  if (needs_pushed_range())
+    BWPROBE_CUPTI_WITH(cuptiRangeProfilerPushRange, CUpti_RangeProfiler_PushRange_Params,
+                       .pRangeProfilerObject = profiler_.get(), .pRangeName = "launch");
+  launch();
+  if (needs_pushed_range())
+    BWPROBE_CUPTI_WITH(cuptiRangeProfilerPopRange, CUpti_RangeProfiler_PopRange_Params,
+                       .pRangeProfilerObject = profiler_.get());
+  const auto end = BWPROBE_CUPTI_WITH(cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop_Params,
+                                      .pRangeProfilerObject = profiler_.get());
+  if (mode_ == CUPTI_UserReplay && end.isAllPassSubmitted == 0) return false;
+  BWPROBE_CUPTI_WITH(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData_Params,
+                     .pRangeProfilerObject = profiler_.get());
   return true;
 }
 
-void RangeProfiler::start(std::optional<std::size_t> part) {
-  MetricSet& metrics = metrics_of(part);
-  // A profiler counts only the metrics that it was first set up for.
-  if (current_ != nullptr && current_ != &metrics) enable();
-  current_ = &metrics;
-  CUpti_RangeProfiler_GetCounterDataSize_Params size{
-      .structSize = CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
-      .pRangeProfilerObject = profiler_.get(),
-      .pMetricNames = metrics.names().data(),
-      .numMetrics = metrics.names().size(),
-      .maxNumOfRanges = 1,
-      .maxNumRangeTreeNodes = 1};
-  BWPROBE_CUPTI(cuptiRangeProfilerGetCounterDataSize, &size);
-  counter_data_.resize(size.counterDataSize);
-  CUpti_RangeProfiler_CounterDataImage_Initialize_Params clear{
-      .structSize = CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE,
-      .pRangeProfilerObject = profiler_.get(),
-      .counterDataSize = counter_data_.size(),
-      .pCounterData = counter_data_.data()};
-  BWPROBE_CUPTI(cuptiRangeProfilerCounterDataImageInitialize, &clear);
-
-  CUpti_RangeProfiler_SetConfig_Params configure{
-      .structSize = CUpti_RangeProfiler_SetConfig_Params_STRUCT_SIZE,
-      .pRangeProfilerObject = profiler_.get(),
-      .configSize = metrics.configuration().size(),
-      .pConfig = metrics.configuration().data(),
-      .counterDataImageSize = counter_data_.size(),
-      .pCounterDataImage = counter_data_.data(),
-      .range = CUPTI_AutoRange,
-      .replayMode = CUPTI_KernelReplay,
-      .maxRangesPerPass = 1,
-      .numNestingLevels = 1,
-      .minNestingLevel = 1,
-      .passIndex = 0,
-      .targetNestingLevel = 1};
-  BWPROBE_CUPTI(cuptiRangeProfilerSetConfig, &configure);
-
-  CUpti_RangeProfiler_Start_Params begin{.structSize = CUpti_RangeProfiler_Start_Params_STRUCT_SIZE,
-                                         .pRangeProfilerObject = profiler_.get()};
-  BWPROBE_CUPTI(cuptiRangeProfilerStart, &begin);
-  if (!needs_pushed_range()) return;
-  CUpti_RangeProfiler_PushRange_Params push{
-      .structSize = CUpti_RangeProfiler_PushRange_Params_STRUCT_SIZE,
-      .pRangeProfilerObject = profiler_.get(),
-      .pRangeName = "launch"};
-  BWPROBE_CUPTI(cuptiRangeProfilerPushRange, &push);
-}
-
-void RangeProfiler::prepare(std::optional<std::size_t> part) {
-  if (part && !counts_parts_at_once()) return;
-  start(part);
-  end_range();
-}
-
-std::vector<MetricValue> RangeProfiler::stop() {
-  end_range();
-  return current_->evaluate(counter_data_);
-}
-
-void RangeProfiler::end_range() {
-  if (needs_pushed_range()) {
-    CUpti_RangeProfiler_PopRange_Params pop{
-        .structSize = CUpti_RangeProfiler_PopRange_Params_STRUCT_SIZE,
-        .pRangeProfilerObject = profiler_.get()};
-    BWPROBE_CUPTI(cuptiRangeProfilerPopRange, &pop);
+void RangeProfiler::make_passes(CUpti_ProfilerReplayMode mode,
+                                const std::function<void()>& before_pass,
+                                const std::function<void()>& launch) {
+  constexpr int kMostPasses = 16;
+  configure(mode);
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    before_pass();
+    if (make_pass(launch)) return;
   }
-  CUpti_RangeProfiler_Stop_Params end{.structSize = CUpti_RangeProfiler_Stop_Params_STRUCT_SIZE,
-                                      .pRangeProfilerObject = profiler_.get()};
-  BWPROBE_CUPTI(cuptiRangeProfilerStop, &end);
-  CUpti_RangeProfiler_DecodeData_Params decode{
-      .structSize = CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE,
-      .pRangeProfilerObject = profiler_.get()};
-  BWPROBE_CUPTI(cuptiRangeProfilerDecodeData, &decode);
+  disable();
+  throw Failure("CUPTI's passes over a kernel did not end", "try a newer CUDA Toolkit");
+}
+
+void RangeProfiler::prepare(CUpti_ProfilerReplayMode mode) {
+  const auto nothing = [] {};
+  make_passes(mode, nothing, nothing);
+}
+
+std::vector<MetricValue> RangeProfiler::count(CUpti_ProfilerReplayMode mode,
+                                              const std::function<void()>& before_pass,
+                                              const std::function<void()>& launch) {
+  make_passes(mode, before_pass, launch);
+  return metrics_->evaluate(counter_data_);
 }
 
 }  // namespace bwprobe::probe

@@ -2,48 +2,43 @@
 
 #include <cupti_range_profiler.h>
 
-#include <map>
-#include <memory>
-#include <string>
-#include <vector>
+#include <functional>
+#include <optional>
 
 #include "probe/counters/metric_set.h"
 
 namespace bwprobe::probe {
 
-// Takes 70 ms, and needs no context.
-void load_metrics_library();
+std::string chip_of(CUdevice device);
 
-std::string chip_of(CUcontext context);
-
-// A replay needs a copy of all that is in the GPU's memory.
-bool has_room_to_replay();
-
-// Measures the one launch made between start() and stop(), replaying it once for each pass.
+// Measures single launches.
 class RangeProfiler {
  public:
-  explicit RangeProfiler(CUcontext context);
-
-  [[nodiscard]] CUcontext context() const { return context_; }
-  // Does now what the first start() would take long over.
-  void prepare(std::optional<std::size_t> part);
-  // Whether each part of the metrics can be counted without a replay.
-  bool counts_parts_at_once();
-  void start(std::optional<std::size_t> part);
-  std::vector<MetricValue> stop();
+  // Does what needs no context, for the first GPU, and takes a quarter of a second.
+  void warm_up();
+  // Does what the first count() in this context would take long over.
+  void prepare(CUpti_ProfilerReplayMode mode);
+  // The metrics take several passes. With kernel replay CUPTI makes them from one launch, and
+  // restores the memory in between. With user replay both functions are called for each.
+  std::vector<MetricValue> count(CUpti_ProfilerReplayMode mode,
+                                 const std::function<void()>& before_pass,
+                                 const std::function<void()>& launch);
+  // Until the next count().
+  void disable() { profiler_.reset(); }
 
  private:
-  void enable();
-  void end_range();
-  MetricSet& metrics_of(std::optional<std::size_t> part);
+  void configure(CUpti_ProfilerReplayMode mode);
+  void make_passes(CUpti_ProfilerReplayMode mode, const std::function<void()>& before_pass,
+                   const std::function<void()>& launch);
+  // Gives whether that was the last pass.
+  bool make_pass(const std::function<void()>& launch);
 
-  CUcontext context_;
   std::string chip_;
-  std::vector<std::uint8_t> availability_;
-  std::map<std::optional<std::size_t>, MetricSet> metrics_;
-  MetricSet* current_ = nullptr;
+  std::optional<MetricSet> metrics_;
+  CUpti_ProfilerReplayMode mode_ = CUPTI_KernelReplay;
   std::vector<std::uint8_t> counter_data_;
-  std::unique_ptr<CUpti_RangeProfiler_Object, void (*)(CUpti_RangeProfiler_Object*)> profiler_;
+  std::unique_ptr<CUpti_RangeProfiler_Object, void (*)(CUpti_RangeProfiler_Object*)> profiler_{
+      nullptr, nullptr};
 };
 
 }  // namespace bwprobe::probe

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "probe/guest/guest.h"
+#include "probe/failure.h"
 
 namespace bwprobe::probe {
 
@@ -27,7 +27,7 @@ inline const char* remedy_for(CUptiResult result) {
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
       return "record on a whole GPU, not a MIG slice or a virtual one";
     case CUPTI_ERROR_OUT_OF_MEMORY:
-      return "replaying a kernel needs room for a copy of its data: try a smaller problem size";
+      return "counting needs some of the GPU's memory: try a smaller problem size";
     case CUPTI_ERROR_NOT_SUPPORTED:
     case CUPTI_ERROR_INVALID_DEVICE:
       return "this CUPTI does not know the GPU: build bwprobe with a newer CUDA Toolkit";
@@ -40,12 +40,23 @@ inline void check(CUptiResult result, const char* call) {
   if (result == CUPTI_SUCCESS) return;
   const char* name = "an unknown error";
   cuptiGetResultString(result, &name);
-  throw guest::Failure(std::string(call) + " gave " + name, remedy_for(result));
+  throw Failure(std::string(call) + " gave " + name, remedy_for(result));
+}
+
+template <class Parameters>
+Parameters call_with(CUptiResult (*function)(Parameters*), Parameters filled, const char* call) {
+  check(function(&filled), call);
+  return filled;
 }
 
 }  // namespace bwprobe::probe
 
 #define BWPROBE_CUPTI(function, ...) ::bwprobe::probe::check(function(__VA_ARGS__), #function)
+
+// For a function that takes a structure. Gives that structure, with the function's results in it.
+#define BWPROBE_CUPTI_WITH(function, Structure, ...) \
+  ::bwprobe::probe::call_with(                       \
+      function, Structure{.structSize = Structure##_STRUCT_SIZE, __VA_ARGS__}, #function)
 
 // For parameters that have grown since CUDA 12.6. A program may bring a CUPTI that is older than
 // our headers, and that refuses a size which it does not know.

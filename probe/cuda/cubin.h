@@ -62,10 +62,12 @@ struct Symbol {
   std::string_view name;
   bool is_kernel;
   bool is_data;
+  bool is_managed;
 };
 
 inline std::vector<Symbol> symbols_of(std::string_view cubin) {
   constexpr unsigned kEntry = 0x10;
+  constexpr unsigned kManaged = 0x4;
   const std::string_view names = section_of(cubin, ".strtab");
   const std::string_view table = section_of(cubin, ".symtab");
   std::vector<Symbol> symbols;
@@ -75,7 +77,8 @@ inline std::vector<Symbol> symbols_of(std::string_view cubin) {
     const std::string_view rest = names.substr(std::min<std::size_t>(entry.st_name, names.size()));
     const bool is_code = ELF64_ST_TYPE(entry.st_info) == STT_FUNC;
     symbols.push_back({rest.substr(0, rest.find('\0')), is_code && (entry.st_other & kEntry) != 0,
-                       !is_code && entry.st_size > 0});
+                       !is_code && entry.st_size > 0,
+                       !is_code && (entry.st_other & kManaged) != 0});
   }
   return symbols;
 }

@@ -8,18 +8,9 @@
 #include <string_view>
 
 #include "capture/basics.h"
+#include "probe/cuda/function.h"
 
 namespace bwprobe::probe {
-
-// The driver's calls that launch one kernel, each followed by its per-thread form. The runtime's
-// launches all pass through them.
-inline constexpr std::array<CUpti_CallbackId, 6> kLaunchCallbacks = {
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz};
 
 inline constexpr std::array<CUpti_CallbackId, 6> kCaptureCallbacks = {
     CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2,
@@ -78,37 +69,6 @@ inline bool may_start_early(std::string_view call_name, const void* parameters) 
            (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
             attribute.value.programmaticStreamSerializationAllowed != 0);
   });
-}
-
-// The runtime launches context-independent kernel handles in a function's place.
-inline bool is_function(CUfunction launched) {
-  CUmodule module = nullptr;
-  return cuFuncGetModule(&module, launched) == CUDA_SUCCESS;
-}
-
-inline CUfunction as_function(CUfunction launched) {
-  if (launched != nullptr && !is_function(launched)) {
-    cuKernelGetFunction(&launched, reinterpret_cast<CUkernel>(launched));
-  }
-  return launched;
-}
-
-// Loads it, if that was put off.
-inline CUmodule module_of(CUfunction launched) {
-  CUfunction function = as_function(launched);
-  CUmodule module = nullptr;
-  cuFuncLoad(function);
-  cuFuncGetModule(&module, function);
-  return module;
-}
-
-// Empty if it is no kernel. A callback's own symbolName then points anywhere, and the Sanitizer
-// API's is missing for cuLaunchKernelEx (CUDA 13.0).
-inline const char* name_of(CUfunction launched) {
-  const char* name = nullptr;
-  if (launched != nullptr && cuFuncGetName(&name, launched) != CUDA_SUCCESS)
-    cuKernelGetName(&name, reinterpret_cast<CUkernel>(launched));
-  return name == nullptr ? "" : name;
 }
 
 // Work given to a capturing stream goes into a graph and does not run.

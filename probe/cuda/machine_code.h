@@ -14,6 +14,11 @@ struct MachineInstruction {
   // Without the bits that say where the operands come from.
   [[nodiscard]] std::uint64_t opcode() const { return low & 0x1ff; }
 
+  // LD or LDG as .STRONG.SYS, which sm_75 encodes in the second way.
+  [[nodiscard]] bool loads_for_whole_system() const {
+    const std::uint64_t scope = high >> 13 & 0xf;
+    return (opcode() == 0x180 || opcode() == 0x181) && (scope == 0xa || scope == 0xb);
+  }
   [[nodiscard]] bool uses_texture() const {
     // TEX, TLD4, TLD and TXD, each in its two forms; then SULD and SUST.
     constexpr auto kOpcodes = std::to_array<std::uint64_t>(
@@ -30,6 +35,15 @@ void for_each_instruction(std::string_view cubin, const std::string& function, V
     std::memcpy(&instruction, code.data() + at, sizeof instruction);
     visit(at, instruction);
   }
+}
+
+inline bool has_instruction(std::string_view cubin, const std::string& function,
+                            bool (MachineInstruction::*is_wanted)() const) {
+  bool is_found = false;
+  for_each_instruction(cubin, function, [&](std::uint64_t, const MachineInstruction& code) {
+    is_found = is_found || (code.*is_wanted)();
+  });
+  return is_found;
 }
 
 // Its LDL and STL instructions.

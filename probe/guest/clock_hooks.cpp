@@ -50,6 +50,7 @@ void record_read(const void* return_address, std::int32_t clock, Time value) {
         origin == Origin::kPython ? python_site() : call_site(caller);
     // Outside a script, the interpreter reads the clock only to schedule its threads.
     if (!site) return;
+    latest_timer_mark().store(time, std::memory_order_relaxed);
     if (const std::uint64_t count = ++g_reads; count > kMaxReads) {
       if (count == kMaxReads + 1)
         report_loss("clock reads after the first 20 million were not recorded");
@@ -67,6 +68,11 @@ int real_clock_gettime(clockid_t clock, timespec* value) {
 Time nanoseconds(const timespec& value) { return value.tv_sec * kSecond + value.tv_nsec; }
 
 }  // namespace
+
+std::atomic<Time>& latest_timer_mark() {
+  static std::atomic<Time> time = 0;
+  return time;
+}
 
 Time now() {
   timespec value{};

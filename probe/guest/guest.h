@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <exception>
@@ -8,11 +9,12 @@
 
 #include "capture/capture.h"
 #include "capture/encoding.h"
+#include "probe/failure.h"
 #include "probe/plan.h"
 
 // The guest library is the one that is injected into the program. It needs no CUDA library, and
-// serves the view library that it loads when CUDA starts. Each has its own allocator, so nothing
-// here passes ownership.
+// serves the timeline library that it loads when CUDA starts. Each has its own allocator, so
+// nothing here passes ownership.
 
 #define BWPROBE_EXPORT __attribute__((visibility("default")))
 
@@ -22,11 +24,6 @@ namespace bwprobe::guest {
 BWPROBE_EXPORT const Plan* plan();
 
 BWPROBE_EXPORT const char* run_directory();
-// If the plan holds the run here, waits for the next plan.
-BWPROBE_EXPORT void await_plan(Hold here);
-// Tells the launcher to keep the later runs still.
-BWPROBE_EXPORT void note_gpu_use();
-
 BWPROBE_EXPORT Time now();
 BWPROBE_EXPORT std::uint32_t thread_id();
 
@@ -40,12 +37,13 @@ BWPROBE_EXPORT std::uint32_t call_site(std::uintptr_t origin);
 // The same for a call to CUDA, which also gets the Python lines that led to it.
 BWPROBE_EXPORT std::uint32_t cuda_call_site(std::uintptr_t origin);
 
-// Passes on the innermost line of the user's Python script that this thread is in, if it is safe to
-// ask the interpreter.
+// Passes on the innermost line of the user's Python script that this thread is in, if sites lack it
+// and it is safe to ask the interpreter.
 BWPROBE_EXPORT void python_caller(void (*take)(const Location&, void*), void* argument);
+BWPROBE_EXPORT bool runs_python();
 
-// Whether the program has a thread besides this one that may be at work. Known in a counters run.
-BWPROBE_EXPORT bool has_other_threads();
+// When the program last read a clock or recorded an event that can be timed; 0 if it never has.
+BWPROBE_EXPORT std::atomic<Time>& latest_timer_mark();
 
 // Counts how deep this thread is in our own code. Clock reads made there are not the program's.
 BWPROBE_EXPORT int& depth_in_probe();
@@ -53,6 +51,10 @@ BWPROBE_EXPORT int& depth_in_probe();
 // Has `finish` called before the process ends through _exit or a fatal signal. It may be called
 // from a signal handler.
 BWPROBE_EXPORT void on_abrupt_exit(void (*finish)());
+// Finishing needs the driver's locks. So a signal that would end the process while this thread is
+// inside the driver takes effect when it leaves, or when it is overdue, which must be asked often.
+BWPROBE_EXPORT void set_inside_driver(bool is_inside);
+BWPROBE_EXPORT void raise_overdue_signal();
 
 template <class Record>
 void append(const Record& record) {
@@ -68,12 +70,6 @@ void append(const Record& record) {
 
 BWPROBE_EXPORT void report_loss(std::string_view what, std::string_view remedy = {}) noexcept;
 
-// A failure that the user can do something about.
-struct Failure : std::runtime_error {
-  Failure(const std::string& what, const char* advice) : std::runtime_error(what), remedy(advice) {}
-  const char* remedy;
-};
-
 // Every way into our code goes through here: a failure becomes a loss, and the program sees
 // neither an exception nor a changed errno.
 template <class Body>
@@ -83,7 +79,7 @@ void contained(Body&& body) noexcept {
   const int saved_errno = errno;
   try {
     body();
-  } catch (const Failure& failure) {
+  } catch (const probe::Failure& failure) {
     report_loss(failure.what(), failure.remedy);
   } catch (const std::exception& error) {
     report_loss(error.what());
@@ -100,5 +96,5 @@ void guarded(Body&& body) noexcept {
 
 }  // namespace bwprobe::guest
 
-// What each view library exports. Called once, when CUDA starts.
+// What the timeline library exports. Called once, when CUDA starts.
 extern "C" BWPROBE_EXPORT void bwprobe_start_view();

@@ -13,6 +13,7 @@
 
 #include "capture/library_code.h"
 #include "probe/guest/guest.h"
+#include "probe/guest/python_stack.h"
 #include "probe/guest/session.h"
 
 namespace bwprobe::guest {
@@ -167,8 +168,11 @@ std::optional<std::uint32_t> python_site() {
   return site;
 }
 
+bool runs_python() { return kPython.is_running(); }
+
 void python_caller(void (*take)(const Location&, void*), void* argument) {
-  void* thread = kPython.is_running() ? kPython.thread_state() : nullptr;
+  void* thread =
+      !can_read_python_frames() && kPython.is_running() ? kPython.thread_state() : nullptr;
   if (thread == nullptr) return;
   // Libraries let go of the interpreter's lock while they launch. Another thread that has it might
   // be waiting for us.

@@ -214,6 +214,8 @@ std::uint64_t hash_of(const Stack& stack) {
 
 }  // namespace
 
+bool can_read_python_frames() { return kPython.layout != nullptr; }
+
 std::uint32_t with_python_lines(std::uint32_t native) {
   const Layout* layout = kPython.layout;
   const char* thread =

@@ -4,6 +4,9 @@
 
 namespace bwprobe::guest {
 
+// Whether this version of Python is one whose frames can be read in place.
+bool can_read_python_frames();
+
 // A site that continues `native` with the Python lines that this thread is in; or `native` itself,
 // if it is in none.
 std::uint32_t with_python_lines(std::uint32_t native);

@@ -15,7 +15,6 @@
 #include <utility>
 
 #include "capture/library_code.h"
-#include "probe/await_unlock.h"
 #include "probe/guest/guest.h"
 #include "probe/guest/spool.h"
 
@@ -31,7 +30,9 @@ constexpr std::size_t kMaxLosses = 16;
 
 // One process's recording. Never destroyed: the program's threads outlive our destructors.
 struct Session {
-  explicit Session(const std::string& directory) : spool(directory) {}
+  explicit Session(const std::string& directory)
+      : spool(directory + "/" + kSpoolPrefix + std::to_string(getpid()) + "-" +
+              std::to_string(now())) {}
 
   std::mutex spool_mutex;
   Spool spool;
@@ -42,7 +43,7 @@ struct Session {
   std::set<std::string, std::less<>> losses;
 };
 
-std::atomic<const Plan*> g_plan = nullptr;
+const Plan* g_plan = nullptr;
 const std::string* g_directory = nullptr;
 Session* g_session = nullptr;
 std::atomic<bool> g_cuda_started = false;
@@ -78,12 +79,13 @@ void start_session() {
   g_session = new Session(*g_directory);
   pthread_atfork(nullptr, nullptr, restart_in_child);
   // As on a terminal, so that each line reaches the launcher when it is printed.
-  if (plan()->view == View::kTimeline) setvbuf(stdout, nullptr, _IOLBF, 0);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
   // The driver loads only one tool.
   if (const char* tool = std::getenv("CUDA_INJECTION64_PATH");
-      tool != nullptr && !std::string_view(tool).starts_with(*g_directory)) {
-    report_loss(std::string("another profiler took bwprobe's place in the program (") + tool + ")",
-                "run the program without it; the two cannot watch one run");
+      tool != nullptr && tool != plan()->guest) {
+    append(Loss::of_work(
+        std::string("another profiler took bwprobe's place in the program (") + tool + ")",
+        "run the program without it; the two cannot watch one run"));
   }
 }
 
@@ -91,25 +93,22 @@ __attribute__((constructor)) void on_load() { guarded(start_session); }
 
 void* open_library(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) throw Failure(dlerror(), "run `bwprobe doctor`");
+  if (library == nullptr) throw probe::Failure(dlerror(), "run `bwprobe doctor`");
   return library;
-}
-
-void create_in_run_directory(const char* name) {
-  close(open((*g_directory + "/" + name).c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
 }
 
 void start_view() {
   if (g_session == nullptr || g_cuda_started.exchange(true)) return;
   const Time start = now();
-  plan()->view == View::kTimeline ? create_in_run_directory(kCudaStartedFile)
-                                  : let_forked_children_exit();
+  std::ignore =
+      lockf(open((*g_directory + "/" + kCudaProcessPrefix + std::to_string(getpid())).c_str(),
+                 O_CREAT | O_WRONLY | O_CLOEXEC, 0600),
+            F_TLOCK, 0);
   // Two copies of CUPTI in one process collide, and PyTorch brings its own.
-  for (const std::string& path : plan()->vendor_libraries) {
-    const std::string soname = path.substr(path.rfind('/') + 1);
-    if (dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) open_library(path);
-  }
-  reinterpret_cast<void (*)()>(dlsym(open_library(plan()->view_library), "bwprobe_start_view"))();
+  const std::string soname = plan()->cupti.substr(plan()->cupti.rfind('/') + 1);
+  if (dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) open_library(plan()->cupti);
+  reinterpret_cast<void (*)()>(
+      dlsym(open_library(plan()->timeline_library), "bwprobe_start_view"))();
   append(Overhead{OverheadKind::kProfiler, start, now() - start});
 }
 
@@ -119,18 +118,7 @@ const Plan* plan() { return g_plan; }
 
 const char* run_directory() { return g_directory->c_str(); }
 
-void await_plan(Hold here) {
-  if (plan()->hold != here) return;
-  await_unlock((*g_directory + "/" + hold_file(here)).c_str());
-  std::optional<Plan> next = read_plan(*g_directory);
-  // The run was given up, or the launcher has died.
-  if (!next || next->hold == here) syscall(SYS_exit_group, 1);
-  g_plan = new Plan(std::move(*next));
-}
-
-void note_gpu_use() { create_in_run_directory(kGpuUsedFile); }
-
-bool records_timeline() { return g_session != nullptr && plan()->view == View::kTimeline; }
+bool records_timeline() { return g_session != nullptr; }
 
 std::uint32_t spool_generation() { return g_generation; }
 
@@ -188,7 +176,7 @@ void report_loss(std::string_view what, std::string_view remedy) noexcept try {
   if (g_session == nullptr) return;
   const std::lock_guard lock(g_session->table_mutex);
   if (g_session->losses.size() < kMaxLosses && g_session->losses.emplace(what).second) {
-    append(Loss{plan()->view, std::string(what), std::string(remedy)});
+    append(Loss{View::kTimeline, std::string(what), std::string(remedy)});
   }
 } catch (const std::exception&) {
   // Out of memory: there is no way left to say so.

@@ -10,7 +10,7 @@
 
 namespace bwprobe::guest {
 
-// Whether this process is being recorded in a timeline run.
+// Whether this process is being recorded.
 bool records_timeline();
 
 // Changes when a forked child starts its own spool, whose sites are numbered afresh.
@@ -22,10 +22,6 @@ enum class Need : std::uint8_t { kOptional, kRequired };
 // Finds the site with this hash, or appends the one that `describe` gives.
 std::uint32_t intern_site(std::uint64_t hash, Site (*describe)(const void*), const void* argument,
                           Need need = Need::kRequired);
-
-// With the range profiler or the Sanitizer API loaded, a forked child crashes inside exit() (CUDA
-// 13.0). It then ends with the status that it asked for.
-void let_forked_children_exit();
 
 // The definition that one of our hooks stands in front of.
 template <class Function>

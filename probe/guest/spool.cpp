@@ -20,24 +20,23 @@ constexpr std::size_t kLargestWindow = std::size_t{4} << 20;
 // Kept free in each window, to say that the next one could not be had.
 constexpr std::size_t kRoomForLoss = 256;
 
-// Going past `ulimit -f` would kill the program.
+}  // namespace
+
 bool may_grow_to(std::size_t size) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
-}  // namespace
-
-void Spool::append(std::string_view record) {
-  if (full_) return;
+bool Spool::append(std::string_view record) {
+  if (full_) return false;
   std::string loss;
   const std::size_t needed = record.size() + kRoomForLoss;
   if (written_ + needed > window_start_ + window_size_ && !move_window(needed)) {
     full_ = true;
-    if (window_ == nullptr) return;
+    if (window_ == nullptr) return false;
     encoding::put_record(
-        loss, Loss{plan()->view, "the temporary directory filled up, and recording stopped early",
-                   "set TMPDIR to a place with more room"});
+        loss, Loss::of_work("the temporary directory filled up, and recording stopped early",
+                            "set TMPDIR to a place with more room"));
     record = loss;
   }
   // The type byte goes last: until then the record reads as the end of the file.
@@ -46,17 +45,13 @@ void Spool::append(std::string_view record) {
   std::atomic_signal_fence(std::memory_order_release);
   *place = record[0];
   written_ += record.size();
+  return !full_;
 }
 
 bool Spool::move_window(std::size_t needed) {
   // The file is open only for a moment, because programs close and reuse descriptors.
-  int file = -1;
-  if (path_.empty()) {
-    path_ = directory_ + "/" + kSpoolPrefix + "XXXXXX";
-    file = mkostemp(path_.data(), O_CLOEXEC);
-  } else {
-    file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
-  }
+  const int file =
+      open(path_.c_str(), O_RDWR | O_CLOEXEC | (written_ == 0 ? O_CREAT | O_TRUNC : 0), 0600);
   if (file < 0) return false;
 
   const auto page = static_cast<std::size_t>(getpagesize());

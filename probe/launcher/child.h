@@ -1,39 +1,14 @@
 #pragma once
 
-#include <csignal>
 #include <functional>
-#include <map>
-#include <memory>
-#include <optional>
 #include <stdexcept>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "capture/capture.h"
-#include "probe/launcher/input_relay.h"
+#include "probe/launcher/descriptor.h"
+#include "probe/launcher/spawn.h"
 
 namespace bwprobe {
-
-using Environment = std::map<std::string, std::string>;
-
-struct ChildOptions {
-  std::vector<std::string> command;
-  Environment environment;            // Set on top of ours.
-  std::vector<std::string> preloads;  // Libraries, in front of those in LD_PRELOAD.
-  // It leaves no daemon, and what it writes to descriptors that we inherited is dropped.
-  bool is_repeat = false;
-  // It runs beside another run of the program, whose input it must leave alone.
-  bool is_early = false;
-  InputRelay* input = nullptr;  // Without one, the input is empty.
-  // Gets what the child writes, with STDOUT_FILENO or STDERR_FILENO. Without it, that is dropped.
-  std::function<void(int, std::string_view)> on_output;
-  std::function<void(Time elapsed)> on_tick;  // Called several times a second.
-  std::optional<Time> timeout;
-  // Once this holds, the child gets the signal, and counts as having succeeded.
-  std::function<bool()> is_done;
-  int signal_when_done = SIGKILL;
-};
 
 struct ChildResult {
   Time start = 0;
@@ -46,55 +21,42 @@ struct ChildResult {
 
 Time monotonic_now();
 
-// The file that running `name` would run. Throws InputError, saying why, if there is none.
-std::string find_program(const std::string& name);
+inline constexpr int kTickMilliseconds = 20;
 
-// Runs a command in its own process group, and leaves nothing behind but the daemons of one that
-// exits by itself. Ctrl-C, SIGTERM and SIGHUP are passed on to it and end the run, not us.
-ChildResult run_child(const ChildOptions& options);
-
-class Descendants;
-class ProcessGroup;
-class SignalQueue;
-
-// A command that has been started, and is killed unless it is seen to its end.
-class Child {
+// A child's standard output and standard error.
+class OutputPipes {
  public:
-  explicit Child(const ChildOptions& options);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child();
+  // It gets STDOUT_FILENO or STDERR_FILENO with each piece.
+  using Reader = std::function<void(int, std::string_view)>;
 
-  // These three are for before finish().
-  void send(int signal) const;
-  [[nodiscard]] pid_t pid() const;
-  [[nodiscard]] bool has_ended() const;
+  explicit OutputPipes(Reader reader) : reader_(std::move(reader)) {}
 
-  // Goes on as run_child() does. Its time and its time limit count from now.
-  ChildResult finish(const ChildOptions& options);
+  // Starts it with these, and with this input.
+  Spawn around(Spawn options, int input) const;
+  // Once it has been started.
+  void close_their_ends();
+  // Waits for a tick, for output or for that descriptor, and passes on what has come.
+  void wait(int other);
+  void drain();
+  // The pipe, if some process still has it.
+  Descriptor take(int stream) { return std::move(pipes_[stream - STDOUT_FILENO].ours); }
 
  private:
-  friend ChildResult run_child(const ChildOptions& options);
+  bool forward(int stream);
 
-  ChildResult watch(const ChildOptions& options, Time start, SignalQueue& signals,
-                    Descendants& descendants);
-
-  InputRelay::Feed feed_;
-  Descriptor out_;
-  Descriptor errors_;
-  std::unique_ptr<ProcessGroup> group_;
+  Reader reader_;
+  std::array<Pipe, 2> pipes_ = {Pipe(Pipe::Direction::kFromChild),
+                                Pipe(Pipe::Direction::kFromChild)};
 };
-
-// Replaces this process with the command, whose program is given by its path.
-[[noreturn]] void become(std::vector<std::string> command);
 
 struct Interrupted : std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}
 };
 
-// Runs a tool, adding its output to `output` and what it says on stderr to `errors`. Throws
-// Interrupted on Ctrl-C.
+// Runs a tool, adding its output to `output` and what it says on stderr to `errors`. It leaves no
+// process behind. Throws Interrupted on Ctrl-C.
 ChildResult run_tool(const std::vector<std::string>& command, std::string& output,
-                     std::string& errors);
+                     std::string& errors, const Environment& environment = {},
+                     std::optional<Time> timeout = {});
 
 }  // namespace bwprobe

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
@@ -34,13 +33,6 @@ class Descriptor {
  private:
   int number_ = -1;
 };
-
-// Creates the file, and holds it locked for as long as the descriptor is open.
-inline Descriptor locked_file(const std::string& path) {
-  Descriptor file(open(path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600));
-  if (flock(file.get(), LOCK_EX) != 0) throw RecordingError(std::strerror(errno));
-  return file;
-}
 
 // A pipe between us and a child. Our end never blocks.
 struct Pipe {

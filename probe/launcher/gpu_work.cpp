@@ -32,7 +32,7 @@ std::string why_no_gpu_work(const Capture& capture, const std::filesystem::path&
   }
   if (const auto why = why_no_gpu(true)) return *why;
   const std::string& program = capture.recording.command.front();
-  if (capture.recording.failed()) {
+  if (capture.recording.is_cut_short()) {
     return fmt::format("{} {} before {}", program, describe_ending(capture.recording),
                        std::ranges::any_of(capture.processes, has_queued_work)
                            ? "the times of its GPU work came in"
@@ -51,15 +51,6 @@ void keep_processes_with_gpu_work(Capture& capture, const std::filesystem::path&
   if (std::ranges::none_of(capture.processes, gave_work_to_gpu))
     throw RecordingError(why_no_gpu_work(capture, spool_directory));
   std::erase_if(capture.processes, [](const Process& p) { return !gave_work_to_gpu(p); });
-}
-
-bool needs_one_queue(const Capture& capture) {
-  // What was lost may have used other streams, and a graph's branches use some of their own.
-  return std::ranges::count(capture.losses, View::kTimeline, &Loss::view) == 0 &&
-         std::ranges::all_of(capture.processes, [](const Process& process) {
-           return process.streams.size() == 1 &&
-                  std::ranges::count(process.calls, CallKind::kGraphLaunch, &Call::kind) == 0;
-         });
 }
 
 }  // namespace bwprobe

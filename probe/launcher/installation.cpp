@@ -12,6 +12,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kHowToFind = "install the CUDA Toolkit, or set CUDA_HOME to where it is";
+
+std::string not_found(const fs::path& library) {
+  return library.filename().string() + " was not found";
+}
+
 // Prefers the library that we were built against. A portable build knows only its name.
 std::optional<fs::path> find_vendor_library(const fs::path& at_build_time,
                                             const std::vector<fs::path>& roots) {
@@ -48,36 +54,38 @@ fs::path Installation::gallery() const {
   return path;
 }
 
-std::variant<Plan, Loss> Installation::plan_for(View view) const {
-  Plan plan{.view = view, .view_library = parts_ / fmt::format("libbwprobe_{}.so", name_of(view))};
-  if (!fs::exists(plan.view_library)) {
+Plan Installation::plan() const {
+  const std::optional<fs::path> cupti = find_vendor_library(BWPROBE_CUPTI_LIBRARY, toolkit_roots());
+  if (!cupti)
+    throw RecordingError(fmt::format("{}: {}", not_found(BWPROBE_CUPTI_LIBRARY), kHowToFind));
+  return {part("libbwprobe_timeline.so"), *cupti};
+}
+
+std::variant<Spawn, Loss> Installation::replayer(Replayer which) const {
+  const View view = which == Replayer::kCounters ? View::kCounters : View::kAddresses;
+  const fs::path program =
+      parts_ / fmt::format("bwprobe-{}", which == Replayer::kSnapshot ? "snapshot" : name_of(view));
+  if (!fs::exists(program)) {
     return Loss{view, fmt::format("bwprobe was built without the {} view", name_of(view)),
                 "install the Sanitizer API (part of the CUDA Toolkit; cuda-sanitizer-api on "
                 "conda-forge) and build again"};
   }
-  std::vector<fs::path> needed = {BWPROBE_CUPTI_LIBRARY};
-  if (view == View::kAddresses) needed.emplace_back(BWPROBE_SANITIZER_LIBRARY);
+  // The Sanitizer API's file name has no version, so look first where CUPTI's is the right one.
   std::vector<fs::path> roots = toolkit_roots();
-  for (const fs::path& library : needed) {
-    const std::optional<fs::path> found = find_vendor_library(library, roots);
-    if (!found) {
-      return Loss{view, fmt::format("{} was not found", library.filename().string()),
-                  "install the CUDA Toolkit, or set CUDA_HOME to where it is"};
-    }
-    plan.vendor_libraries.push_back(*found);
-    // The Sanitizer API's file name has no version, so look first where CUPTI's is the right one.
-    prefer_version_of(library.filename(), roots);
-  }
-  return plan;
-}
-
-Plan Installation::plan_for_saving() const {
-  // It uses the Sanitizer API, as the addresses view does.
-  auto plan = plan_for(View::kAddresses);
-  if (const Loss* loss = std::get_if<Loss>(&plan))
-    throw RecordingError(fmt::format("no launch can be saved: {}; {}", loss->what, loss->remedy));
-  std::get<Plan>(plan).view_library = part("libbwprobe_snapshot.so");
-  return std::get<Plan>(plan);
+  prefer_version_of(fs::path(BWPROBE_CUPTI_LIBRARY).filename(), roots);
+  const fs::path needed =
+      view == View::kCounters ? BWPROBE_CUPTI_LIBRARY : BWPROBE_SANITIZER_LIBRARY;
+  const std::optional<fs::path> library = find_vendor_library(needed, roots);
+  if (!library) return Loss{view, not_found(needed), kHowToFind};
+  return Spawn{{program},
+               {{"LD_LIBRARY_PATH", in_front_of("LD_LIBRARY_PATH", library->parent_path())},
+                // A context with one queue to the GPU is made and torn down in half the time.
+                {"CUDA_DEVICE_MAX_CONNECTIONS", "1"},
+                {"CUDA_MODULE_LOADING", "LAZY"},
+                // A tool that watches us must leave it alone.
+                {"CUDA_INJECTION64_PATH", ""},
+                // A kernel that faults there is no cause for a dump of the user's data.
+                {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", ""}}};
 }
 
 }  // namespace bwprobe

@@ -4,11 +4,14 @@
 #include <variant>
 
 #include "capture/capture.h"
+#include "probe/launcher/spawn.h"
 #include "probe/plan.h"
 
 // Where the parts of bwprobe are on this machine.
 
 namespace bwprobe {
+
+enum class Replayer : std::uint8_t { kAddresses, kCounters, kSnapshot };
 
 class Installation {
  public:
@@ -18,18 +21,17 @@ class Installation {
 
   // These throw RecordingError if bwprobe was built without the CUDA Toolkit.
   [[nodiscard]] std::filesystem::path guest_library() const { return part("libbwprobe_guest.so"); }
-  [[nodiscard]] std::filesystem::path files_library() const { return part("libbwprobe_files.so"); }
   [[nodiscard]] std::filesystem::path pace_program() const { return part("bwprobe-pace"); }
   [[nodiscard]] std::filesystem::path trial_program() const { return part("bwprobe-trial"); }
   [[nodiscard]] std::filesystem::path ceilings_tool() const { return part("bwprobe-ceilings"); }
-  [[nodiscard]] std::filesystem::path replayer() const { return part("bwprobe-replayer"); }
+  [[nodiscard]] std::filesystem::path edit_runner() const { return part("bwprobe-edits"); }
   // Also if it was built without the gallery.
   [[nodiscard]] std::filesystem::path gallery() const;
 
-  // A plan that names the view's libraries, or why there can be none.
-  [[nodiscard]] std::variant<Plan, Loss> plan_for(View view) const;
-  // That of a run which saves launches. Throws RecordingError if there can be none.
-  [[nodiscard]] Plan plan_for_saving() const;
+  // One that names the timeline's libraries. Throws RecordingError if they are missing.
+  [[nodiscard]] Plan plan() const;
+  // How to start it, or why that cannot be done.
+  [[nodiscard]] std::variant<Spawn, Loss> replayer(Replayer which) const;
 
  private:
   [[nodiscard]] std::filesystem::path part(const char* name) const;

@@ -42,6 +42,28 @@ std::optional<std::string> rank_among_several() {
   return std::nullopt;
 }
 
+unsigned ranks_on_this_host() {
+  if (!rank_among_several()) return 1;
+  // A whole node's, if the launcher does not say.
+  constexpr unsigned kUsualRanks = 8;
+  for (const char* variable : {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                               "SLURM_STEP_TASKS_PER_NODE"}) {
+    if (const char* count = std::getenv(variable))
+      return std::max(static_cast<unsigned>(std::strtoul(count, nullptr, 10)), 1U);
+  }
+  return kUsualRanks;
+}
+
+std::string identity_of_job() {
+  std::string identity;
+  for (const char* variable :
+       {"TORCHELASTIC_RUN_ID", "MASTER_PORT", "PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+    if (const char* value = std::getenv(variable))
+      identity += fmt::format("{}={} ", variable, value);
+  }
+  return identity.empty() ? std::to_string(getppid()) : identity;
+}
+
 std::string name_for_this_rank(const std::string& pattern) {
   const std::optional<std::string> rank = rank_among_several();
   utsname system{};

@@ -3,12 +3,6 @@
 #include <fmt/format.h>
 
 namespace bwprobe {
-namespace {
-
-constexpr Time kFirstTick = 5 * kSecond;
-constexpr Time kLongestSilence = 60 * kSecond;
-
-}  // namespace
 
 void Progress::say(std::string_view message) {
   if (!enabled_) return;
@@ -16,19 +10,11 @@ void Progress::say(std::string_view message) {
   in_mid_line_ = false;
 }
 
-void Progress::begin(std::string step, std::optional<Time> expected) {
-  step_ = std::move(step);
-  expected_ = expected;
-  next_tick_ = kFirstTick;
-  say(step_);
-}
-
 void Progress::tick(Time elapsed) {
+  constexpr Time kLongestSilence = 60 * kSecond;
   if (elapsed < next_tick_ || in_mid_line_) return;
   next_tick_ = elapsed + std::min(elapsed, kLongestSilence);
-  say(fmt::format(
-      "{}, {} s so far{}", step_, elapsed / kSecond,
-      expected_ ? fmt::format(" (the first run took {} s)", *expected_ / kSecond) : ""));
+  say(fmt::format("running the program, {} s so far", elapsed / kSecond));
 }
 
 void Progress::note_output(std::string_view output) { in_mid_line_ = !output.ends_with('\n'); }

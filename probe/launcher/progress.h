@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <string_view>
 
 #include "capture/basics.h"
@@ -14,16 +12,13 @@ class Progress {
   explicit Progress(bool enabled) : enabled_(enabled) {}
 
   void say(std::string_view message);
-  void begin(std::string step, std::optional<Time> expected);
   void tick(Time elapsed);
   // Call with what is shown of the program's output, so that no message lands inside its lines.
   void note_output(std::string_view output);
 
  private:
   bool enabled_;
-  std::string step_;
-  std::optional<Time> expected_;
-  Time next_tick_ = 0;
+  Time next_tick_ = 5 * kSecond;
   bool in_mid_line_ = false;
 };
 

@@ -2,175 +2,227 @@
 
 #include <fmt/format.h>
 
-#include <thread>
+#include <set>
 
+#include "capture/files.h"
 #include "capture/normalize.h"
-#include "probe/blocked_signals.h"
-#include "probe/launcher/ceilings_cache.h"
+#include "probe/launcher/calibration.h"
 #include "probe/launcher/gpu_work.h"
-#include "probe/launcher/later_runs.h"
+#include "probe/launcher/job.h"
 #include "probe/launcher/output_log.h"
+#include "probe/launcher/program.h"
 #include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/toolkit.h"
-#include "probe/launcher/tracing_cost.h"
 
 namespace bwprobe {
 namespace {
 
-void show(int stream, std::string_view text) {
-  for (ssize_t written = 0;
-       !text.empty() && (written = write(stream, text.data(), text.size())) > 0;) {
-    text.remove_prefix(written);
-  }
+constexpr const char* kInterruption = "recording was interrupted";
+// The others may be waiting for the one that failed, until its end makes their launcher stop them.
+constexpr Time kWaitForRanksAfterFailure = 5 * kSecond;
+
+std::vector<Replayer> replayers_for(const RecordOptions& options) {
+  std::vector<Replayer> needed;
+  if (std::ranges::count(options.views, View::kAddresses) > 0)
+    needed.push_back(Replayer::kAddresses);
+  if (options.views.size() > 1) needed.push_back(Replayer::kCounters);
+  if (options.saves_launches) needed.push_back(Replayer::kSnapshot);
+  return needed;
 }
 
-class Recorder {
- public:
-  Recorder(const Installation& installation, const RecordOptions& options)
-      : installation_(installation),
-        options_(options),
-        runner_(installation, options),
-        later_(installation, options, runner_, capture_) {}
-
-  Capture record() && {
-    record_timeline();
-    try {
-      symbolize_sites(capture_);
-      if (!runner_.is_interrupted()) add_ceilings();
-      if (!runner_.is_interrupted()) add_tracing_cost();
-    } catch (const Interrupted&) {
-      runner_.note_interruption();
-      add_loss(capture_, {View::kTimeline, kInterruption, ""});
-    }
-    // The addresses come first: they show which kernels need no counters, the dearer of the two.
-    for (const View view : {View::kAddresses, View::kCounters}) {
-      if (capture_.recording.asked_for(view)) later_.record_samples(view, step_name(view));
-    }
-    finish();
-    if (options_.pick_saved && !runner_.is_interrupted()) later_.save_launches();
-    return std::move(capture_);
-  }
-
-  Capture add_view(Capture capture, View view) && {
-    capture_ = std::move(capture);
-    if (!capture_.recording.asked_for(view)) capture_.recording.views.push_back(view);
-    std::ranges::sort(capture_.recording.views);
-    std::erase_if(capture_.losses, [&](const Loss& loss) { return loss.view == view; });
-    later_.record_samples(view, name_of(view));
-    finish();
-    return std::move(capture_);
-  }
-
- private:
-  std::string step_name(View view) {
-    return fmt::format("run {} of {}: {}", ++runs_, options_.views.size(), name_of(view));
-  }
-
-  void finish() {
-    for (const Loss& loss : runner_.side_effects()) {
-      if (std::ranges::count(capture_.losses, loss.what, &Loss::what) == 0)
-        add_loss(capture_, loss);
-    }
-    quote_source_lines(capture_);
-    capture_.recording.repository = find_repository(capture_);
-    normalize(capture_);
-  }
-
-  void record_timeline() {
-    const auto plan = installation_.plan_for(View::kTimeline);
-    if (const Loss* loss = std::get_if<Loss>(&plan))
-      throw RecordingError(loss->what + ": " + loss->remedy);
-    OutputLog log;
-    const auto on_output = [&](int stream, std::string_view text) {
-      log.add(stream, text, monotonic_now());
-      if (options_.output < 0) return;
-      runner_.progress().note_output(text);
-      show(stream == STDOUT_FILENO ? options_.output : stream, text);
-    };
-    runner_.progress().begin(step_name(View::kTimeline), std::nullopt);
-    capture_.recording = {BWPROBE_VERSION, options_.command, std::filesystem::current_path(),
-                          options_.views};
-    capture_.recording.toolkit_version = BWPROBE_TOOLKIT_VERSION;
-    const ChildResult result =
-        runner_
-            .run(std::get<Plan>(plan), false, {.on_output = on_output, .timeout = options_.timeout},
-                 capture_)
-            .child;
-    Recording& recording = capture_.recording;
-    recording.runs.push_back({View::kTimeline, result.duration});
-    std::tie(recording.start, recording.duration, recording.ending, recording.status) =
-        std::tie(result.start, result.duration, result.ending, result.status);
-    log.move_into(capture_, monotonic_now());
-    keep_processes_with_gpu_work(capture_, runner_.directory());
-    std::ranges::sort(capture_.processes, {}, &Process::pid);
-    normalize(capture_);
-  }
-
-  void add_ceilings() {
-    std::set<std::string> done;
-    for (const Process& process : capture_.processes) {
-      for (const Device& device : process.devices) {
-        if (!done.insert(device.uuid).second) continue;
-        try {
-          std::optional<Ceilings> ceilings = cached_ceilings(device);
-          if (!ceilings)
-            runner_.progress().say(
-                fmt::format("measuring the ceilings of {} (once for each GPU)", device.name));
-          capture_.ceilings.push_back(ceilings ? *ceilings
-                                               : measure_ceilings(installation_, device.uuid));
-        } catch (const RecordingError& error) {
-          capture_.losses.push_back(
-              {View::kTimeline, error.what(), "run `bwprobe device` when the GPU is free"});
-        }
-      }
-    }
-  }
-
-  void add_tracing_cost() {
-    // Without ceilings the GPU is not free. The analyzers then assume a typical cost.
-    if (capture_.ceilings.empty() || !capture_.ceilings[0].doubt.empty()) return;
-    if (const auto cost = find_tracing_cost(installation_, capture_.ceilings[0].device,
-                                            runner_.directory() / "pace")) {
-      capture_.tracing_costs = {*cost};
-    }
-  }
-
-  const Installation& installation_;
-  const RecordOptions& options_;
-  Capture capture_;
-  Runner runner_;
-  LaterRuns later_;
-  int runs_ = 0;
-};
-
-// The driver sets a GPU up for its first client and tears it down after its last, which is half of
-// a short program's run. So we are a client throughout. We make no context, and take no GPU memory.
-std::jthread keep_driver_warm() {
-  const BlockedSignals blocked(all_signals());
-  return std::jthread([] { why_no_gpu(true); });
-}
-
-void check_ready(const Installation& installation, const RecordOptions& options) {
+// Throws unless the program can be recorded here.
+Plan plan_for(const Installation& installation, const RecordOptions& options) {
   find_program(options.command.front());
   static_cast<void>(installation.guest_library());
   if (const auto why = why_no_gpu(false)) throw RecordingError(*why);
+  if (const auto saver = installation.replayer(Replayer::kSnapshot);
+      options.saves_launches && std::holds_alternative<Loss>(saver))
+    throw RecordingError(fmt::format("no launch can be saved: {}; {}", std::get<Loss>(saver).what,
+                                     std::get<Loss>(saver).remedy));
+  Plan plan = installation.plan();
+  plan.saves = !replayers_for(options).empty();
+  plan.shares_gpu = rank_among_several().has_value();
+  return plan;
 }
 
 }  // namespace
 
-Capture record(const Installation& installation, const RecordOptions& options) {
-  check_ready(installation, options);
-  const std::jthread warming = options.views.size() > 1 ? keep_driver_warm() : std::jthread();
-  return Recorder(installation, options).record();
+Recorder::Recorder(const Installation& installation, RecordOptions options)
+    : installation_(installation),
+      options_(std::move(options)),
+      progress_(options_.show_progress),
+      can_replay_(!replayers_for(options_).empty()),
+      directory_([&] {
+        const Plan plan = plan_for(installation_, options_);
+        return RunDirectory(plan, installation_.guest_library());
+      }()),
+      replays_(installation_, directory_.path(), replayers_for(options_)) {
+  run_the_program();
+  try {
+    get_ready_to_replay();
+    symbolize_sites(capture_);
+  } catch (const Interrupted&) {
+    add_loss(capture_, {View::kTimeline, kInterruption});
+    give_up_replays(kInterruption);
+  }
+  losses_before_replays_ = capture_.losses.size();
 }
 
-Capture add_view(const Installation& installation, const RecordOptions& options, Capture capture,
-                 View view) {
-  check_ready(installation, options);
-  RecordOptions one_view = options;
-  one_view.views = {View::kTimeline};
-  return Recorder(installation, one_view).add_view(std::move(capture), view);
+void Recorder::run_the_program() {
+  OutputLog log;
+  const bool is_shown = options_.output >= 0;
+  Recording& recording = capture_.recording = {BWPROBE_VERSION, options_.command,
+                                               std::filesystem::current_path(), options_.views};
+  recording.toolkit_version = BWPROBE_TOOLKIT_VERSION;
+  recording.is_replayed = true;
+  progress_.say("running the program");
+  const ChildResult result =
+      run_program({.command = options_.command,
+                   .environment = directory_.environment(),
+                   .input = options_.input,
+                   .outputs = {options_.output, is_shown ? STDERR_FILENO : -1},
+                   .on_output =
+                       [&](int stream, std::string_view text) {
+                         log.add(stream, text, monotonic_now());
+                         if (is_shown) progress_.note_output(text);
+                       },
+                   .on_tick = [&](Time elapsed) { progress_.tick(elapsed); },
+                   .say = [&](std::string_view message) { progress_.say(message); },
+                   .gpu_processes = [&] { return directory_.gpu_processes(); },
+                   .timeout = options_.timeout,
+                   .kill_after = options_.kill_after});
+  recording.runs.push_back({View::kTimeline, result.duration});
+  std::tie(recording.start, recording.duration, recording.ending, recording.status) =
+      std::tie(result.start, result.duration, result.ending, result.status);
+  directory_.read_spools(capture_);
+  log.move_into(capture_, monotonic_now());
+  keep_processes_with_gpu_work(capture_, directory_.path());
+  std::ranges::sort(capture_.processes, {}, &Process::pid);
+  normalize(capture_);
+}
+
+void Recorder::get_ready_to_replay() {
+  if (!turn_.await_other_ranks(
+          capture_.recording.failed() ? std::optional(kWaitForRanksAfterFailure) : std::nullopt))
+    give_up_replays("the other ranks were still running");
+  if (const std::vector<pid_t> left = directory_.gpu_processes(); !left.empty()) {
+    add_loss(
+        capture_,
+        Loss::of_work(
+            fmt::format("process {} was left running on the GPU, and only its work so far was seen",
+                        left[0]),
+            "have the command wait for it"));
+  }
+  std::vector<Device> devices;
+  for (const Process& process : capture_.processes)
+    devices.insert(devices.end(), process.devices.begin(), process.devices.end());
+  turn_.take(devices);
+  add_ceilings();
+  // Without ceilings the GPU is not free. The analyzers then assume a typical cost.
+  if (!capture_.ceilings.empty() && capture_.ceilings[0].doubt.empty()) {
+    if (const auto cost = find_tracing_cost(installation_, capture_.ceilings[0].device))
+      capture_.tracing_costs = {*cost};
+  }
+  const auto first = std::ranges::find_if(capture_.processes, [](const Process& p) {
+    return !p.kernels.empty() && !p.devices.empty();
+  });
+  if (first != capture_.processes.end())
+    replays_.prepare(first->pid, first->devices[0], capture_.recording.asked_for(View::kCounters));
+}
+
+void Recorder::add_ceilings() {
+  std::set<std::string> done;
+  for (const Process& process : capture_.processes) {
+    for (const Device& device : process.devices) {
+      if (!done.insert(device.uuid).second) continue;
+      try {
+        std::optional<Ceilings> ceilings = cached_ceilings(device);
+        if (!ceilings)
+          progress_.say(
+              fmt::format("measuring the ceilings of {} (once for each GPU)", device.name));
+        capture_.ceilings.push_back(ceilings ? *ceilings
+                                             : measure_ceilings(installation_, device.uuid));
+      } catch (const RecordingError& error) {
+        capture_.losses.push_back(
+            {View::kTimeline, error.what(), "run `bwprobe device` when the GPU is free"});
+      }
+    }
+  }
+}
+
+void Recorder::give_up_replays(const std::string& why) {
+  can_replay_ = false;
+  replays_.end_all();
+  add_loss(saving_, {View::kAddresses, why});
+  for (const View view : {View::kAddresses, View::kCounters}) {
+    const bool has_samples = view == View::kAddresses ? !capture_.address_samples.empty()
+                                                      : !capture_.counter_samples.empty();
+    if (capture_.recording.asked_for(view) && !has_samples) add_loss(capture_, {view, why});
+  }
+}
+
+void Recorder::replay(View view, const std::vector<ReplayPlan>& plans) try {
+  if (plans.empty() || !can_replay_) return;
+  const bool only_times = !capture_.recording.asked_for(view);
+  if (!only_times) progress_.say(fmt::format("replaying its calls for the {}", name_of(view)));
+  const Time start = monotonic_now();
+  for (const ReplayPlan& plan : plans)
+    replays_.run(view == View::kCounters ? Replayer::kCounters : Replayer::kAddresses,
+                 only_times ? View::kAddresses : view, plan, capture_);
+  if (!only_times) capture_.recording.runs.push_back({view, monotonic_now() - start});
+  normalize(capture_);
+} catch (const Interrupted&) {
+  normalize(capture_);
+  give_up_replays(kInterruption);
+}
+
+void Recorder::forget_samples() {
+  std::apply([](auto&... table) { (table.clear(), ...); },
+             std::tie(capture_.address_samples, capture_.counter_samples, capture_.line_samples,
+                      capture_.followed_work, capture_.unreplayed_kernels));
+  capture_.losses.resize(losses_before_replays_);
+}
+
+void Recorder::complete() {
+  quote_source_lines(capture_);
+  capture_.recording.repository = find_repository(capture_);
+  normalize(capture_);
+}
+
+void Recorder::save_launches(const std::vector<ReplayPlan>& plans) {
+  if (plans.empty() || !can_replay_) return;
+  saving_.unreplayed_kernels = capture_.unreplayed_kernels;
+  progress_.say("replaying its calls to save the launch");
+  for (const ReplayPlan& plan : plans)
+    replays_.run(Replayer::kSnapshot, View::kAddresses, plan, saving_, directory_.path());
+}
+
+Capture Recorder::finish() {
+  replays_.end_all();
+  turn_.give_back();
+  return std::move(capture_);
+}
+
+Recorder::Saved Recorder::saved(const LaunchKey& launch) const {
+  const std::string path = directory_.path() / replayer::name_in_folder(launch);
+  if (std::filesystem::exists(path + replayer::kLaunchEnding))
+    return {encoding::unpacked<SavedLaunch>(read_file(path + replayer::kLaunchEnding)),
+            path + replayer::kContentsEnding};
+  if (std::filesystem::exists(path + replayer::kRefusalEnding))
+    throw RecordingError(read_file(path + replayer::kRefusalEnding));
+  // In the order of UnreplayedKernel's reasons.
+  constexpr std::array kReasons = {
+      "it seems to wait for the host or for another process", "it faulted when it ran alone",
+      "it did not end when it ran alone, so it may wait for the host or for another kernel",
+      "it could not be loaded or launched alone"};
+  const auto found =
+      std::ranges::find(saving_.unreplayed_kernels, launch.name, &UnreplayedKernel::name);
+  if (found != saving_.unreplayed_kernels.end())
+    throw RecordingError(kReasons.at(static_cast<std::size_t>(found->reason)));
+  if (saving_.losses.empty()) throw RecordingError("its call was not saved");
+  const Loss& loss = saving_.losses[0];
+  throw RecordingError(loss.remedy.empty() ? loss.what : loss.what + "; " + loss.remedy);
 }
 
 }  // namespace bwprobe

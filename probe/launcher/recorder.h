@@ -1,51 +1,71 @@
 #pragma once
 
-#include <unistd.h>
-
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "capture/capture.h"
-#include "probe/launcher/installation.h"
+#include "capture/replay_plan.h"
+#include "capture/snapshot.h"
+#include "probe/launcher/gpu_turn.h"
+#include "probe/launcher/progress.h"
+#include "probe/launcher/replays.h"
+#include "probe/launcher/run_directory.h"
 
 namespace bwprobe {
-
-struct PickedLaunches {
-  std::vector<LaunchKey> sampled;
-  std::vector<LaunchSequence> followed;  // For their bytes, by the addresses view.
-};
-
-// In the folder of saved launches: the likeliest reason, if one of them is missing.
-inline constexpr const char* kWhyNotSavedFile = "why-not";
 
 struct RecordOptions {
   std::vector<std::string> command;
   std::vector<View> views = {View::kTimeline, View::kCounters, View::kAddresses};
-  // Given what is recorded so far, picks the launches for a later view. With none, it is skipped.
-  std::function<PickedLaunches(const Capture&, View)> pick_launches;
-  std::function<std::string(const std::string&)> readable_name;  // Given a mangled one.
-  std::optional<Time> timeout;                                   // For each run.
-  // The later runs start beside the first, and end once their samples are in.
-  bool quick = true;
-  // Given the whole capture, picks launches that one more run saves in `launch_folder`.
-  std::function<std::vector<LaunchKey>(const Capture&)> pick_saved;
-  std::filesystem::path launch_folder;  // In the temporary directory. It does not exist yet.
-  // Other ranks of the job need this one to run, even if it has nothing to sample.
-  bool is_one_of_several_ranks = false;
+  bool saves_launches = false;  // Whether save_launches() may be called.
+  std::optional<Time> timeout;
+  std::optional<Time> kill_after;
   bool show_progress = true;
-  int input = STDIN_FILENO;    // What every run reads; -1 for nothing.
-  int output = STDOUT_FILENO;  // Where the first run's standard output goes; -1 for nowhere.
+  int input = STDIN_FILENO;    // -1 for nothing.
+  int output = STDOUT_FILENO;  // Where the program's standard output goes; -1 for nowhere.
 };
 
-// Runs the program once for each view. A program that fails still gives a capture, as long as it
-// used the GPU. Throws InputError if it cannot be started, and RecordingError if there is nothing
-// to diagnose.
-Capture record(const Installation& installation, const RecordOptions& options);
+// One run of the program, and the replays of its calls. Its data is removed when this ends.
+class Recorder {
+ public:
+  // Runs it. A program that fails still gives a capture, as long as it used the GPU. Throws
+  // InputError if it cannot be started, and RecordingError if there is nothing to diagnose.
+  Recorder(const Installation& installation, RecordOptions options);
 
-// Runs the program once more, to add a later view to its capture. `options.views` is not used.
-Capture add_view(const Installation& installation, const RecordOptions& options, Capture capture,
-                 View view);
+  [[nodiscard]] const Capture& capture() const { return capture_; }
+  // False if no replay was asked for, or none can be made any more, as after Ctrl-C.
+  [[nodiscard]] bool can_replay() const { return can_replay_; }
+
+  // Adds the samples of these plans to the capture.
+  void replay(View view, const std::vector<ReplayPlan>& plans);
+  // To replay again.
+  void forget_samples();
+  // Quotes the source lines, once the samples are in.
+  void complete();
+
+  // Saves the plans' sampled launches for snapshots.
+  void save_launches(const std::vector<ReplayPlan>& plans);
+  struct Saved {
+    SavedLaunch launch;
+    std::filesystem::path contents;  // Its pieces.
+  };
+  // Throws RecordingError with the reason if it was not saved.
+  [[nodiscard]] Saved saved(const LaunchKey& launch) const;
+
+  // Leaves the GPU to others. Only saved() may be called after it.
+  Capture finish();
+
+ private:
+  void run_the_program();
+  void get_ready_to_replay();
+  void add_ceilings();
+  void give_up_replays(const std::string& why);
+
+  Installation installation_;
+  RecordOptions options_;
+  Progress progress_;
+  bool can_replay_;
+  RunDirectory directory_;
+  GpuTurn turn_;
+  Replays replays_;
+  Capture capture_;
+  Capture saving_;  // What went wrong while launches were saved.
+  std::size_t losses_before_replays_ = 0;
+};
 
 }  // namespace bwprobe

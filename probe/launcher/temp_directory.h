@@ -28,14 +28,17 @@ class TempDirectory {
   TempDirectory(const TempDirectory&) = delete;
   TempDirectory& operator=(const TempDirectory&) = delete;
   ~TempDirectory() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
+    std::error_code failure;
+    // A job in the background may still be creating files under the old name.
+    const std::filesystem::path gone = path_.string() + ".gone";
+    std::filesystem::rename(path_, gone, failure);
+    std::filesystem::remove_all(failure ? path_ : gone, failure);
   }
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
-  BlockedSignals deferred_{signal_set(kEndingSignals)};  // run_child() still sees them.
+  BlockedSignals deferred_{signal_set(kWatchedSignals)};  // A SignalQueue still sees them.
   std::filesystem::path path_;
 };
 

@@ -127,15 +127,4 @@ std::optional<std::string> why_no_gpu(bool start_driver) {
       std::getenv("CUDA_VISIBLE_DEVICES") != nullptr ? "; check CUDA_VISIBLE_DEVICES" : "");
 }
 
-std::uint64_t least_gpu_memory() {
-  if (why_no_gpu(true)) return 0;
-  const auto memory_of = reinterpret_cast<int (*)(std::size_t*, int)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL), "cuDeviceTotalMem_v2"));
-  std::size_t least = 0;
-  std::size_t bytes = 0;
-  for (int device = 0; memory_of != nullptr && memory_of(&bytes, device) == 0; ++device)
-    least = device == 0 ? bytes : std::min(least, bytes);
-  return least;
-}
-
 }  // namespace bwprobe

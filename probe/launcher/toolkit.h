@@ -29,7 +29,4 @@ std::string find_nvcc();
 // `start_driver` only its presence is checked.
 std::optional<std::string> why_no_gpu(bool start_driver);
 
-// The bytes of the smallest GPU that the program can see; 0 if there is none.
-std::uint64_t least_gpu_memory();
-
 }  // namespace bwprobe

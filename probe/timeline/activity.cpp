@@ -2,8 +2,10 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "probe/cuda/check.h"
+#include "probe/guest/guest.h"
 #include "probe/timeline/buffer_pool.h"
 
 namespace bwprobe::probe {
@@ -55,6 +57,16 @@ class Decoder {
     runs_.clear();
   }
 
+  void leave_out(std::uint32_t stream) {
+    const std::lock_guard lock(mutex_);
+    own_streams_.insert(stream);
+  }
+
+  std::map<std::string, Time, std::less<>> kernel_times() {
+    const std::lock_guard lock(mutex_);
+    return times_;
+  }
+
  private:
   void decode(const CUpti_Activity& record) {
     switch (record.kind) {
@@ -101,13 +113,16 @@ class Decoder {
     if (is_new) {
       shape.name = name == nullptr ? "" : name;
       guest::append(shape);
+      time_of_shape_.push_back(&times_[shape.name]);
     }
     KernelRun run{.shape = entry->second, .correlation = kernel.correlationId};
     if (take_times(run, kernel)) encoding::put_record(runs_, run);
+    *time_of_shape_[run.shape] += run.duration;
   }
 
   template <class Record>
-  static void add_transfer(const Record& record, TransferKind kind, bool pageable) {
+  void add_transfer(const Record& record, TransferKind kind, bool pageable) {
+    if (own_streams_.contains(record.streamId)) return;
     Transfer transfer{.kind = kind,
                       .pageable = pageable,
                       .bytes = record.bytes,
@@ -161,10 +176,18 @@ class Decoder {
   std::mutex mutex_;
   std::map<std::tuple<const char*, Dim3, Dim3, std::uint32_t, std::uint32_t, bool>, std::uint32_t>
       shapes_;
+  std::map<std::string, Time, std::less<>> times_;
+  std::vector<Time*> time_of_shape_;
+  std::set<std::uint32_t> own_streams_;
   Migration migration_;
   // Appended all at once, so that the program's thread does not keep meeting ours at the spool.
   std::string runs_;
 };
+
+Decoder& decoder() {
+  static auto* const one = new Decoder;
+  return *one;
+}
 
 BufferPool& buffers() {
   static auto* const pool = new BufferPool;
@@ -181,12 +204,13 @@ void CUPTIAPI provide_buffer(std::uint8_t** buffer, std::size_t* size, std::size
 void CUPTIAPI take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
                           std::size_t /*size*/, std::size_t used) {
   guest::contained([&] {
-    static auto* const decoder = new Decoder;
-    decoder->decode(buffer, used);
+    decoder().decode(buffer, used);
     std::size_t dropped = 0;
     cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
-    if (dropped > 0)
-      guest::report_loss("CUPTI dropped records, so some kernels or copies are missing");
+    static std::atomic<bool> is_reported = false;
+    if (dropped > 0 && !is_reported.exchange(true))
+      guest::append(
+          Loss::of_work("CUPTI dropped records, so some kernels or copies are missing", ""));
   });
   buffers().give_back({buffer, used});
 }
@@ -219,6 +243,10 @@ void time_kernels(bool one_at_a_time) {
   guest::append(Overhead{OverheadKind::kProfiler, start, guest::now() - start});
   guest::append(TimingMode{start, one_at_a_time});
 }
+
+void leave_out_stream(std::uint32_t id) { decoder().leave_out(id); }
+
+std::map<std::string, Time, std::less<>> kernel_times() { return decoder().kernel_times(); }
 
 void enable_migration_activity() {
   CUpti_ActivityUnifiedMemoryCounterConfig config{

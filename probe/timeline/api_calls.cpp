@@ -8,6 +8,8 @@
 #include "probe/cuda/arguments.h"
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
+#include "probe/guest/guest.h"
+#include "probe/saving/saver.h"
 #include "probe/timeline/api_table.h"
 #include "probe/timeline/concurrency.h"
 #include "probe/timeline/failed_launches.h"
@@ -100,11 +102,11 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
     arguments.stream = nullptr;
   }
   if (api.kind == CallKind::kEventInGraph && arguments.object == 0) return;
+  CUstream stream = stream_of(arguments.stream.value_or(nullptr), api.per_thread_default);
   if (arguments.stream && uses_graphs() && is_capturing(*arguments.stream)) {
     if (!arguments.is_external) return;
     call.kind = CallKind::kEventInGraph;
   } else if (arguments.stream && uses_stream(api.kind)) {
-    CUstream stream = stream_of(*arguments.stream, api.per_thread_default);
     call.stream = stream_index(data, stream);
     if (api.kind == CallKind::kStreamSync) note_idle(stream);
   }
@@ -116,6 +118,7 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
     call.amount = digest_of_arguments(decode_launch(data.functionName, data.functionParams));
   if (allocates(api.kind) || api.kind == CallKind::kPoolAlloc) note_allocation(call.amount);
   if (needs_site(api.kind) && !takes_site_on_entry(api.kind)) call.site = guest::cuda_call_site(id);
+  if (Saver* saver = Saver::get()) call.is_unsaved = !saver->note(api, data, call, stream);
   guest::append(call);
 }
 
@@ -135,12 +138,15 @@ void note_module_unloaded() { ++g_unloads; }
 
 void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const Api& api = kApis[id < kApis.size() ? id : 0];
+  Saver* saver = Saver::get();
   if (data.callbackSite == CUPTI_API_EXIT) {
     const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
     note_driver_result(id, result);
     if (api.decode != nullptr) record_call(id, data, api, result);
-  } else if (api.decode != nullptr) {
-    if (api.kind == CallKind::kCreateContext) guest::note_gpu_use();
+    if (saver != nullptr && result == CUDA_SUCCESS) saver->after_call(id, data);
+    return;
+  }
+  if (api.decode != nullptr) {
     note_stream_use(api, data);
     g_entry.site = takes_site_on_entry(api.kind) ? guest::cuda_call_site(id) : kNoIndex;
     g_entry.context = data.contextUid;
@@ -150,6 +156,8 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   } else {
     note_if_unfollowed(id);
   }
+  // Within the call's time, since saving waits for the GPU only where the call would.
+  if (saver != nullptr) saver->before_call(id, data);
 }
 
 }  // namespace bwprobe::probe

@@ -5,15 +5,6 @@
 namespace bwprobe::probe {
 namespace {
 
-template <class T>
-std::uint64_t bits(T value) {
-  if constexpr (std::is_pointer_v<T>) {
-    return reinterpret_cast<std::uintptr_t>(value);
-  } else {
-    return value;
-  }
-}
-
 // The driver names like parameters alike in all its calls, so one decoder serves them all.
 template <class Parameters>
 Arguments decode(const void* parameters) {
@@ -23,40 +14,49 @@ Arguments decode(const void* parameters) {
   if constexpr (requires { p->hStream; }) a.stream = p->hStream;
   if constexpr (requires { p->stream; }) a.stream = p->stream;
   if constexpr (requires { p->config; }) a.stream = p->config == nullptr ? nullptr : p->config->hStream;
-  if constexpr (requires { p->hEvent; }) a.object = bits(p->hEvent);
-  if constexpr (requires { p->event; }) a.object = bits(p->event);
+  if constexpr (requires { p->hEvent; }) a.object = bits_of(p->hEvent);
+  if constexpr (requires { p->event; }) a.object = bits_of(p->event);
   if constexpr (requires { p->nodeParams; }) {
-    if (p->nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) a.object = bits(p->nodeParams->eventRecord.event);
+    if (p->nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) a.object = bits_of(p->nodeParams->eventRecord.event);
   }
   if constexpr (requires { p->hEvent; p->flags; }) a.is_external = (p->flags & CU_EVENT_RECORD_EXTERNAL) != 0;
-  if constexpr (requires { p->dst; }) a.object = bits(p->dst);
-  if constexpr (requires { p->dstHost; }) a.object = bits(p->dstHost);
-  if constexpr (requires { p->dstDevice; }) a.object = bits(p->dstDevice);
-  if constexpr (requires { p->src; }) a.other = bits(p->src);
-  if constexpr (requires { p->srcHost; }) a.other = bits(p->srcHost);
-  if constexpr (requires { p->srcDevice; }) a.other = bits(p->srcDevice);
+  if constexpr (requires { p->dst; }) a.object = bits_of(p->dst);
+  if constexpr (requires { p->dstHost; }) a.object = bits_of(p->dstHost);
+  if constexpr (requires { p->dstDevice; }) a.object = bits_of(p->dstDevice);
+  if constexpr (requires { p->src; }) a.other = bits_of(p->src);
+  if constexpr (requires { p->srcHost; }) a.other = bits_of(p->srcHost);
+  if constexpr (requires { p->srcDevice; }) a.other = bits_of(p->srcDevice);
   if constexpr (requires { p->ByteCount; }) a.amount = p->ByteCount;
   if constexpr (requires { p->bytesize; }) a.amount = p->bytesize;
   if constexpr (requires { p->pPitch; }) a.amount = *p->pPitch * p->Height;
-  if constexpr (requires { p->p; }) a.object = bits(p->p);
-  if constexpr (requires { p->pp; }) a.object = bits(*p->pp);
+  if constexpr (requires { p->p; }) a.object = bits_of(p->p);
+  if constexpr (requires { p->pp; }) a.object = bits_of(*p->pp);
   if constexpr (requires { *p->dptr; }) a.object = *p->dptr;
   else if constexpr (requires { p->dptr; }) a.object = p->dptr;
   if constexpr (requires { p->pMilliseconds; }) {
-    a = {{}, bits(p->hStart), bits(p->hEnd), static_cast<std::uint64_t>(std::llround(std::abs(1e6 * *p->pMilliseconds)))};
+    a = {{}, bits_of(p->hStart), bits_of(p->hEnd), static_cast<std::uint64_t>(std::llround(std::abs(1e6 * *p->pMilliseconds)))};
   }
   // clang-format on
   return a;
+}
+
+template <class Parameters, CallKind kKind>
+constexpr Api api_of(bool per_thread_default) {
+  Api api{kKind, decode<Parameters>, per_thread_default};
+  if constexpr (kKind == CallKind::kCopy || kKind == CallKind::kCopyAsync ||
+                kKind == CallKind::kMemset)
+    api.transfers = decode_transfers<Parameters>;
+  return api;
 }
 
 struct NoParameters {};
 
 #define BARE(name, kind) t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<NoParameters>}
 #define PLAIN(name, kind) \
-  t[CUPTI_DRIVER_TRACE_CBID_##name] = {CallKind::kind, decode<name##_params>}
+  t[CUPTI_DRIVER_TRACE_CBID_##name] = api_of<name##_params, CallKind::kind>(false)
 #define BOTH(name, suffix, kind) \
   PLAIN(name, kind);             \
-  t[CUPTI_DRIVER_TRACE_CBID_##name##suffix] = {CallKind::kind, decode<name##_params>, true}
+  t[CUPTI_DRIVER_TRACE_CBID_##name##suffix] = api_of<name##_params, CallKind::kind>(true)
 #define COPY(name, version)          \
   BOTH(name##version, _ptds, kCopy); \
   BOTH(name##Async##version, _ptsz, kCopyAsync)

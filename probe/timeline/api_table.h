@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "capture/timeline.h"
+#include "probe/saving/transfers.h"
 
 // The driver's calls that the timeline records, and how to read their arguments.
 
@@ -21,8 +22,9 @@ struct Arguments {
 
 struct Api {
   CallKind kind = CallKind::kLaunch;
-  Arguments (*decode)(const void*) = nullptr;  // Null for a call that we don't watch.
-  bool per_thread_default = false;             // The _ptsz and _ptds forms.
+  Arguments (*decode)(const void*) = nullptr;     // Null for a call that we don't watch.
+  bool per_thread_default = false;                // The _ptsz and _ptds forms.
+  Transfers (*transfers)(const void*) = nullptr;  // Of a copy or a memset.
 };
 
 using ApiTable = std::array<Api, CUPTI_DRIVER_TRACE_CBID_SIZE>;

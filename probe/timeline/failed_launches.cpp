@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "probe/cuda/check.h"
+#include "probe/guest/guest.h"
 #include "probe/timeline/refusal_watch.h"
 
 namespace bwprobe::probe {

@@ -9,9 +9,11 @@
 #include <mutex>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "probe/blocked_signals.h"
 #include "probe/cuda/check.h"
+#include "probe/guest/guest.h"
 #include "probe/timeline/buffer_pool.h"
 
 namespace bwprobe::probe {
@@ -25,7 +27,9 @@ constexpr Time kWaitAtAbruptExit = kSecond;
 sem_t g_finish_asked;
 sem_t g_finished;
 std::atomic<bool> g_finishing = false;
+std::atomic<bool> g_has_given_up = false;
 pid_t g_owner = 0;
+Chores g_chores;
 
 std::mutex g_contexts_mutex;
 std::set<CUcontext>& contexts() {
@@ -46,9 +50,14 @@ bool wait_for(sem_t& semaphore, Time longest) {
 }
 
 void flush_until_finished() {
-  while (!wait_for(g_finish_asked, kFlushPeriod)) cuptiActivityFlushAll(0);
+  while (!wait_for(g_finish_asked, kFlushPeriod)) {
+    cuptiActivityFlushAll(0);
+    guest::raise_overdue_signal();
+    guest::contained(g_chores.often);
+  }
   // What is complete goes first, in case the GPU never finishes.
   cuptiActivityFlushAll(0);
+  guest::contained(g_chores.at_the_end);
   std::unique_lock lock(g_contexts_mutex);
   const std::set<CUcontext> alive = contexts();
   lock.unlock();
@@ -64,18 +73,24 @@ void flush_until_finished() {
     }
   }
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  guest::contained(g_chores.once_idle);
   sem_post(&g_finished);
 }
 
 void finish(Time longest) {
-  if (getpid() != g_owner || g_finishing.exchange(true)) return;
-  sem_post(&g_finish_asked);
-  wait_for(g_finished, longest);
+  if (getpid() != g_owner) return;
+  if (!g_finishing.exchange(true)) sem_post(&g_finish_asked);
+  // A second signal must not end the process while the first has it save.
+  for (std::uint64_t progress = g_chores.progress(); !g_has_given_up;) {
+    if (wait_for(g_finished, longest)) return void(sem_post(&g_finished));
+    g_has_given_up = std::exchange(progress, g_chores.progress()) == g_chores.progress();
+  }
 }
 
 }  // namespace
 
-void start_flusher() {
+void start_flusher(const Chores& chores) {
+  g_chores = chores;
   g_owner = getpid();
   sem_init(&g_finish_asked, 0, 0);
   sem_init(&g_finished, 0, 0);

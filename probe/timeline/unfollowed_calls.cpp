@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "probe/cuda/calls_named.h"
 #include "probe/guest/guest.h"
+#include "probe/timeline/calls_named.h"
 
 namespace bwprobe::probe {
 namespace {

@@ -55,7 +55,7 @@ def diagnose(
     fail_on: Severity | None = None,
     collect: Names = (),
     timeout: float | None = None,
-    quick: bool | None = None,
+    kill_after: float | None = None,
     save: File | None = None,
     config: File | bool = True,
 ) -> Diagnosis:
@@ -68,9 +68,7 @@ def diagnose(
     scratch = Scratch()
     selection = flags(kernel=kernel, range=range)
     reading = selection + flags(ignore=ignore, fail_on=fail_on) + config_flags(config)
-    recording = flags(collect=collect, timeout=timeout)
-    if quick is not None:
-        recording.append("--quick" if quick else "--no-quick")
+    recording = flags(collect=collect, timeout=timeout, kill_after=kill_after)
     if not isinstance(target, str | os.PathLike):
         program = ["--", *(os.fspath(word) for word in target)]
     elif Path(target).suffix == ".cu":
@@ -79,8 +77,8 @@ def diagnose(
         raise InputError(
             f"there is no capture named {target}; to record a program, give its command as a list"
         )
-    elif collect or timeout is not None or quick or save:
-        raise InputError("collect, timeout, quick and save are for recording, not for a capture")
+    elif recording or save:
+        raise InputError("collect, timeout, kill_after and save are for recording, not a capture")
     else:
         return Diagnosis(scratch.copy_of(here / target), reading, here, scratch)
 
@@ -142,7 +140,7 @@ def assert_no_findings(
     range: str | None = None,
     config: File | bool = True,
 ) -> Diagnosis:
-    """Fails a test, with the report, on a finding this severe or if the program fails.
+    """Fails a test, with the report, on a finding this severe, a failure or an unchecked kernel.
 
     Where there is no GPU to record on, the test is skipped, under pytest as under unittest.
     """

@@ -100,7 +100,7 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """Whether the program succeeded, and no finding is as severe as `fail_on`."""
+        """Whether the program succeeded and, with `fail_on`, was checked and found no worse."""
         return self._outcome.status == 0
 
     def render(self, format: Format = "terminal") -> str:
@@ -112,9 +112,10 @@ class Report:
 
     def _run(self, options: Sequence[str], *, quiet: bool = True) -> _executable.Outcome:
         outcome = _executable.report([*self._arguments, *options], self._directory, quiet=quiet)
-        # A program that failed has a report all the same.
+        # A program that failed has a report all the same, as has one that was not all checked.
         has_report = outcome.status in (0, _executable.GATE_TRIPPED) or (
-            outcome.complaint.startswith("the program ") and outcome.status != _executable.BAD_INPUT
+            outcome.complaint.startswith(("the program ", "--fail-on cannot pass"))
+            and outcome.status != _executable.BAD_INPUT
         )
         if not has_report:
             raise outcome.error()

@@ -1,6 +1,6 @@
 #include "reports/html/bars.h"
 
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe::reports::html {
 namespace {

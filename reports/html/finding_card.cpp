@@ -1,9 +1,9 @@
 #include "reports/html/finding_card.h"
 
-#include "analyzers/text/units.h"
 #include "reports/html/bars.h"
 #include "reports/html/warp_map.h"
 #include "reports/links.h"
+#include "text/units.h"
 
 namespace bwprobe::reports::html {
 namespace {

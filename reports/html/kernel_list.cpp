@@ -1,8 +1,8 @@
 #include "reports/html/kernel_list.h"
 
-#include "analyzers/text/units.h"
 #include "reports/html/bars.h"
 #include "reports/html/finding_card.h"
+#include "text/units.h"
 
 namespace bwprobe::reports::html {
 namespace {

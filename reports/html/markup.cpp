@@ -1,6 +1,6 @@
 #include "reports/html/markup.h"
 
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe::embedded {
 std::string_view style_sheet();

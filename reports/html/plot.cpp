@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe::reports::html {
 namespace {

@@ -1,9 +1,9 @@
-#include "analyzers/text/names.h"
 #include "reports/html.h"
 #include "reports/html/byte_flow.h"
 #include "reports/html/finding_card.h"
 #include "reports/html/kernel_list.h"
 #include "reports/html/timeline.h"
+#include "text/names.h"
 
 namespace bwprobe::reports {
 namespace html {

@@ -1,7 +1,7 @@
 #include "reports/html/timeline.h"
 
-#include "analyzers/text/units.h"
 #include "reports/html/plot.h"
+#include "text/units.h"
 
 namespace bwprobe::reports::html {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "analyzers/kernels/request_cost.h"
-#include "analyzers/text/units.h"
+#include "text/units.h"
 
 namespace bwprobe::reports::html {
 namespace {

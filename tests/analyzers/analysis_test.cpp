@@ -1,10 +1,10 @@
 #include "analyzers/analysis.h"
 #include "analyzers/compare/counts.h"
 #include "analyzers/device/device_check.h"
-#include "analyzers/text/names.h"
 #include "capture/capture_file.h"
 #include "reports/pages.h"
 #include "tests/support/expect.h"
+#include "text/names.h"
 
 namespace bwprobe::test {
 namespace {
@@ -82,6 +82,26 @@ TEST(SamplingPlan, SkipsTheCountersOfAMinorKernelAtItsCeiling) {
   for (const LaunchKey& key : Analysis(capture).sampling_plan(View::kCounters))
     names.push_back(key.name);
   EXPECT_THAT(names, ::testing::ElementsAre("major", "minor and slow"));
+}
+
+TEST(SamplingPlan, SkipsTheCountersOfALibrarysMajorKernelAtItsCeilingOnlyAmongMany) {
+  const auto counted = [](int trifles, const std::string& library) {
+    Program program;
+    program.launch({.name = "sound"}, 100);
+    program.launch({.name = "slow", .accesses = {load(4, 512)}}, 100);
+    for (int i = 0; i < trifles; ++i)
+      program.launch({.name = fmt::format("trifle {}", i), .duration = kMicrosecond});
+    Capture capture = program.capture();
+    for (Site& site : capture.processes[0].sites) site.library = library;
+    for (AddressSample& sample : capture.address_samples) sample.entry = {};
+    std::set<std::string> names;
+    for (const LaunchKey& key : Analysis(capture).sampling_plan(View::kCounters))
+      names.insert(key.name);
+    return names;
+  };
+  EXPECT_THAT(counted(40, "PyTorch"), ::testing::ElementsAre("slow"));
+  EXPECT_THAT(counted(4, "PyTorch"), ::testing::ElementsAre("slow", "sound"));
+  EXPECT_THAT(counted(40, ""), ::testing::ElementsAre("slow", "sound"));
 }
 
 TEST(SamplingPlan, DoesNotFillThePlacesOfAModelsSkippedKernelsWithSmallerOnes) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -44,6 +45,24 @@ TEST(Audit, TracesWhatProgramsMakeOfALoop) {
 
 TEST(Audit, ConfirmsNothingThatItCannotTrace) {
   EXPECT_TRUE(looping(true, [](const auto& t) { return 1.37 * sum(t); }).numbers.empty());
+}
+
+TEST(Audit, PairsNoReadOfTheProgramWithOneDeepInALibrary) {
+  Program program;
+  program.clock(10);
+  for (int i = 0; i < 3; ++i) {
+    program.launch({});
+    program.clock(0);
+    program.process().clock_reads.back().site = kNoIndex;
+  }
+  program.sync();
+  program.clock(20);
+  const Capture capture = program.capture();
+  const Analysis analysis(capture);
+  std::vector<std::pair<bool, bool>> in_library;
+  for (const Series& series : analysis.spans()[0].series())
+    in_library.emplace_back(series.start_site == kNoIndex, series.stop_site == kNoIndex);
+  EXPECT_THAT(in_library, ::testing::ElementsAre(std::pair(true, true), std::pair(false, false)));
 }
 
 TEST(Audit, DoesNotConfirmCpuTimeThatLeftOutTheWait) {

@@ -1,10 +1,10 @@
 #include "analyzers/analysis.h"
-#include "analyzers/text/names.h"
 #include "capture/capture_file.h"
 #include "capture/normalize.h"
 #include "tests/support/expect.h"
 #include "tests/support/mutation.h"
 #include "tests/support/soundness.h"
+#include "text/names.h"
 
 namespace bwprobe::test {
 namespace {

@@ -65,9 +65,9 @@ TEST(Counters, ThatAnotherProcessReallyHeldLeaveDerivedFiguresAndARemedy) {
   EXPECT_THAT(diagnosis.gaps.at(0).remedy, HasSubstr("another tool holds the counters"));
 }
 
-TEST(Graphs, TakeTheirCountersFromAWarmUpOutsideThem) {
+TEST(Graphs, AreCountedOrTakeTheirCountersFromAWarmUpOutsideThem) {
   const Capture capture = recorded_capture("frameworks/pytorch-with-a-cuda-graph.bad");
-  EXPECT_THAT(planned(capture, View::kCounters), Not(::testing::Contains(HasSubstr("in a graph"))));
+  EXPECT_THAT(planned(capture, View::kCounters), ::testing::Contains(HasSubstr("in a graph")));
   const KernelRow replayed = Analysis(capture).diagnose().kernels.at(0);
   EXPECT_EQ(replayed.launches, 11);
   EXPECT_FALSE(replayed.is_derived);

@@ -85,6 +85,29 @@ TEST(RecordedPrograms, WithALimitToNameAreFoundWithTheGainsOfTheirTwins) {
   expect_only("real/expert_dispatch.bad", "timer-before-sync");
 }
 
+TEST(RecordedPrograms, AfterPublicReportsHaveTheSameFirstFindingWithoutCounters) {
+  int checked = 0;
+  for (const std::string& name : recorded_names({"cases"})) {
+    if (!name.ends_with(".bad")) continue;
+    EXPECT_EQ(recorded(name, View::kCounters).findings.at(0).id, recorded(name).findings.at(0).id)
+        << name;
+    ++checked;
+  }
+  EXPECT_EQ(checked, 12);
+}
+
+TEST(RecordedPrograms, OfPyTorchAreFoundFromAReplayWithCountersAndWithout) {
+  const std::map<std::string, std::string> faults = {{"gated_block", "unfused-kernels"},
+                                                     {"clip_batch", "dead-store"},
+                                                     {"small_model", "unfused-kernels"}};
+  for (const auto& [program, id] : faults) {
+    const std::string name = "replayed/" + program + ".bad";
+    EXPECT_TRUE(recorded_capture(name).recording.is_replayed) << name;
+    expect_only(name, id);
+    EXPECT_EQ(alarms(recorded(name, View::kCounters)), "warning[" + id + "]") << name;
+  }
+}
+
 TEST(RecordedPrograms, ThatAreCorrectAreQuietWithAnyViews) {
   int checked = 0;
   for (const auto& entry :

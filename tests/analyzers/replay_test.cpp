@@ -1,9 +1,9 @@
 #include "analyzers/replay/compare_replay.h"
-#include "analyzers/replay/entry.h"
 #include "analyzers/replay/output_check.h"
 #include "analyzers/replay/verify.h"
 #include "capture/error.h"
 #include "capture/snapshot_file.h"
+#include "probe/edits/entry.h"
 #include "reports/html.h"
 #include "reports/report.h"
 #include "reports/text.h"
@@ -109,8 +109,7 @@ TEST(LaunchToSave, IsWarmAndIsRefusedIfItCannotRunAlone) {
   EXPECT_EQ(plain.obstacle, "");
   EXPECT_EQ(plain.key.ordinal, 1);
   EXPECT_EQ(plain.program.launches_in_step, 1);
-  EXPECT_THAT(saved("steps/replayed_update.bad", "add").obstacle,
-              HasSubstr("only in a CUDA graph"));
+  EXPECT_EQ(saved("steps/replayed_update.bad", "add").obstacle, "");
   EXPECT_THAT(saved("frameworks/spinning-on-a-flag.bad", "consume").obstacle,
               HasSubstr("wait for another"));
 }

@@ -6,6 +6,7 @@
 #include "reports/report.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up_step.h"
+#include "tests/support/plans.h"
 #include "tests/support/recorded.h"
 
 namespace bwprobe::test {
@@ -16,8 +17,10 @@ using ::testing::ElementsAre;
 std::string followed_in(const Program& program) {
   const Capture capture = program.capture();
   std::string names;
-  for (const LaunchKey& key : Analysis(capture).launches_to_follow({}))
-    names += fmt::format("{}{} ", key.name, key.ordinal);
+  for (const FollowedSteps& steps : plan_for(capture, View::kAddresses).followed) {
+    for (const Pick& pick : steps.launches)
+      names += fmt::format("{}{} ", pick.launch.name, pick.launch.ordinal);
+  }
   return names;
 }
 
@@ -38,11 +41,18 @@ TEST(TheStep, IsNotFollowedIfNothingCouldPassBetweenItsKernels) {
   EXPECT_EQ(followed_in(launching("abababab", 2 * kMicrosecond)), "");
 }
 
+TEST(TheStep, IsFollowedUpToTwoSecondsAndTwentyThousandCalls) {
+  EXPECT_EQ(followed_in(launching("abababab", 900 * kMillisecond)), "b0 a1 b1 a2 b2 ");
+  std::string steps;
+  for (int i = 0; i < 4; ++i) steps += std::string(19'000, 'a') + "b";
+  EXPECT_THAT(followed_in(launching(steps, 30 * kMicrosecond)), ::testing::EndsWith("a56999 b2 "));
+}
+
 TEST(TheStep, ThatWasNotFollowedIsAGapAndNoCleanReport) {
-  const Program slow = launching("abababab", 200 * kMillisecond);
+  const Program slow = launching("abababab", 1100 * kMillisecond);
   EXPECT_EQ(followed_in(slow), "");
   EXPECT_THAT(slow.diagnose().gaps,
-              ::testing::Contains(::testing::Field(&Gap::what, HasSubstr("more than 250 ms"))));
+              ::testing::Contains(::testing::Field(&Gap::what, HasSubstr("more than 2 s"))));
 }
 
 TEST(TheStep, IsNotJudgedByARunThatDidOtherWork) {
@@ -138,12 +148,16 @@ TEST(StepOfALongLoop, IsFollowedNearItsStartUnlessThatHasOtherWork) {
               ::testing::MatchesRegex("([ab][0-9]+ ){5}"));
 }
 
-TEST(StepOfAGraph, HasItsNodesUnlessTheyRunSideBySide) {
+TEST(StepOfAGraph, HasItsNodes) {
   const Diagnosis plain = recorded("steps/replayed_update.bad");
   EXPECT_EQ(plain.step.value().rows.at(0).calls, 3);
   EXPECT_THAT(plain.findings.at(0).evidence, ::testing::Contains(HasSubstr("scale, add")));
-  EXPECT_THAT(reports::terminal_report(recorded("frameworks/graph-with-two-branches.good"), false),
-              HasSubstr("its graph has parallel branches"));
+}
+
+TEST(StepOfAGraph, IsFollowedThroughItsBranches) {
+  const Diagnosis diagnosis = recorded("features/branches");
+  EXPECT_THAT(alarms(diagnosis), HasSubstr("[unfused-kernels]"));
+  EXPECT_EQ(diagnosis.step.value().rows.at(0).calls, 4);
 }
 
 }  // namespace

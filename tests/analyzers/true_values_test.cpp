@@ -85,16 +85,17 @@ TEST(Samples, OfOtherWorkAreSetAside) {
   for (const Diagnosis& diagnosis :
        {sampled_with(2, std::nullopt), sampled_with(2, 280'000), sampled_with(1, 90'000)}) {
     EXPECT_EQ(diagnosis.kernels.at(0).verdict, Verdict::kNotSampled);
-    EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("did other work on a later run"));
+    EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("did other work when they were sampled"));
   }
 }
 
 TEST(RecordedFeatures, AreDisclosedAndRaiseNothing) {
-  for (const auto& [name, gap] : {std::pair("less-work-later", "did other work on a later run"),
-                                  {"green-context", "ran in a green context"},
-                                  {"conditional-node", "has a conditional node"},
-                                  {"events-in-graph", "events that a graph records"},
-                                  {"child-grids", "launch others from the GPU"}}) {
+  for (const auto& [name, gap] :
+       {std::pair("less-work-later", "did other work when they were sampled"),
+        {"green-context", "ran in a green context"},
+        {"conditional-node", "has a conditional node"},
+        {"events-in-graph", "events that a graph records"},
+        {"child-grids", "launch others from the GPU"}}) {
     const Diagnosis diagnosis = recorded(std::string("features/") + name);
     EXPECT_EQ(said(diagnosis), "") << name;
     EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr(gap));

@@ -40,13 +40,24 @@ TEST_F(Cli, ColoursOnlyATerminalAndObeysNoColor) {
 
 TEST_F(Cli, HelpsAndExplains) {
   EXPECT_THAT(shell("bwprobe --help").out,
-              ::testing::AllOf(HasSubstr("up to three times"), HasSubstr("Examples:")));
-  EXPECT_THAT(shell("bwprobe diagnose --help").out,
-              HasSubstr("With --collect timeline it runs once"));
+              ::testing::AllOf(HasSubstr("The program runs once"), HasSubstr("Examples:")));
+  EXPECT_THAT(shell("bwprobe diagnose --help").out, HasSubstr("--kill-after"));
   EXPECT_EQ(shell("bwprobe help compare").out, shell("bwprobe compare --help").out);
   EXPECT_THAT(shell("bwprobe --version").out, ::testing::StartsWith("bwprobe 0."));
   EXPECT_THAT(shell("bwprobe explain").out, HasSubstr("tail-wave"));
   EXPECT_THAT(shell("bwprobe explain tail-wave").out, ::testing::StartsWith("# tail-wave\n"));
+}
+
+TEST_F(Cli, PassesNoGateOnKernelsThatWereNotChecked) {
+  const std::string unchecked = "\"$SOURCE/tests/captures/features/less-work-later.bwprobe\" ";
+  EXPECT_EQ(shell("bwprobe diagnose " + unchecked).status, 0);
+  for (const std::string& command : {"diagnose " + unchecked, "compare " + unchecked + unchecked}) {
+    const Result result = shell(fmt::format("bwprobe {} --fail-on error", command));
+    EXPECT_EQ(result.status, 3) << command;
+    EXPECT_THAT(result.errors, HasSubstr("cannot pass what was not checked")) << command;
+    EXPECT_THAT(result.errors, HasSubstr("did other work when they were sampled")) << command;
+    EXPECT_NE(result.out, "") << command;
+  }
 }
 
 TEST_F(Cli, RefusesBadUsageAndInput) {
@@ -61,7 +72,7 @@ TEST_F(Cli, RefusesBadUsageAndInput) {
                  "has capture format 9");
   expect_refusal("bwprobe diagnose --collect counter -- true", 2, "counter");
   expect_refusal("bwprobe explain conflict", 2, "did you mean bank-conflict?");
-  expect_refusal(kDiagnoseBad + "--quick", 2, "are for recording");
+  expect_refusal(kDiagnoseBad + "--kill-after 5", 2, "are for recording");
   expect_refusal(kDiagnoseBad + "--format md", 2, "; see bwprobe --help\n");
   expect_refusal(kDiagnoseBad + "--kernel '('", 2, "not a regular expression");
   expect_refusal(kDiagnoseBad + "--kernel nothing", 2, "no kernel's name matches");
@@ -81,7 +92,7 @@ TEST_F(Cli, SaysWhyNothingWasRecordedAndLeavesNothingBehind) {
                  "no GPU: the NVIDIA driver answers CUDA_ERROR_NO_DEVICE");
   expect_refusal(
       "mkdir 'a b'; cd 'a b'; " + with_driver + "true; status=$?; rmdir \"$PWD\"; exit $status", 3,
-      "TMPDIR has a space or a colon");
+      "true made no CUDA call");
   expect_refusal("bwprobe gallery --list -o run.bwprobe", 2, "use --save");
   expect_refusal("bwprobe gallery --list nothing", 2, "the gallery has no nothing");
   expect_refusal("CUDA_VISIBLE_DEVICES= bwprobe gallery --run-only", 3, "GPU");

@@ -31,7 +31,7 @@ class ConfigFile : public CommandTest {
 
 TEST_F(ConfigFile, GivesDefaultsThatFlagsOverride) {
   const std::string config =
-      "fail-on = 'warning'\ncollect = ['addresses']\ntimeout = '5m'\nquick = true\n";
+      "fail-on = 'warning'\ncollect = ['addresses']\ntimeout = '5m'\nkill-after = 30\n";
   EXPECT_EQ(with(config).status, 1);
   EXPECT_EQ(with(config, "--fail-on error").status, 0);
   EXPECT_EQ(with(config, "--fail-on never").status, 0);
@@ -113,7 +113,7 @@ TEST_F(ConfigFile, IsRefusedWithTheLineOfWhatIsWrong) {
   expect_refusal_of("fail-on = warning", "bwprobe.toml:1: this is not TOML");
   expect_refusal_of("collect = ['adresses']", "bwprobe.toml:1: --collect: adresses not in");
   expect_refusal_of("timeout = nan", "is not a time");
-  expect_refusal_of("quick = 'yes'", "quick takes true or false");
+  expect_refusal_of("quick = true", "unknown key quick");
   expect_refusal_of("ignore = ['bank-conflict']", "begin each ignore with [[ignore]]");
   expect_refusal_of("[ignore]\nid = 'bank-conflict'", "begin each ignore with [[ignore]]");
   expect_refusal_of("[[ignore]]\nid = 'bank-conflict'",

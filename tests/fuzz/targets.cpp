@@ -6,18 +6,18 @@
 #include <sstream>
 
 #include "analyzers/replay/output_check.h"
-#include "analyzers/text/names.h"
 #include "analyzers/timing/figures.h"
 #include "capture/capture_file.h"
 #include "capture/encoding.h"
 #include "capture/snapshot_file.h"
 #include "probe/cuda/line_table.h"
 #include "probe/cuda/machine_code.h"
+#include "probe/cuda/spans.h"
 #include "probe/launcher/temp_directory.h"
-#include "probe/replay/spans.h"
 #include "tests/support/mutation.h"
 #include "tests/support/paths.h"
 #include "tests/support/soundness.h"
+#include "text/names.h"
 
 namespace bwprobe::test {
 namespace {
@@ -62,7 +62,7 @@ std::string flaw_in_snapshot(const fs::path& path) {
   std::string piece(kSnapshotPieceBytes, 0);
   for (std::size_t i = 0; i < file.pieces().size(); ++i) file.read_piece(i, piece.data());
   std::uint64_t end = 0;
-  for (const replay::Span& span : replay::spans_to_map(launch.regions)) {
+  for (const probe::Span& span : probe::spans_to_map(launch.regions)) {
     if (span.start < end || span.end <= span.start) return "the spans to map overlap";
     end = span.end;
   }

@@ -1,6 +1,7 @@
 #include <cuda.h>
 #include <cupti_result.h>
 
+#include "capture/capture_file.h"
 #include "tests/gpu/on_gpu.h"
 
 namespace bwprobe::test {
@@ -20,39 +21,41 @@ TEST_F(OnGpu, AProgramThatEndsBadlyStillGetsItsFindings) {
                                               {"crash", 3, "killed by signal 11"},
                                               {"restored-handler", 3, "killed by signal 15"},
                                               {"kill", 3, "killed by signal 9"},
-                                              {"hang", 3, "stopped at the time limit"},
+                                              {"hang", 0, "stopped at the time limit"},
                                               {"gpu-fault", 3, "a kernel faulted on the GPU"}}) {
-    const Result result = troubled(trouble, "--timeout 3");
+    const Result result = troubled(trouble, "--timeout 1.5");
     EXPECT_EQ(result.status, status) << trouble << ": " << result.errors;
     EXPECT_THAT(result.out, AllOf(HasSubstr(kFinding), HasSubstr(said))) << trouble;
   }
 }
 
-TEST_F(OnGpu, CtrlCKeepsTheTimelineAndStartsNoFurtherRun) {
-  const Result result = troubled("ctrl-c");
-  EXPECT_EQ(result.status, 3);
-  EXPECT_THAT(result.out, AllOf(HasSubstr("pick 100% 8 "), HasSubstr("recording was interrupted")));
-  EXPECT_THAT(result.errors, Not(HasSubstr("run 2")));
+TEST_F(OnGpu, CtrlCStillGivesAllViews) {
+  for (const char* trouble : {"ctrl-c", "ctrl-c-while-launching"}) {
+    const Result result = troubled(trouble, "--save c.bwprobe");
+    EXPECT_EQ(result.status, 3);
+    EXPECT_THAT(result.out, AllOf(HasSubstr(kFinding), HasSubstr("the program was interrupted")));
+    const Capture capture = load_capture(path("c.bwprobe"));
+    EXPECT_EQ(capture.counter_samples.size(), 1) << trouble;
+    EXPECT_EQ(std::ranges::count(capture.losses, View::kAddresses, &Loss::view), 0) << trouble;
+  }
 }
 
-TEST_F(OnGpu, OtherKernelsOnTheSecondRunAreNoCleanReport) {
-  EXPECT_THAT(troubled("other-kernels").out,
-              AllOf(HasSubstr("the program launched other kernels"),
-                    HasSubstr("no findings in what could be checked")));
+TEST_F(OnGpu, AKernelThatHangsInTheReplayIsNamedAndCostsNoOtherItsViews) {
+  EXPECT_THAT(troubled("waits-unseen").out,
+              AllOf(HasSubstr(kFinding), HasSubstr("did not end in the replay (wait_by_atomics)")));
+  EXPECT_EQ(results(), "8\n");
 }
 
-TEST_F(OnGpu, AKernelThatWaitsForTheHostIsNamedAndNotTriedAgain) {
-  const Result result = troubled("waits", kWholeRuns + "--timeout 3");
-  EXPECT_THAT(result.out, AllOf(HasSubstr(kFinding),
-                                HasSubstr("wait_for_host did not end in time when it ran alone")));
-  EXPECT_EQ(results(), "8\n8\n");
-  EXPECT_EQ(troubled("waits", "--timeout 3").status, result.status);
+TEST_F(OnGpu, AKernelThatFaultsInTheReplayIsNamedAndCostsNoOtherItsViews) {
+  EXPECT_THAT(troubled("faults-in-replay").out,
+              AllOf(HasSubstr(kFinding), HasSubstr("faulted in the replay (insist)")));
+  EXPECT_EQ(results(), "8\n");
 }
 
-TEST_F(OnGpu, LaunchingWhatIsNoKernelCrashesNoRun) {
-  EXPECT_THAT(troubled("no-kernel", kWholeRuns).out,
+TEST_F(OnGpu, LaunchingWhatIsNoKernelCrashesNothing) {
+  EXPECT_THAT(troubled("no-kernel").out,
               AllOf(HasSubstr(kFinding), HasSubstr("launch of a kernel failed")));
-  EXPECT_EQ(results(), "8\n8\n8\n");
+  EXPECT_EQ(results(), "8\n");
 }
 
 TEST_F(OnGpu, AFaultThatTakesEveryRecordWithItIsNamed) {
@@ -61,23 +64,15 @@ TEST_F(OnGpu, AFaultThatTakesEveryRecordWithItIsNamed) {
   EXPECT_THAT(result.out + result.errors, HasSubstr("a kernel faulted on the GPU"));
 }
 
-TEST_F(OnGpu, WithLittleFreeMemoryNothingIsReplayedAndTheProgramGoesOn) {
-  EXPECT_THAT(
-      troubled("little-room", kWholeRuns + "--timeout 5").out,
-      AllOf(HasSubstr(kFinding), HasSubstr("cannot be replayed, as too little GPU memory")));
-  EXPECT_EQ(results(), "2\n2\n2\n");
-  EXPECT_THAT(troubled("no-room", kWholeRuns + "--timeout 5").out,
-              HasSubstr("too little GPU memory is free"));
-  EXPECT_EQ(results(), "2\n2\n2\n");
+TEST_F(OnGpu, AProgramThatFillsTheGpuGetsAllViews) {
+  for (const char* trouble : {"little-room", "no-room"}) {
+    EXPECT_THAT(troubled(trouble).out, AllOf(HasSubstr(kFinding), Not(HasSubstr("~ derived"))))
+        << trouble;
+    EXPECT_EQ(results(), "2\n");
+  }
 }
 
-TEST_F(OnGpu, AProgramThatFillsTheGpuGetsNoSecondCopyBesideIt) {
-  const Result result = troubled("little-room", "--timeout 5");
-  EXPECT_THAT(result.out, HasSubstr(kFinding));
-  EXPECT_THAT(result.errors, Not(HasSubstr("is repeated")));
-}
-
-TEST_F(OnGpu, OneReplayLeavesRoomForTheNext) {
+TEST_F(OnGpu, OneCountLeavesRoomForTheNext) {
   EXPECT_THAT(
       troubled("third-full", "--collect timeline,counters").out,
       AllOf(HasSubstr("warning[uncoalesced-access]"), Not(HasSubstr("too little GPU memory"))));
@@ -95,13 +90,9 @@ TEST_F(OnGpu, WithoutCountersTheAddressesStillNameTheCause) {
     {"cuptiProfilerHostEvaluateToGpuValues", CUPTI_SUCCESS, "CUPTI gave no counts"}
   };
   for (const auto& [function, error, remedy] : refusals) {
-    for (const std::string& flags : {std::string(), kWholeRuns}) {
-      const Result result = troubled("", flags, failing(function, error));
-      EXPECT_EQ(result.status, 0) << remedy;
-      EXPECT_THAT(result.out,
-                  AllOf(HasSubstr(kFinding), HasSubstr("~ derived"), HasSubstr(remedy)));
-    }
-    EXPECT_EQ(results(), "8\n8\n8\n") << remedy;
+    const Result result = troubled("", "", failing(function, error));
+    EXPECT_EQ(result.status, 0) << remedy;
+    EXPECT_THAT(result.out, AllOf(HasSubstr(kFinding), HasSubstr("~ derived"), HasSubstr(remedy)));
   }
 }
 

@@ -1,4 +1,4 @@
-// Uses the feature of CUDA that its argument names, correctly, and times it. Each run that ends
+// Uses the feature of CUDA that its argument names, correctly, and times it. If it ends, it
 // adds a line to the file in $RUNS.
 #include <cuda.h>
 #include <unistd.h>
@@ -24,8 +24,6 @@ void check(int error) {
   std::printf("CUDA error %d\n", error);
   std::exit(9);
 }
-
-bool is_first_run() { return access(std::getenv("RUNS"), F_OK) != 0; }
 
 __global__ void copy(const float4* in, float4* out, size_t count) {
   for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
@@ -90,18 +88,6 @@ bool thread_copies() {
                            move(&value, word);
                            return value;
                          });
-}
-
-bool less_work_later() {
-  const size_t count = is_first_run() ? kCount : kCount / 4;
-  time_steps([&] { launch(nullptr, count); }, wait_for_device, 2.0 * count * sizeof(float4));
-  return true;
-}
-
-bool fails_later() {
-  time_steps([] { launch(); }, wait_for_device);
-  if (!is_first_run()) std::exit(4);
-  return true;
 }
 
 bool short_kernels() {
@@ -284,8 +270,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, bool (*)()> features = {
       {"thread-writes-pinned", thread_writes_pinned},
       {"thread-copies", thread_copies},
-      {"less-work-later", less_work_later},
-      {"fails-later", fails_later},
+
       {"short-kernels", short_kernels},
       {"small-copies", small_copies},
       {"dependent-launch", dependent_launch},

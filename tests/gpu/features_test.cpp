@@ -31,28 +31,21 @@ class Feature : public OnGpu {
 
 TEST_F(Feature, CountingUndoesNoOtherThreadsWrites) {
   for (const char* name : {"thread-writes-pinned", "thread-copies"}) {
-    diagnose(name, kWholeRuns);
-    EXPECT_EQ(results(), "right\nright\nright\n") << name;
+    diagnose(name);
+    EXPECT_EQ(results(), "right\n") << name;
     ASSERT_EQ(capture_.counter_samples.size(), 1) << name;
     EXPECT_EQ(capture_.counter_samples[0].get(Metric::kLoadBytes), 1 << 28) << name;
     EXPECT_TRUE(capture_.counter_samples[0].get(Metric::kFp64Percent)) << name;
   }
 }
 
-TEST_F(Feature, AProfilerThatWasPreparedBesideTheAddressesRunCountsWithoutAReplayToo) {
-  diagnose("thread-writes-pinned");
-  ASSERT_EQ(capture_.counter_samples.size(), 1);
-  EXPECT_EQ(capture_.counter_samples[0].get(Metric::kLoadBytes), 1 << 28);
-  EXPECT_GT(capture_.counter_samples[0].get(Metric::kDramReadBytes), 1 << 27);
-}
-
 TEST_F(Feature, ThePatchLeavesRoomOnStacksOfEverySize) {
-  ASSERT_EQ(shell(fmt::format("bwprobe record --no-quick --collect timeline,addresses -o c.bwprobe "
+  ASSERT_EQ(shell(fmt::format("bwprobe record --collect timeline,addresses -o c.bwprobe "
                               "-- '{}' deep-stacks",
                               helper_path("features")))
                 .status,
             0);
-  EXPECT_EQ(results(), "right\nright\n");
+  EXPECT_EQ(results(), "right\n");
   const Capture capture = load_capture(path("c.bwprobe"));
   EXPECT_THAT(capture.losses, ::testing::IsEmpty());
   EXPECT_GE(capture.address_samples.size(), 4);
@@ -66,15 +59,6 @@ TEST_F(Feature, WhatTracingAddsIsMeasured) {
   ASSERT_EQ(capture_.tracing_costs.size(), 1);
   EXPECT_GT(capture_.tracing_costs[0].added.launch_call, 0);
   EXPECT_GT(capture_.tracing_costs[0].added.serial_kernel, capture_.tracing_costs[0].added.kernel);
-}
-
-TEST_F(Feature, ASampleOfOtherWorkIsSetAside) {
-  EXPECT_THAT(diagnose("less-work-later"), HasSubstr("did other work on a later run"));
-}
-
-TEST_F(Feature, ALaterRunThatFailsIsReported) {
-  EXPECT_THAT(diagnose("fails-later", kWholeRuns),
-              HasSubstr("exited with status 4, though its first run passed"));
 }
 
 TEST_F(Feature, DependentLaunchesStillOverlap) {
@@ -110,17 +94,6 @@ TEST_F(Feature, WhatAGraphHidesIsDisclosed) {
 TEST_F(Feature, AKernelThatLaunchesOthersIsNotJudgedByItsShape) {
   EXPECT_THAT(diagnose("child-grids", "", "child_grids"),
               AllOf(HasSubstr("launch others from the GPU"), Not(HasSubstr("note["))));
-}
-
-TEST_F(OnGpu, AProgramThatAppendsOrWillNotOverwriteRunsAsIfOnceAndGetsAllViews) {
-  const Result result = shell(fmt::format(
-      "echo 16 | bwprobe diagnose --no-quick --save c.bwprobe -- sh -ec 'set -C; \"$0\" "
-      ">out; echo ran >>log' '{}'",
-      helper_path("troubled")));
-  EXPECT_EQ(result.status, 0) << result.errors;
-  EXPECT_EQ(shell("cat out log").out, "launched\nran\n");
-  EXPECT_EQ(results(), "8\n8\n8\n");
-  EXPECT_THAT(load_capture(path("c.bwprobe")).losses, ::testing::IsEmpty());
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 
 
+#include "capture/capture_file.h"
 #include "tests/gpu/on_gpu.h"
 
 namespace bwprobe::test {
@@ -7,26 +8,25 @@ namespace {
 
 using ::testing::AllOf;
 
-TEST_F(OnGpu, EveryRunGetsThePipedInputAndComputesTheSameAndOnlyTheFirstIsHeard) {
-  const Result result = troubled("", kWholeRuns);
+TEST_F(OnGpu, TheProgramRunsOnceWithItsInputAndGetsAllViews) {
+  const Result result = troubled("");
   EXPECT_EQ(result.status, 0) << result.errors;
-  EXPECT_THAT(result.errors, HasSubstr("run 3 of 3: counters"));
-  EXPECT_THAT(result.out, HasSubstr("neighbouring threads are 64 bytes apart"));
+  EXPECT_THAT(result.out, AllOf(HasSubstr("neighbouring threads are 64 bytes apart"),
+                                Not(HasSubstr("~ derived"))));
   EXPECT_EQ(result.out.rfind("launched"), 0);
-  EXPECT_EQ(results(), "8\n8\n8\n");
+  EXPECT_EQ(results(), "8\n");
   // It is built without -lineinfo.
   EXPECT_THAT(result.out, HasSubstr("compile with -lineinfo"));
 }
 
-TEST_F(OnGpu, AForkedChildEndsAsItAsksToInEveryRun) {
-  EXPECT_EQ(troubled("fork", kWholeRuns).status, 0);
-  EXPECT_EQ(results(), "8\n8\n8\n");
+TEST_F(OnGpu, AForkedChildEndsAsItAsksTo) {
+  EXPECT_EQ(troubled("fork").status, 0);
+  EXPECT_EQ(results(), "8\n");
 }
 
-TEST_F(OnGpu, AGraphsKernelIsSampledAndComputesTheSame) {
-  EXPECT_THAT(troubled("graph", kWholeRuns).out,
-              AllOf(HasSubstr(kFinding), HasSubstr("only in CUDA graphs")));
-  EXPECT_EQ(results(), "8\n8\n");
+TEST_F(OnGpu, AGraphsKernelIsSampledAndCounted) {
+  EXPECT_THAT(troubled("graph").out, AllOf(HasSubstr(kFinding), Not(HasSubstr("~ derived"))));
+  EXPECT_EQ(results(), "8\n");
 }
 
 TEST_F(OnGpu, ACooperativeLaunchThatFillsTheGpuIsSampled) {
@@ -41,19 +41,22 @@ TEST_F(OnGpu, RangesOfEveryKindSelectTheirKernels) {
       AllOf(::testing::ContainsRegex("pick 100% [0-9.]+ us 4 "), HasSubstr("in: epoch/étape")));
 }
 
-TEST_F(OnGpu, RanksRecordOneViewAtATimeAndShareAFinding) {
+TEST_F(OnGpu, RanksOnOneGpuEachGetAllViewsFromOneJobAndShareAFinding) {
   const Result result = shell(fmt::format(R"(
-      for view in '' '--add addresses'; do for rank in 0 1; do
-        echo 16 | PMI_RANK=$rank PMI_SIZE=2 bwprobe record $view -o run.%r.bwprobe -- '{}' >&2 || exit
-      done; done; bwprobe diagnose run.0.bwprobe run.1.bwprobe)",
+    for rank in 0 1; do
+      echo 16 | PMI_RANK=$rank PMI_SIZE=2 bwprobe record -o run.%r.bwprobe -- '{}' >&2 &
+    done; wait; bwprobe diagnose run.0.bwprobe run.1.bwprobe)",
                                           helper_path("troubled")));
-  EXPECT_EQ(results(), "8\n8\n8\n8\n");
+  EXPECT_EQ(results(), "8\n8\n");
   EXPECT_THAT(result.out, AllOf(HasSubstr(kFinding), HasSubstr("\n1 warning"))) << result.errors;
+  for (const char* rank : {"run.0.bwprobe", "run.1.bwprobe"})
+    EXPECT_EQ(load_capture(path(rank)).counter_samples.size(), 1);
 }
 
-TEST_F(OnGpu, TheTimelineAloneRunsOnce) {
-  const Result result = troubled("", "--collect timeline");
-  EXPECT_THAT(result.errors, AllOf(HasSubstr("run 1 of 1"), Not(HasSubstr("run 2"))));
+TEST_F(OnGpu, TheTimelineAloneNeedsNoReplayAndPassesAGate) {
+  const Result result = troubled("", "--collect timeline --fail-on warning");
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.errors, Not(HasSubstr("replaying")));
   EXPECT_THAT(result.out, HasSubstr("addresses: not asked for"));
 }
 

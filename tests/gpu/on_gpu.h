@@ -7,16 +7,14 @@ namespace bwprobe::test {
 
 inline constexpr const char* kFinding = "warning[uncoalesced-strided]";
 
-// For tests of what the later runs compute, or of what they meet after their last sample.
-inline const std::string kWholeRuns = "--no-quick ";
-
 class OnGpu : public CommandTest {
  protected:
   void SetUp() override {
     if (const auto why = why_no_gpu(true)) GTEST_SKIP() << *why;
-    setenv("RUNS", runs_.c_str(), 1);
+    // As on a terminal, also if the tests were started in the background.
+    signal(SIGINT, SIG_DFL);
+    setenv("RUNS", path("runs").c_str(), 1);
   }
-  void TearDown() override { std::filesystem::remove(runs_); }
 
   // Runs troubled.cu. Whatever happens, no process and no temporary file may be left. The report
   // comes on one line.
@@ -32,12 +30,8 @@ class OnGpu : public CommandTest {
     return result;
   }
 
-  // What each run that reached its end computed.
+  // What each run of the program that reached its end computed.
   [[nodiscard]] std::string results() const { return shell("cat $RUNS").out; }
-
- private:
-  // In shared memory, which later runs are not kept from.
-  std::string runs_ = fmt::format("/dev/shm/bwprobe-test-{}", getpid());
 };
 
 }  // namespace bwprobe::test

@@ -1,5 +1,5 @@
 // Reads a stride from its input, runs a strided sum, and has the trouble that its argument names.
-// Each run that ends adds its result to the file in $RUNS.
+// If it ends, it adds its result to the file in $RUNS.
 #include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,11 +19,14 @@ __global__ void pick(const float* in, float* out, size_t stride) {
   out[i] += in[i * stride] + 1;
 }
 
-__global__ void wait_for_host(const volatile int* flag) {
-  while (*flag == 0) continue;
+// No load in its code shows that it waits.
+__global__ void wait_by_atomics(int* flag) {
+  while (atomicCAS_system(flag, 1, 0) == 0) continue;
 }
 
-bool is_first_run() { return access(std::getenv("RUNS"), F_OK) != 0; }
+__global__ void insist(const int* flag) {
+  if (*flag == 0) __trap();
+}
 
 void take_all_memory_but(size_t spared) {
   void *memory = nullptr, *kept = nullptr;
@@ -75,13 +78,17 @@ bool child_exits_with(int status) {
   return wait(&ending) > 0 && WIFEXITED(ending) && WEXITSTATUS(ending) == status;
 }
 
-void release_a_waiting_kernel() {
+// The flag is clear again when it is saved.
+void set_a_flag_for_a_while(bool is_awaited) {
   int* flag = nullptr;
   cudaMallocHost(&flag, sizeof *flag);
-  *flag = 0;
-  wait_for_host<<<1, 1>>>(flag);
+  *flag = is_awaited ? 0 : 1;
+  if (is_awaited) wait_by_atomics<<<1, 1>>>(flag);
+  if (!is_awaited) insist<<<1, 1>>>(flag);
   usleep(1000);
-  *flag = 1;
+  // The GPU's atomics can undo a write of the host's.
+  while (cudaStreamQuery(nullptr) == cudaErrorNotReady) *static_cast<volatile int*>(flag) = 1;
+  *flag = 0;
 }
 
 int main(int argc, char** argv) {
@@ -94,9 +101,10 @@ int main(int argc, char** argv) {
   }
   cudaMemset(in, 0, kCount * stride * sizeof(float));
   cudaMemset(out, 0, kCount * sizeof(float));
-  const int threads = trouble == "other-kernels" && !is_first_run() ? 128 : 256;
+  if (trouble == "waits-unseen" || trouble == "faults-in-replay")
+    set_a_flag_for_a_while(trouble == "waits-unseen");
   const auto launch = [&](cudaStream_t stream) {
-    pick<<<kCount / threads, threads, 0, stream>>>(in, out, stride);
+    pick<<<kCount / 256, 256, 0, stream>>>(in, out, stride);
   };
   if (trouble == "no-kernel") cudaLaunchKernel(reinterpret_cast<void*>(std::puts), 1, 32, nullptr);
   if (trouble == "no-room" || trouble == "little-room") {
@@ -123,14 +131,14 @@ int main(int argc, char** argv) {
   }
   if (trouble == "_exit") _exit(0);
   if (trouble == "fail") return 1;
-  if (trouble == "waits") release_a_waiting_kernel();
   if (trouble == "kill") {
     // The GPU is never idle, so the latest records are never complete.
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
     while (std::chrono::steady_clock::now() < end) launch(nullptr);
     raise(SIGKILL);
   }
-  if (trouble == "ctrl-c") kill(getppid(), SIGINT);
+  if (trouble.starts_with("ctrl-c")) kill(getppid(), SIGINT);
+  while (trouble == "ctrl-c-while-launching") launch(nullptr), cudaDeviceSynchronize();
   if (trouble == "hang" || trouble == "ctrl-c") sleep(1000);
   if (trouble == "gpu-fault") usleep(500'000);
   if (trouble == "gpu-fault" || trouble == "gpu-fault-at-once")

@@ -35,3 +35,8 @@ extern "C" __global__ void inlines(const __half* in, float* total) {
   sum += __shfl_down_sync(~0u, sum, 1);
   if (threadIdx.x == 0) atomicAdd(total, sum);
 }
+
+extern "C" __global__ void polls(const volatile int* flag) {
+  while (*flag == 0) {
+  }
+}

@@ -68,6 +68,7 @@ int& depth_in_probe() {
 }
 
 void on_abrupt_exit(void (* /*finish*/)()) {}
+void raise_overdue_signal() {}
 
 }  // namespace bwprobe::guest
 

@@ -5,8 +5,8 @@
 #include "analyzers/analysis.h"
 #include "probe/addresses/extents.h"
 #include "probe/addresses/live_writes.h"
-#include "probe/addresses/sequence_finder.h"
 #include "reports/report.h"
+#include "tests/support/plans.h"
 #include "tests/support/recorded.h"
 #include "tests/support/sector_sets.h"
 
@@ -19,6 +19,13 @@ using test::kFirstSector;
 constexpr std::uint64_t kSectors = 1 << 20;
 constexpr unsigned kBlocks = 4096;
 
+SampledSectors sample_of(const SectorSet& set) {
+  SampledSectors sample{.weight = std::uint64_t{1} << set.lowest_level};
+  for_each_entry(set,
+                 [&](const SectorEntry& one, std::uint64_t) { sample.entries.push_back(one); });
+  return sample;
+}
+
 TEST(Extents, AreTheBuffersWithTheirUsesAndOrder) {
   const auto set = std::make_unique<SectorSet>();
   for (std::uint64_t i = 0; i < kSectors; ++i) {
@@ -26,7 +33,7 @@ TEST(Extents, AreTheBuffersWithTheirUsesAndOrder) {
     add(*set, {kFirstSector + 2 * kSectors + i, ~0U, 0,
                static_cast<unsigned>(i * i * 2654435761U >> 20 & (kBlocks - 1)), 96});
   }
-  const std::vector<Extent> read = extents_of(*set, &SectorEntry::read, kBlocks);
+  const std::vector<Extent> read = extents_of(sample_of(*set), &SectorEntry::read, kBlocks);
   ASSERT_EQ(read.size(), 2);
   EXPECT_NEAR(static_cast<double>(read[0].address - 32 * kFirstSector), 0, 32e3);
   for (const Extent& extent : read) {
@@ -37,32 +44,26 @@ TEST(Extents, AreTheBuffersWithTheirUsesAndOrder) {
   EXPECT_EQ(read[1].uses, 3);
   EXPECT_LT(read[0].disorder, 0.002);
   EXPECT_NEAR(read[1].disorder, 0.25, 0.03);
-  EXPECT_THAT(extents_of(*set, &SectorEntry::written, kBlocks), ::testing::IsEmpty());
+  EXPECT_THAT(extents_of(sample_of(*set), &SectorEntry::written, kBlocks), ::testing::IsEmpty());
 }
 
 TEST(Extents, OfScatteredSectorsAreJoinedToStayWithinTheLimit) {
   const auto set = std::make_unique<SectorSet>();
   for (std::uint64_t i = 1; i <= 3000; ++i) add(*set, {kFirstSector + 100 * i * i, 0, 0xff});
-  const std::vector<Extent> written = extents_of(*set, &SectorEntry::written, 1);
+  const std::vector<Extent> written = extents_of(sample_of(*set), &SectorEntry::written, 1);
   EXPECT_EQ(written.size(), limits::kExtents);
   std::uint64_t bytes = 0;
   for (const Extent& extent : written) bytes += extent.bytes;
   EXPECT_EQ(bytes, 3000 * 8);
 }
 
-// How many of the launches are needed. Each writes this extent, after one launch that writes none.
+// How many launches of two steps are needed. Each writes its extent.
 std::size_t launches_needed(const std::vector<Extent>& step, bool is_seen = true) {
-  std::vector<LaunchSequence> sequences(1);
-  for (std::uint64_t i = 0; i <= 2 * step.size(); ++i)
-    sequences[0].launches.push_back({.name = "kernel", .ordinal = i});
-  LiveWrites writes(sequences);
+  LiveWrites writes;
   std::size_t count = 0;
-  for (const LaunchKey& launch : sequences[0].launches) {
-    if (writes.are_all_overwritten()) break;
-    FollowedWork work{.launch = launch, .has_unseen_accesses = !is_seen};
-    if (count++ > 0) work.written = {step[(launch.ordinal - 1) % step.size()]};
-    writes.note(work);
-  }
+  for (; count < 2 * step.size() && !writes.are_all_overwritten(); ++count)
+    writes.note({.written = {step[count % step.size()]}, .has_unseen_accesses = !is_seen},
+                count >= step.size());
   return count;
 }
 
@@ -73,12 +74,12 @@ TEST(LiveWrites, EndTheSecondStepOnlyOnceAllOfTheFirstIsOverwritten) {
   const Extent half{kSize, kSize / 2, kSize / 2};
   const Extent sparse{kSize, kSize, kSize / 2};
   const Extent interior{kSize + 32, kSize - 64, kSize - 64};
-  EXPECT_EQ(launches_needed({whole, whole, whole}), 5);
-  EXPECT_EQ(launches_needed({interior, interior, whole}), 7);
-  EXPECT_EQ(launches_needed({whole, other, whole}), 6);
-  EXPECT_EQ(launches_needed({whole, whole, other}), 7);
-  EXPECT_EQ(launches_needed({half, sparse, whole}), 7);
-  EXPECT_EQ(launches_needed({whole, whole, whole}, false), 7);
+  EXPECT_EQ(launches_needed({whole, whole, whole}), 4);
+  EXPECT_EQ(launches_needed({interior, interior, whole}), 6);
+  EXPECT_EQ(launches_needed({whole, other, whole}), 5);
+  EXPECT_EQ(launches_needed({whole, whole, other}), 6);
+  EXPECT_EQ(launches_needed({half, sparse, whole}), 6);
+  EXPECT_EQ(launches_needed({whole, whole, whole}, false), 6);
 }
 
 TEST(LiveWrites, LeaveOutNothingThatARecordedDiagnosisNeeds) {
@@ -88,10 +89,16 @@ TEST(LiveWrites, LeaveOutNothingThatARecordedDiagnosisNeeds) {
     Capture capture = test::recorded_capture(name);
     std::vector<FollowedWork>& work = capture.followed_work;
     if (work.empty()) continue;
-    const std::vector<LaunchSequence> sequences = {{Analysis(capture).launches_to_follow({})}};
-    LiveWrites writes(sequences);
+    const ReplayPlan plan = test::plan_for(capture, View::kAddresses);
+    if (plan.followed.empty()) continue;
+    const FollowedSteps& steps = plan.followed[0];
+    LiveWrites writes;
     auto end = work.begin();
-    while (end != work.end() && !writes.are_all_overwritten()) writes.note(*end++);
+    for (std::uint32_t call = 0; end != work.end() && !writes.are_all_overwritten(); ++end) {
+      const auto pick = std::ranges::find(steps.launches, end->launch, &Pick::launch);
+      if (pick != steps.launches.end()) call = pick->call;
+      if (call >= steps.first_step) writes.note(*end, call >= steps.second_step);
+    }
     if (end == work.end()) continue;
     ++shortened;
     const std::string before = reports::json_report(Analysis(capture).diagnose({}));
@@ -99,23 +106,6 @@ TEST(LiveWrites, LeaveOutNothingThatARecordedDiagnosisNeeds) {
     EXPECT_EQ(reports::json_report(Analysis(capture).diagnose({})), before) << name;
   }
   EXPECT_GT(shortened, 0);
-}
-
-// Capitals for the launches that are followed.
-std::string found_in(std::string run, const std::vector<LaunchKey>& launches) {
-  const std::vector<LaunchSequence> sequences = {{launches}};
-  SequenceFinder finder(sequences);
-  for (char& name : run) {
-    if (finder.note_launch({{name}})) name = static_cast<char>(std::toupper(name));
-  }
-  return run + (finder.is_done() ? "" : "...");
-}
-
-TEST(SequenceFinder, BeginsAtTheOrdinalAndAgainAfterOtherLaunches) {
-  const std::vector<LaunchKey> sequence = {{.name = "b", .ordinal = 1}, {"a"}, {"b"}};
-  EXPECT_EQ(found_in("abababab", sequence), "abaBABab");
-  EXPECT_EQ(found_in("bbbxbabab", sequence), "bBBxBABab");
-  EXPECT_EQ(found_in("abab", sequence), "abaB...");
 }
 
 }  // namespace

@@ -9,27 +9,21 @@
 #include "capture/for_each_record.h"
 #include "probe/counters/metric_set.h"
 #include "probe/cuda/machine_code.h"
-#include "probe/launcher/installation.h"
 #include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/temp_directory.h"
-#include "probe/launcher/view_run.h"
 #include "tests/support/command.h"
+#include "tests/support/guest_run.h"
 
 namespace bwprobe::test {
 namespace {
 
-// The guest library needs no GPU until the program starts CUDA.
 class Guest : public ::testing::Test {
  protected:
   void SetUp() override {
-    const TempDirectory directory;
-    result_ = run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
-                       directory.path() / "run",
-                       {.command = {helper_path("clock_reader")},
-                        .on_output = [&](int, std::string_view text) { output_ += text; }},
-                       capture_)
-                  .child;
+    result_ = run_with_guest({.command = {helper_path("clock_reader")},
+                              .on_output = [&](int, std::string_view text) { output_ += text; }},
+                             capture_);
     std::ranges::sort(capture_.processes, std::greater(),
                       [](const Process& p) { return p.clock_reads.size(); });
     symbolize_sites(capture_);
@@ -76,11 +70,9 @@ TEST_F(Guest, GivesAForkedChildItsOwnRecords) {
 
 // So many are sure to collide in the table of known sites.
 void expect_sites(const std::vector<std::string>& command, std::size_t count) {
-  const TempDirectory directory;
   Capture capture;
-  const ViewRun run = run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
-                               directory.path() / "run", {.command = command}, capture);
-  EXPECT_TRUE(run.child.succeeded());
+  const ChildResult run = run_with_guest({.command = command}, capture);
+  EXPECT_TRUE(run.succeeded());
   const Process& process = capture.processes.at(0);
   EXPECT_EQ(process.sites.size(), count);
   // Sites are lost once the budget for unwinding is spent, so each must be unwound only once.
@@ -98,12 +90,9 @@ TEST(CallSites, InASignalHandlerLeaveTheInterruptedStackAlone) {
 }
 
 TEST(NvtxPayloads, NameTheirRanges) {
-  const TempDirectory directory;
   Capture capture;
-  const ViewRun run =
-      run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
-               directory.path() / "run", {.command = {helper_path("payload_ranges")}}, capture);
-  if (run.child.status == 77) GTEST_SKIP() << "this Toolkit's NVTX has no payload ranges";
+  const ChildResult run = run_with_guest({.command = {helper_path("payload_ranges")}}, capture);
+  if (run.status == 77) GTEST_SKIP() << "this Toolkit's NVTX has no payload ranges";
   std::vector<std::pair<MarkKind, std::string>> marks;
   for (const RangeMark& mark : capture.processes.at(0).range_marks)
     marks.emplace_back(mark.kind, mark.name);
@@ -125,11 +114,8 @@ start = time.perf_counter()
 with concurrent.futures.ThreadPoolExecutor(8) as pool:
     sum(pool.map(churn, range(400)))
 print(time.monotonic() - start, time.time()))";
-  const TempDirectory directory;
   Capture capture;
-  ASSERT_TRUE(run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
-                       directory.path() / "run", {.command = {python, "-c", kScript}}, capture)
-                  .child.succeeded());
+  ASSERT_TRUE(run_with_guest({.command = {python, "-c", kScript}}, capture).succeeded());
   const Process& process = capture.processes.at(0);
   std::vector<std::uint32_t> lines;
   for (const ClockRead& read : process.clock_reads) {
@@ -149,14 +135,12 @@ TEST_F(FailingAddr2line, IsReported) {
 }
 
 TEST(Spool, ThatCannotGrowSaysSoAndLeavesTheProgramAlone) {
-  const TempDirectory directory;
   Capture capture;
   std::string output;
-  run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
-           directory.path() / "run",
-           {.command = {"sh", "-c", "ulimit -f 1024; exec \"$0\"", helper_path("clock_reader")},
-            .on_output = [&](int, std::string_view text) { output += text; }},
-           capture);
+  run_with_guest(
+      {.command = {"sh", "-c", "ulimit -f 1024; exec \"$0\"", helper_path("clock_reader")},
+       .on_output = [&](int, std::string_view text) { output += text; }},
+      capture);
   EXPECT_THAT(output, ::testing::MatchesRegex("[0-9]+ [0-9]+\n"));
   EXPECT_THAT(capture.losses.at(0).what, HasSubstr("the temporary directory filled up"));
   EXPECT_GT(std::max(capture.processes.at(0).clock_reads.size(),
@@ -204,8 +188,6 @@ TEST(MetricSet, IsValidOnEveryChipThatCuptiKnows) {
               chip.ends_with('B') ? 0 : 1)
         << chip;
     EXPECT_LE(set.passes(), 8) << chip;
-    for (std::size_t part = 0; part < probe::MetricSet::kParts && chip == "GH100"; ++part)
-      EXPECT_EQ(probe::MetricSet(chip.c_str(), {}, part).passes(), 1) << part;
   }
 }
 
@@ -232,6 +214,19 @@ TEST(Cubin, ShowsDivisionsDoublesConstantsAndTextures) {
     EXPECT_EQ(kinds_in("widens"), (std::set{kFloatToDouble, kDoubleToFloat})) << build;
     EXPECT_EQ(kinds_in("looks_up"), std::set{kIndexedConstant}) << build;
     EXPECT_EQ(kinds_in("fetches"), std::set{kUnseenAccess}) << build;
+  }
+}
+
+TEST(Cubin, ShowsLoadsThatCanSeeTheHostsWrites) {
+  for (const char* build : {"oldest", "newest"}) {
+    const std::string cubin = read_file(helper_path(fmt::format("{}.cubin", build)));
+    const auto has_one = [&](const char* function) {
+      return probe::has_instruction(cubin, function,
+                                    &probe::MachineInstruction::loads_for_whole_system);
+    };
+    EXPECT_TRUE(has_one("polls")) << build;
+    EXPECT_FALSE(has_one("plain")) << build;
+    EXPECT_FALSE(has_one("two_lines")) << build;
   }
 }
 

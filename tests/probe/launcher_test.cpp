@@ -1,95 +1,52 @@
 #include <csignal>
 #include "capture/files.h"
+#include "capture/record_reader.h"
 #include "probe/launcher/child.h"
-#include "probe/launcher/gpu_work.h"
 #include "probe/launcher/output_log.h"
+#include "probe/launcher/run_directory.h"
 #include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/temp_directory.h"
 #include "tests/support/expect.h"
+#include "tests/support/waiting.h"
 
 namespace bwprobe::test {
 namespace {
 
-std::string output_of(const std::string& script, InputRelay& input) {
-  std::string output;
-  run_child({.command = {"sh", "-c", script},
-             .input = &input,
-             .on_output = [&](int, std::string_view text) { output += text; }});
-  return output;
-}
-
-TEST(InputRelay, GivesEveryRunAllOfAPipeEvenIfTheFirstReadLittle) {
-  const TempDirectory directory;
-  const File source(popen("seq 100000", "r"), pclose);
-  InputRelay input(fileno(source.get()), directory.path() / "input");
-  EXPECT_EQ(output_of("head -n 1", input), "1\n");
-  EXPECT_EQ(output_of("wc -l", input), "100000\n");
-  EXPECT_EQ(output_of("tail -n 1", input), "100000\n");
-}
-
-TEST(OneQueue, IsEnoughOnlyIfNothingRanSideBySide) {
-  Capture plain = recorded_capture("cases/signal_energy.bad");
-  EXPECT_TRUE(needs_one_queue(plain));
-  for (const char* name :
-       {"frameworks/spinning-on-a-flag.bad", "frameworks/graph-with-two-branches.bad",
-        "frameworks/host-threads.bad", "frameworks/two-contexts.bad"})
-    EXPECT_FALSE(needs_one_queue(recorded_capture(name))) << name;
-  plain.losses.push_back({View::kTimeline, "CUPTI dropped records", ""});
-  EXPECT_FALSE(needs_one_queue(plain));
-}
-
-TEST(InputRelay, RewindsAFile) {
-  const TempDirectory directory;
-  write_file(directory.path() / "file", "text");
-  const File source(std::fopen((directory.path() / "file").c_str(), "r"), std::fclose);
-  InputRelay input(fileno(source.get()), directory.path() / "input");
-  EXPECT_EQ(output_of("cat", input), "text");
-  EXPECT_EQ(output_of("cat", input), "text");
-}
-
-TEST(Child, ReportsHowItEnded) {
-  const auto ending = [](const char* script) {
-    const ChildResult result =
-        run_child({.command = {"sh", "-c", script}, .timeout = 500 * kMillisecond});
-    return std::pair(result.ending, result.status);
+TEST(RunDirectory, IsRemovedEvenIfWeAreKilled) {
+  const TempDirectory outer;
+  const auto killed = [&] {
+    setenv("TMPDIR", outer.path().c_str(), 1);
+    const RunDirectory inner({}, "/guest.so");
+    raise(SIGKILL);
   };
-  EXPECT_EQ(ending("exit 7"), std::pair(Ending::kExited, 7));
-  EXPECT_EQ(ending("kill -SEGV $$"), std::pair(Ending::kSignalled, SIGSEGV));
-  EXPECT_EQ(ending("sleep 60").first, Ending::kTimedOut);
-  EXPECT_EQ(ending("kill -INT $PPID; sleep 60").first, Ending::kInterrupted);
+  EXPECT_EXIT(killed(), ::testing::KilledBySignal(SIGKILL), "");
+  EXPECT_TRUE(comes_true([&] { return std::filesystem::is_empty(outer.path()); }));
 }
 
-TEST(Child, LeavesADaemonOnlyIfItExitsByItself) {
-  const auto leaves_daemon = [](const std::string& ending) {
-    std::string pid;
-    std::string errors;
-    run_tool({"sh", "-c", "setsid sh -c 'echo $$; exec sleep 60 >&-' & sleep 0.3; " + ending}, pid,
-             errors);
-    return kill(std::stoi(pid), SIGKILL) == 0;
-  };
-  EXPECT_FALSE(leaves_daemon("kill -KILL $$"));
-  EXPECT_TRUE(leaves_daemon("exit 0"));
+TEST(RunDirectory, KeepsTheFirstPartOfARunThatHasTooManyRecords) {
+  const RunDirectory directory({}, "/guest.so");
+  std::string spool;
+  encoding::put_record(spool, Loss{View::kTimeline, "early"});
+  // Empty ones, of a type that no reader knows.
+  std::string filler("\x63\0", 2);
+  while (filler.size() / 2 < RecordReader::kMaxRecords) filler += filler;
+  spool += filler;
+  encoding::put_record(spool, Loss{View::kTimeline, "late"});
+  write_file(directory.path() / kSpoolPrefix, spool);
+  Capture capture;
+  directory.read_spools(capture);
+  ASSERT_EQ(capture.losses.size(), 2);
+  EXPECT_EQ(capture.losses[0].what, "early");
+  EXPECT_THAT(capture.losses[1].what, HasSubstr("the first 99 million were kept"));
 }
 
-TEST(Child, MayLeaveAHelperToFinishItsOutput) {
-  std::string output;
-  run_tool({"sh", "-c", "(sleep 0.2; echo late) &"}, output, output);
-  EXPECT_EQ(output, "late\n");
-}
-
-TEST(Child, OutlivesAHangUpUnderNohup) {
-  const auto before = signal(SIGHUP, SIG_IGN);
-  EXPECT_TRUE(run_child({.command = {"sh", "-c", "kill -HUP $PPID; sleep 0.2"}}).succeeded());
-  signal(SIGHUP, before);
-}
-
-TEST(Child, IsStoppedOnceItsJobIsDone) {
-  bool has_spoken = false;
-  EXPECT_TRUE(run_child({.command = {"sh", "-c", "echo; sleep 60; exit 1"},
-                         .on_output = [&](int, std::string_view) { has_spoken = true; },
-                         .is_done = [&] { return has_spoken; }})
-                  .succeeded());
+TEST(SavingBudget, IsAShareOfWhatIsAvailable) {
+  constexpr std::uint64_t kGiB = 1 << 30;
+  EXPECT_EQ(saving_budget(512 * kGiB, 512 * kGiB, 1), 16 * kGiB);
+  EXPECT_EQ(saving_budget(8 * kGiB, 512 * kGiB, 1), 2 * kGiB);
+  EXPECT_EQ(saving_budget(512 * kGiB, 2 * kGiB, 1), kGiB);
+  EXPECT_EQ(saving_budget(128 * kGiB, 512 * kGiB, 8), 4 * kGiB);
 }
 
 TEST(TempDirectory, IsPrivateAndGoesBeforeCtrlCEndsUs) {
@@ -165,15 +122,16 @@ TEST(SourceLines, AreQuotedAlikeFromAFileSavedOnWindows) {
   EXPECT_EQ(frames[2].text, "");
 }
 
-TEST(Child, IsNotTimedOutByAPause) {
-  // The helper has a session of its own, so the pause does not stop it too.
-  const char* script = "setsid sh -c \"kill -TSTP $PPID; sleep 3; kill -CONT $PPID\"; sleep 0.1";
-  EXPECT_TRUE(run_child({.command = {"sh", "-c", script}, .timeout = 2 * kSecond}).succeeded());
+TEST(Tool, IsStoppedAtItsLimitWithAllThatItStarted) {
+  std::string pid;
+  EXPECT_EQ(run_tool({"sh", "-c", "sleep 60 & echo $!; wait"}, pid, pid, {}, kSecond / 2).ending,
+            Ending::kTimedOut);
+  EXPECT_TRUE(comes_true([&] { return !is_running(std::stoi(pid)); }));
 }
 
 TEST(Tool, ThatIsInterruptedIsNoMereFailure) {
   std::string output;
-  EXPECT_THROW(run_tool({"sh", "-c", "kill -INT $PPID; sleep 60"}, output, output), Interrupted);
+  EXPECT_THROW(run_tool({"sh", "-c", "kill -TERM $PPID; sleep 60"}, output, output), Interrupted);
 }
 
 }  // namespace

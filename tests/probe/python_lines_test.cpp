@@ -2,11 +2,10 @@
 #include <sstream>
 
 #include "capture/files.h"
-#include "probe/launcher/installation.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/temp_directory.h"
-#include "probe/launcher/view_run.h"
 #include "tests/support/command.h"
+#include "tests/support/guest_run.h"
 
 namespace bwprobe::test {
 namespace {
@@ -46,15 +45,13 @@ print(sys.version_info.minor, len(set(sites)), sites[0], sites[-1])
 TEST(PythonRanges, ReachTheGuest) {
   const char* python = std::getenv("PYTHON_WITH_NVTX");
   if (python == nullptr) GTEST_SKIP() << "PYTHON_WITH_NVTX is not set";
-  const TempDirectory directory;
   Capture capture;
-  ASSERT_TRUE(run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
-                       directory.path() / "run",
-                       {.command = {python, "-Bc",
-                                    "import bwprobe\nwith bwprobe.range('step \u00e4'): pass"},
-                        .environment = {{"PYTHONPATH", source_path("python")}}},
-                       capture)
-                  .child.succeeded());
+  ASSERT_TRUE(
+      run_with_guest(
+          {.command = {python, "-Bc", "import bwprobe\nwith bwprobe.range('step \u00e4'): pass"},
+           .environment = {{"PYTHONPATH", source_path("python")}}},
+          capture)
+          .succeeded());
   const std::vector<RangeMark>& marks = capture.processes.at(0).range_marks;
   ASSERT_EQ(marks.size(), 2);
   EXPECT_EQ(marks[0].domain + '/' + marks[0].name, "bwprobe/step \u00e4");
@@ -76,12 +73,10 @@ TEST(PythonLines, AreReadWithoutTheInterpretersLock) {
     SCOPED_TRACE(python);
     Capture capture;
     std::stringstream output;
-    ASSERT_TRUE(run_view({}, false, Installation(build_path("lib/bwprobe")).guest_library(),
-                         directory.path() / "run",
-                         {.command = {python, script},
-                          .on_output = [&](int, std::string_view text) { output << text; }},
-                         capture)
-                    .child.succeeded())
+    ASSERT_TRUE(run_with_guest({.command = {python, script},
+                                .on_output = [&](int, std::string_view text) { output << text; }},
+                               capture)
+                    .succeeded())
         << output.str();
     symbolize_sites(capture);
     int minor_version = 0;

@@ -1,14 +1,14 @@
 #include <gmock/gmock.h>
 
-#include "probe/replay/spans.h"
+#include "probe/cuda/spans.h"
 #include "probe/snapshot/before.h"
 
 namespace bwprobe {
 namespace {
 
-using replay::kGranule;
-using replay::kReservation;
-using replay::Span;
+using probe::kGranule;
+using probe::kReservation;
+using probe::Span;
 using ::testing::ElementsAre;
 
 TEST(MemoryBeforeALaunch, HasTheOldBytesThatItReadAndOppositesOfThoseThatItOnlyWrote) {
@@ -24,15 +24,15 @@ TEST(MemoryBeforeALaunch, HasTheOldBytesThatItReadAndOppositesOfThoseThatItOnlyW
 TEST(MemoryOfAReplay, CoversTheRegionsWithRoomForStrayStoresAndKeepsTheHostsApart) {
   constexpr std::uint64_t kBase = 1000 * kReservation;
   const std::vector<Span> mapped =
-      replay::spans_to_map({{kBase + 16, 16},
-                            {kBase + kGranule, 1},
-                            {kBase + 2 * kGranule, 1, RegionUse::kRead, true},
-                            {kBase + 8 * kGranule, 1},
-                            {2 * kBase, 4, RegionUse::kRead, false, "variable"}});
+      probe::spans_to_map({{kBase + 16, 16},
+                           {kBase + kGranule, 1},
+                           {kBase + 2 * kGranule, 1, RegionUse::kRead, true},
+                           {kBase + 8 * kGranule, 1},
+                           {2 * kBase, 4, RegionUse::kRead, false, "variable"}});
   EXPECT_THAT(mapped, ElementsAre(Span{kBase, kBase + 2 * kGranule},
                                   Span{kBase + 2 * kGranule, kBase + 4 * kGranule, true},
                                   Span{kBase + 7 * kGranule, kBase + 10 * kGranule}));
-  EXPECT_THAT(replay::spans_to_reserve(mapped), ElementsAre(Span{kBase, kBase + kReservation}));
+  EXPECT_THAT(probe::spans_to_reserve(mapped), ElementsAre(Span{kBase, kBase + kReservation}));
 }
 
 }  // namespace

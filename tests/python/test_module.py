@@ -66,7 +66,7 @@ def test_a_report_shows_and_writes_itself(recorded, tmp_path, monkeypatch):
     [
         ({"kernel": "--nothing"}, "no kernel's name matches --nothing"),
         ({"ignore": "bank-conflikt"}, "did you mean bank-conflict"),
-        ({"quick": True}, "for recording"),
+        ({"kill_after": 5}, "for recording"),
     ],
 )
 def test_a_bad_option_raises_what_the_command_says(recorded, options, message):
@@ -86,6 +86,13 @@ def test_the_assertion_fails_with_the_report_unless_the_finding_is_accepted(reco
     assert bwprobe.assert_no_findings(broken, ignore="bank-conflict").findings[0].ignored
     assert bwprobe.assert_no_findings(broken, fail_on="error").passed
     assert bwprobe.assert_no_findings(recorded("cases/matrix_flip.good")).findings == []
+
+
+def test_the_assertion_fails_with_the_report_if_kernels_were_not_checked(recorded):
+    unchecked = recorded("features/less-work-later")
+    assert bwprobe.diagnose(unchecked).passed
+    with pytest.raises(AssertionError, match="did other work"):
+        bwprobe.assert_no_findings(unchecked)
 
 
 def test_the_config_can_be_the_nearest_another_or_none(recorded):

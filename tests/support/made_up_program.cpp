@@ -146,7 +146,7 @@ std::uint32_t Program::site(std::uint32_t line, const std::string& function) {
 
 Call& Program::add_call(CallKind kind, Time duration, std::uint32_t line, std::uint32_t stream) {
   const auto correlation = static_cast<std::uint32_t>(process().calls.size() + 1);
-  const Call call{kind, thread_, now_, duration, correlation, 1, stream, site(line, "main")};
+  const Call call{kind, false, thread_, now_, duration, correlation, 1, stream, site(line, "main")};
   now_ += duration + 100;
   return process().calls.emplace_back(call);
 }

@@ -1,0 +1,214 @@
+#include "analyzers/replay/plans.h"
+
+#include <unordered_map>
+
+#include "analyzers/step/following.h"
+#include "analyzers/timeline/launches.h"
+#include "analyzers/timeline/samples.h"
+
+namespace bwprobe {
+namespace {
+
+// Each process and GPU costs a replayer's start.
+constexpr std::size_t kMostSteps = 8;
+constexpr std::size_t kMostProcessesSearched = 64;
+// What a replayer adds to a call, as it waits for each.
+constexpr Time kTimeOfCall = 10'000;
+// Less is not worth the risk of a second replay.
+constexpr Time kLeastTimeLeftOut = kSecond / 4;
+// How much is kept before and after each call that is needed or new.
+constexpr Time kTimeAround = kSecond / 20;
+constexpr int kTimesNew = 3;
+
+class Plans {
+ public:
+  explicit Plans(const Analysis& analysis) : analysis_(analysis) {}
+
+  ReplayPlan& of(const Timeline& timeline, std::uint32_t device) {
+    ReplayPlan& plan = plans_[{timeline.process->pid, device}];
+    plan.pid = timeline.process->pid;
+    plan.device = timeline.device(device);
+    return plan;
+  }
+
+  // Each from the first process that saved it, so that like processes need one replay.
+  void add(std::set<LaunchKey> launches, std::vector<Pick> ReplayPlan::*list) {
+    for (const SpanIndex& index : analysis_.spans()) {
+      const Timeline& timeline = index.timeline();
+      if (launches.empty() || timeline.work.empty()) continue;
+      std::set<std::uint64_t> ordinals;
+      for (const LaunchKey& key : launches) ordinals.insert(key.ordinal);
+      std::map<const KernelGroup*, LaunchKey> awaiting_next;
+      for_each_launch(timeline, timeline.work.back(), [&](const TimelineLaunch& launch) {
+        const KernelGroup& group = *launch.group;
+        if (auto counted = awaiting_next.extract(&group)) {
+          Pick& next =
+              of(timeline, group.shape->device).counted_by_line.emplace_back(launch.pick());
+          next.launch = std::move(counted.mapped());
+        }
+        if (!ordinals.contains(launch.ordinal) || launch.work->call->is_unsaved) return;
+        Pick pick = launch.pick();
+        if (launches.erase(pick.launch) == 0) return;
+        pick.is_launched_by_library =
+            !index.profiles()[&group - timeline.kernels.groups.data()].library.empty();
+        (of(timeline, group.shape->device).*list).push_back(pick);
+        if (counts_lines && list == &ReplayPlan::sampled && group.is_next_typical)
+          awaiting_next[&group] = pick.launch;
+      });
+    }
+  }
+
+  std::vector<ReplayPlan> finish(Thoroughness thoroughness) && {
+    std::vector<ReplayPlan> all;
+    for (const SpanIndex& index : analysis_.spans()) {
+      const std::uint32_t pid = index.timeline().process->pid;
+      for (auto entry = plans_.lower_bound({pid, 0});
+           entry != plans_.end() && entry->first.first == pid; entry = plans_.erase(entry)) {
+        ReplayPlan& plan = all.emplace_back(std::move(entry->second));
+        leave_out_kernels(index, plan);
+        if (thoroughness == Thoroughness::kBrief) leave_out_repeats(index.timeline(), plan);
+      }
+    }
+    return all;
+  }
+
+  bool counts_lines = false;
+
+ private:
+  void leave_out_kernels(const SpanIndex& index, ReplayPlan& plan) const {
+    std::set<std::string> names;
+    for (const UnreplayedKernel& kernel : analysis_.capture().unreplayed_kernels)
+      names.insert(kernel.name);
+    for (const KernelProfile& kernel : index.profiles()) {
+      if (analysis_.need_company().contains(&kernel)) names.insert(kernel.shape().name);
+    }
+    plan.left_out_kernels.assign(names.begin(), names.end());
+    const Process& process = *index.timeline().process;
+    for (const KernelRun& run : process.kernels)
+      plan.longest_kernel = std::max(plan.longest_kernel, run.duration);
+  }
+
+  static void leave_out_repeats(const Timeline& timeline, ReplayPlan& plan) {
+    std::set<std::uint32_t> needed;
+    for (const std::vector<Pick>* list : {&plan.sampled, &plan.timed, &plan.counted_by_line}) {
+      for (const Pick& pick : *list) needed.insert(pick.call);
+    }
+    for (const FollowedSteps& steps : plan.followed) {
+      for (const Pick& pick : steps.launches) needed.insert(pick.call);
+    }
+    // On a clock that runs only while the replayer works.
+    std::vector<std::pair<const Call*, Interval>> calls;
+    std::vector<Interval> kept;
+    std::unordered_map<std::uint64_t, int> times_seen;
+    for (const Work& work : timeline.work) {
+      if (needed.empty()) break;
+      if (work.call->is_unsaved) continue;
+      const Time start = calls.empty() ? 0 : calls.back().second.end;
+      const Time end =
+          start + kTimeOfCall + std::min(work.gpu_end - work.gpu_start, 3600 * kSecond);
+      calls.push_back({work.call, {start, end}});
+      const std::uint32_t shape =
+          work.kernel_count == 0 ? kNoIndex : work.kernels(*timeline.process)[0].shape;
+      const bool is_new = ++times_seen[std::uint64_t{work.call->site} << 32 | shape] <= kTimesNew;
+      if (needed.erase(work.call->correlation) > 0 || is_new)
+        kept.push_back({start - kTimeAround, end + kTimeAround});
+    }
+    const IntervalSet near(std::move(kept));
+    Time saved = 0;
+    for (const auto& [call, when] : calls) {
+      // An upload is quick, and its data may be needed much later.
+      if (near.overlap(when.start, when.end) > 0 ||
+          (call->kind != CallKind::kLaunch && call->kind != CallKind::kGraphLaunch))
+        continue;
+      plan.left_out_calls.push_back(call->correlation);
+      saved += when.end - when.start;
+    }
+    if (saved < kLeastTimeLeftOut) plan.left_out_calls.clear();
+    std::ranges::sort(plan.left_out_calls);
+  }
+
+  const Analysis& analysis_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, ReplayPlan> plans_;  // By process and GPU.
+};
+
+// Empty if its kernels ran on several.
+std::optional<std::uint32_t> device_of_step(const Repeats& repeats) {
+  const Process& process = *repeats.timeline().process;
+  std::set<std::uint32_t> devices;
+  for (const Work* work : repeats.step(repeats.first_warm)) {
+    for (const KernelRun& run : work->kernels(process))
+      devices.insert(process.shapes[run.shape].device);
+  }
+  return devices.size() == 1 ? std::optional(*devices.begin()) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Repeats> distinct_steps(const Analysis& analysis, const Scope& scope) {
+  std::vector<Repeats> steps;
+  std::set<std::set<std::string_view>> known;
+  for (std::size_t i = 0;
+       i < std::min(analysis.spans().size(), kMostProcessesSearched) && steps.size() < kMostSteps;
+       ++i) {
+    std::optional<Repeats> repeats = find_repeats(scope, analysis.spans()[i]);
+    if (!repeats || !is_worth_following(*repeats)) continue;
+    const Process& process = *repeats->timeline().process;
+    std::set<std::string_view> kernels;
+    for (const Work* work : repeats->step(repeats->first_warm)) {
+      for (const KernelRun& run : work->kernels(process))
+        kernels.insert(process.shapes[run.shape].name);
+    }
+    if (known.insert(std::move(kernels)).second) steps.push_back(std::move(*repeats));
+  }
+  return steps;
+}
+
+std::vector<ReplayPlan> plan_replays(const Analysis& analysis,
+                                     std::span<const Selection> selections, View view,
+                                     Thoroughness thoroughness) {
+  const Capture& capture = analysis.capture();
+  Plans plans(analysis);
+  plans.counts_lines = view == View::kCounters;
+  std::set<LaunchKey> sampled;
+  for (const Selection& selection :
+       capture.recording.asked_for(view) ? selections : std::span<const Selection>()) {
+    for (LaunchKey& key : analysis.sampling_plan(view, selection)) sampled.insert(std::move(key));
+    if (view != View::kAddresses || selection.is_kernel) continue;
+    const Scope scope = analysis.scope_of(selection);
+    for (const Repeats& repeats : distinct_steps(analysis, scope)) {
+      const std::optional<std::uint32_t> device = device_of_step(repeats);
+      if (!device || obstacle_to_following(scope, repeats) != nullptr) continue;
+      if (FollowedSteps steps = steps_to_follow(repeats); !steps.launches.empty())
+        plans.of(repeats.timeline(), *device).followed.push_back(std::move(steps));
+    }
+  }
+  std::set<LaunchKey> timed;
+  for (const AddressSample& sample : capture.address_samples) {
+    if (view == View::kCounters && !sampled.contains(sample.launch)) timed.insert(sample.launch);
+  }
+  plans.add(std::move(sampled), &ReplayPlan::sampled);
+  plans.add(std::move(timed), &ReplayPlan::timed);
+  return std::move(plans).finish(thoroughness);
+}
+
+std::vector<ReplayPlan> plan_replays(const Analysis& analysis,
+                                     const std::set<LaunchKey>& launches) {
+  Plans plans(analysis);
+  plans.add(launches, &ReplayPlan::sampled);
+  return std::move(plans).finish(Thoroughness::kWhole);
+}
+
+bool has_gone_astray(const Analysis& analysis) {
+  const auto met_other_data = [](const SpanIndex& index) {
+    return std::ranges::any_of(index.timeline().kernels.groups,
+                               &KernelGroup::has_sample_of_other_work);
+  };
+  const auto failed = [](const UnreplayedKernel& kernel) {
+    return kernel.reason == UnreplayedKernel::Reason::kFaulted ||
+           kernel.reason == UnreplayedKernel::Reason::kHung;
+  };
+  return std::ranges::any_of(analysis.spans(), met_other_data) ||
+         std::ranges::any_of(analysis.capture().unreplayed_kernels, failed);
+}
+
+}  // namespace bwprobe

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "capture/device.h"
+#include "capture/samples.h"
+
+// What the analyzers ask of a replay of the program's calls. It is never stored.
+
+namespace bwprobe {
+
+// One launch, and where the journal has it.
+struct Pick {
+  LaunchKey launch;
+  std::uint32_t call = 0;       // Its correlation.
+  std::uint32_t nth = 0;        // Among that call's launches of its kind; a graph may have several.
+  std::uint32_t arguments = 0;  // Their digest, as in its Call.
+  std::uint32_t sm_count = 0;   // Of its green context; 0 if it had the whole GPU.
+  bool is_launched_by_library = false;
+  BWPROBE_FIELDS(launch, call, nth, arguments, sm_count, is_launched_by_library)
+};
+
+// The launches of two steps, and those of the call before them, which only mark the place.
+struct FollowedSteps {
+  std::vector<Pick> launches;
+  std::uint32_t first_step = 0;  // The call at which it begins, as is the next.
+  std::uint32_t second_step = 0;
+  BWPROBE_FIELDS(launches, first_step, second_step)
+};
+
+// For one view of one process on one GPU.
+struct ReplayPlan {
+  std::uint32_t pid = 0;
+  Device device;
+  std::vector<Pick> sampled;
+  std::vector<FollowedSteps> followed;  // Only for the addresses.
+  // Only for the counters: the launches that are just timed; and for each sampled one, a later call
+  // at which its lines may be counted.
+  std::vector<Pick> timed;
+  std::vector<Pick> counted_by_line;
+  std::vector<std::string> left_out_kernels;
+  std::vector<std::uint32_t> left_out_calls;  // In order.
+  Time longest_kernel = 0;
+  BWPROBE_FIELDS(pid, device, sampled, followed, timed, counted_by_line, left_out_kernels,
+                 left_out_calls, longest_kernel)
+};
+
+}  // namespace bwprobe

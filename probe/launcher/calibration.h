@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "capture/device.h"
+#include "probe/launcher/installation.h"
+
+// What is measured once for each GPU and driver, and kept in the user's cache folder.
+
+namespace bwprobe {
+
+std::optional<Ceilings> cached_ceilings(const Device& device);
+
+// Measures a GPU, given by its UUID or its number, and caches the result unless it is doubtful.
+// Throws RecordingError if that fails.
+Ceilings measure_ceilings(const Installation& installation, const std::string& gpu);
+
+// What the timeline view adds on this GPU: from the cache, or else by running bwprobe-pace with and
+// without it. Empty if that fails.
+std::optional<TracingCost> find_tracing_cost(const Installation& installation,
+                                             const Device& device);
+
+}  // namespace bwprobe

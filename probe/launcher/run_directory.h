@@ -1,0 +1,37 @@
+#pragma once
+
+#include "capture/capture.h"
+#include "probe/launcher/descriptor.h"
+#include "probe/launcher/spawn.h"
+#include "probe/launcher/temp_directory.h"
+#include "probe/plan.h"
+
+namespace bwprobe {
+
+// The bytes that saving may take: of the host's memory, where the files are cached, and of the
+// disk. `sharers` is the number of recordings on this host that start together.
+std::uint64_t saving_budget(std::uint64_t available_memory, std::uint64_t free_disk,
+                            unsigned sharers);
+
+// The private directory through which the guest gets its plan and gives its records. It holds the
+// user's data, so it is removed even if we are killed.
+class RunDirectory {
+ public:
+  RunDirectory(Plan plan, const std::filesystem::path& guest_library);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return directory_.path(); }
+  // That puts the guest into a program.
+  [[nodiscard]] const Environment& environment() const { return environment_; }
+  // Those that have started CUDA and still run.
+  [[nodiscard]] std::vector<pid_t> gpu_processes() const;
+  // Adds what the processes recorded, as far as a capture can hold it.
+  void read_spools(Capture& capture) const;
+
+ private:
+  Pipe lifeline_{Pipe::Direction::kToChild};
+  std::optional<Helper> janitor_;  // It goes after the directory.
+  TempDirectory directory_;
+  Environment environment_;
+};
+
+}  // namespace bwprobe

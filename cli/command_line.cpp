@@ -292,7 +292,7 @@ void require_a_command(const CLI::App& app, const std::string& word) {
     throw InputError(fmt::format("there is no command {}; did you mean {}?", word, *meant));
 }
 
-void refuse_misspelt_flag(const CLI::App& app) {
+void refuse_unknown_flag(const CLI::App& app) {
   for (const CLI::App* command : app.get_subcommands()) {
     std::vector<std::string> flags;
     for (const CLI::Option* option : command->get_options())
@@ -300,10 +300,10 @@ void refuse_misspelt_flag(const CLI::App& app) {
     for (const std::string& word : command->remaining()) {
       if (!word.starts_with("--")) continue;
       const std::string flag = word.substr(0, word.find('='));
-      if (const auto meant = likely_meant(flag.substr(2), flags))
-        throw InputError(fmt::format(
-            "there is no option {}; did you mean --{}? (A program and its arguments go after --.)",
-            flag, *meant));
+      const auto meant = likely_meant(flag.substr(2), flags);
+      throw InputError(
+          fmt::format("there is no option {}; {} (A program and its arguments go after --.)", flag,
+                      meant ? fmt::format("did you mean --{}?", *meant) : "see bwprobe --help."));
     }
   }
 }
@@ -337,7 +337,7 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
     std::ranges::reverse(arguments);
     app.parse(arguments);
   } catch (const CLI::ExtrasError& error) {
-    refuse_misspelt_flag(app);
+    refuse_unknown_flag(app);
     throw InputError(fmt::format("{}; see bwprobe --help (a program and its arguments go after --)",
                                  error.what()));
   } catch (const CLI::ParseError& error) {

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -39,6 +41,13 @@ int run_command(int (*command)(const Options&), Options options) {
   return command(options);
 }
 
+// Or a file of ours would get the number. To a write, and to the program, they stay closed.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
+  }
+}
+
 int fail(const std::exception& error, ExitStatus status) {
   std::fputs(fmt::format("bwprobe: error: {}\n", reports::printable(error.what())).c_str(), stderr);
   return status;
@@ -48,6 +57,7 @@ int fail(const std::exception& error, ExitStatus status) {
 }  // namespace bwprobe::cli
 
 int main(int argc, char** argv) try {
+  bwprobe::cli::occupy_closed_streams();
   // Past a limit on file sizes, a write then fails instead of killing us. Unlike ignoring the
   // signal, a handler is not passed on to the program.
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);

@@ -2,7 +2,8 @@
 #                  [FAIL_ON note|warning|error] [IGNORE id[:kernel]...] [RANGE nvtx_name])
 #
 # Adds a test that diagnoses the command, and fails on a finding of the level FAIL_ON (by default
-# `warning`) or worse, or if the command fails. It is skipped where there is no GPU.
+# `warning`) or worse, if the command fails, or if kernels that matter could not be checked. It is
+# skipped where there is no GPU.
 function(bwprobe_add_test)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;FAIL_ON;RANGE" "COMMAND;IGNORE")
   if(DEFINED arg_UNPARSED_ARGUMENTS)

@@ -113,7 +113,11 @@ std::string summarize(const Comparison& comparison) {
   const char* output = !comparison.replay                   ? ""
                        : comparison.replay->has_same_output ? "same output; "
                                                             : "the output differs; ";
-  return output + (parts.empty() ? "no findings" : fmt::format("{}", fmt::join(parts, ", ")));
+  if (parts.empty())
+    parts.emplace_back(comparison.after.diagnosis.gaps.empty()
+                           ? "no findings"
+                           : "no findings in what could be checked");
+  return fmt::format("{}{}", output, fmt::join(parts, ", "));
 }
 
 std::vector<std::string> details_of(const Comparison& comparison) {

@@ -190,6 +190,7 @@ Json circumstances_of(const Diagnosis& diagnosis) {
       {"program",
        {{"command", recording.command},
         {"failed", recording.failed()},
+        {"timed_out", recording.ending == Ending::kTimedOut},
         {"ending", describe_ending(recording)}}},
       {"recorded_by", recording.tool_version},
       {"runs", list_of(recording.runs,

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "probe/cuda/spans.h"
+
 namespace bwprobe::probe {
 
 struct DriverError : std::runtime_error {
@@ -51,5 +53,18 @@ class DeviceMemory {
  private:
   CUdeviceptr address_ = 0;
 };
+
+// Gives reserved addresses memory, which lasts until they are unmapped.
+inline void map_span(const Span& span, CUdevice device) {
+  CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, device}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUmemAllocationProp kind{};
+  kind.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  kind.location = span.on_host ? CUmemLocation{CU_MEM_LOCATION_TYPE_HOST_NUMA, 0} : access.location;
+  CUmemGenericAllocationHandle memory = 0;
+  BWPROBE_DRIVER(cuMemCreate, &memory, span.size(), &kind, 0);
+  BWPROBE_DRIVER(cuMemMap, span.start, span.size(), 0, memory, 0);
+  BWPROBE_DRIVER(cuMemRelease, memory);
+  BWPROBE_DRIVER(cuMemSetAccess, span.start, span.size(), &access, 1);
+}
 
 }  // namespace bwprobe::probe

@@ -12,13 +12,17 @@
 
 #include "capture/encoding.h"
 #include "probe/cuda/describe_device.h"
-#include "probe/cuda/map_span.h"
-#include "probe/edits/failure.h"
 #include "probe/edits/kernel.h"
 #include "text/units.h"
 
 namespace bwprobe::replay {
 namespace {
+
+struct Failure : std::runtime_error {
+  Failure(ReplayOutcome::Failure of, const std::string& message)
+      : std::runtime_error(message), kind(of) {}
+  ReplayOutcome::Failure kind;
+};
 
 using Kind = ReplayOutcome::Failure;
 

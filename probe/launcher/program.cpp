@@ -52,6 +52,14 @@ bool show(int stream, std::string_view text) {
   return true;
 }
 
+// Those below this process that are in our group, as a daemon is not.
+void add_descendants(pid_t parent, std::set<pid_t>& all) {
+  std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", parent));
+  for (pid_t child = 0; children >> child;) {
+    if (getpgid(child) == getpgrp() && all.insert(child).second) add_descendants(child, all);
+  }
+}
+
 class RunningProgram {
  public:
   explicit RunningProgram(const ProgramOptions& options)
@@ -104,6 +112,7 @@ class RunningProgram {
     if (!asked_at_ && !ending_ && options_.timeout && elapsed_ > *options_.timeout) {
       note_asked_to_end(Ending::kTimedOut);
       send(unshared_signal_ = SIGTERM);
+      send(SIGCONT);
     }
     if (asked_at_ && options_.kill_after && elapsed_ > *asked_at_ + *options_.kill_after)
       kill_all();
@@ -136,15 +145,23 @@ class RunningProgram {
     if (!ending_) result_.ending = why;
   }
 
-  void send(int signal) const {
-    for (const pid_t pid : ending_ ? options_.gpu_processes() : std::vector{pid_})
-      kill(pid, signal);
+  void send(int signal) {
+    if (!ending_) add_descendants(pid_, descendants_);
+    for (const pid_t pid : ending_ ? others() : std::set{pid_}) kill(pid, signal);
+  }
+
+  // Also those that a wrapper had started, and that have not reached the GPU yet.
+  [[nodiscard]] std::set<pid_t> others() const {
+    std::set<pid_t> all = descendants_;
+    std::erase_if(all, [](pid_t pid) { return getpgid(pid) != getpgrp(); });
+    for (const pid_t pid : options_.gpu_processes()) all.insert(pid);
+    return all;
   }
 
   void kill_all() {
     is_killed_ = true;
-    kill(pid_, SIGKILL);
-    for (const pid_t pid : options_.gpu_processes()) kill(pid, SIGKILL);
+    send(SIGKILL);
+    for (const pid_t pid : others()) kill(pid, SIGKILL);
   }
 
   // Or a job in the background would die of SIGPIPE when we end.
@@ -167,6 +184,7 @@ class RunningProgram {
   ChildResult result_;
   pid_t pid_;
   std::optional<siginfo_t> ending_;
+  std::set<pid_t> descendants_;
   Time elapsed_ = 0;
   std::optional<Time> asked_at_;
   int unshared_signal_ = 0;  // That asks it to end, and that only its first process has had.

@@ -96,8 +96,8 @@ void Recorder::run_the_program() {
   std::tie(recording.start, recording.duration, recording.ending, recording.status) =
       std::tie(result.start, result.duration, result.ending, result.status);
   directory_.read_spools(capture_);
-  log.move_into(capture_, monotonic_now());
   keep_processes_with_gpu_work(capture_, directory_.path());
+  log.move_into(capture_, monotonic_now());
   std::ranges::sort(capture_.processes, {}, &Process::pid);
   normalize(capture_);
 }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "probe/cuda/map_span.h"
+#include "probe/cuda/device_memory.h"
 #include "probe/journal/journal.h"
 
 namespace bwprobe::replayer {

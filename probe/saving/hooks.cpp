@@ -13,6 +13,7 @@ using Hooks = std::array<Hook, CUPTI_DRIVER_TRACE_CBID_SIZE>;
 template <class... Part>
 void note_object(Saver& saver, What what, std::uint64_t handle, const Part*... parts) {
   journal::Object object{what, handle};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a part may be a handle.
   (object.description.append(reinterpret_cast<const char*>(parts), parts ? sizeof(Part) : 0), ...);
   saver.writer.append(object);
 }

@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+import threading
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -73,19 +75,28 @@ def report(arguments: Sequence[str], directory: Path, *, quiet: bool = False) ->
 
 def record(arguments: Sequence[str], directory: Path) -> Outcome:
     """Passes the program's output on as it comes, so that a notebook shows it too."""
-    complaint = ""
-    with subprocess.Popen(
+    reading, writing = os.pipe()
+    process = subprocess.Popen(
         [EXECUTABLE, *arguments],
         cwd=directory,
         env=environment(),
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
+        stdout=writing,
         stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    ) as process:
+    )
+    # A job that the program leaves in the background keeps the pipe open.
+    end_mark = uuid.uuid4().hex
+
+    def mark_the_end() -> None:
+        process.wait()
+        os.write(writing, f"{end_mark}\n".encode())
+        os.close(writing)
+
+    threading.Thread(target=mark_the_end, daemon=True).start()
+    complaint = ""
+    with open(reading, encoding="utf-8", errors="replace") as pipe:
         try:
-            for line in process.stdout or []:
+            for line in _lines_before(end_mark, pipe):
                 # The program's last line may lack its end.
                 output, is_complaint, rest = line.partition(ERROR_PREFIX)
                 sys.stdout.write(output)
@@ -94,7 +105,20 @@ def record(arguments: Sequence[str], directory: Path) -> Outcome:
             # A notebook's interrupt reaches only this process, and the program must not run on.
             process.terminate()
             raise
+        finally:
+            # Without a reader, whatever still prints would die of SIGPIPE.
+            reader = f"exec 3<&0; grep -avF --line-buffered {end_mark} <&3 &"
+            subprocess.run(reader, shell=True, stdin=pipe, check=False)
+            process.wait()
     return Outcome(process.returncode, "", complaint)
+
+
+def _lines_before(mark: str, lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        text, is_last, _ = line.partition(mark)
+        yield text
+        if is_last:
+            return
 
 
 def main() -> NoReturn:

@@ -51,7 +51,10 @@ TEST_F(Cli, HelpsAndExplains) {
 TEST_F(Cli, PassesNoGateOnKernelsThatWereNotChecked) {
   const std::string unchecked = "\"$SOURCE/tests/captures/features/less-work-later.bwprobe\" ";
   EXPECT_EQ(shell("bwprobe diagnose " + unchecked).status, 0);
-  for (const std::string& command : {"diagnose " + unchecked, "compare " + unchecked + unchecked}) {
+  EXPECT_THAT(shell("bwprobe compare " + unchecked + unchecked).out,
+              HasSubstr("no findings in what could be checked"));
+  for (const std::string& command :
+       {"diagnose " + unchecked, fmt::format("compare {0}{0}", unchecked)}) {
     const Result result = shell(fmt::format("bwprobe {} --fail-on error", command));
     EXPECT_EQ(result.status, 3) << command;
     EXPECT_THAT(result.errors, HasSubstr("cannot pass what was not checked")) << command;

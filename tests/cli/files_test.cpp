@@ -83,7 +83,7 @@ TEST_F(CliWithCapture, SaysWhatWasProbablyMeant) {
   expect_refusal("bwprobe run.bwprobe", 2, "try: bwprobe diagnose run.bwprobe");
   expect_refusal("bwprobe diagnose run --formt=json", 2,
                  "no option --formt; did you mean --format?");
-  expect_refusal("bwprobe diagnose run --size 4", 2, "not expected");
+  expect_refusal("bwprobe diagnose run --size 4", 2, "there is no option --size; see");
   expect_refusal("bwprobe diagnose run --sourc", 2, "did you mean --source?");
   expect_refusal("bwprobe comp run run", 2, "did you mean compare?");
   expect_refusal("bwprobe explain tail-wafe", 2, "did you mean tail-wave?");

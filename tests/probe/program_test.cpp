@@ -89,6 +89,25 @@ TEST_F(UsersProgram, LetsAWorkerSaveThatItsWrapperHasAskedToEnd) {
   EXPECT_THAT(output_, HasSubstr("saved"));
 }
 
+TEST_F(UsersProgram, EndsAtALimitWithWhatItsWrapperStartedButNotWithADaemon) {
+  for (const char* wrapper : {"", "trap '' TERM;"}) {
+    output_.clear();
+    run(fmt::format("{} setsid sleep 60 & echo $!; sh -c 'echo $$; exec sleep 60'; true", wrapper),
+        {.input = -1, .timeout = kSecond, .kill_after = kSecond / 5});
+    pid_t daemon = 0;
+    pid_t child = 0;
+    ASSERT_TRUE(std::istringstream(output_) >> daemon >> child);
+    EXPECT_TRUE(comes_true([&] { return !is_running(child); })) << wrapper;
+    EXPECT_TRUE(is_running(daemon)) << wrapper;
+    kill(daemon, SIGKILL);
+  }
+}
+
+TEST_F(UsersProgram, ReachesItsLimitEvenIfItIsStopped) {
+  EXPECT_EQ(run("kill -STOP $$", {.input = -1, .timeout = kSecond, .kill_after = 30 * kSecond}),
+            std::pair(Ending::kTimedOut, SIGTERM));
+}
+
 TEST_F(UsersProgram, HasAllItsOutputShownUntilTheReaderGoes) {
   const auto print_to = [](const char* reader, const char* script) {
     const File pipe(popen(reader, "w"), pclose);
@@ -122,6 +141,14 @@ TEST_F(EveryCommand, StartsTheProgramOnce) {
     static_cast<void>(shell(fmt::format("LD_LIBRARY_PATH='{}' bwprobe {} -- sh -c 'echo >> starts'",
                                         helper_path("fake_driver"), command)));
     EXPECT_EQ(shell("cat starts; rm starts").out, "\n") << command;
+  }
+}
+
+TEST_F(EveryCommand, BlamesNeitherClosedInputNorLongOutputForAProgramsFailure) {
+  for (const char* program : {"sh -c 'sleep 0.3; exit 7' <&-", "sh -c 'seq 20000; exit 7'"}) {
+    const Result result = shell(fmt::format("LD_LIBRARY_PATH='{}' bwprobe diagnose -- {}",
+                                            helper_path("fake_driver"), program));
+    EXPECT_THAT(result.errors, HasSubstr("exited with status 7")) << program;
   }
 }
 #endif

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import unittest
 from pathlib import Path
 
@@ -129,6 +130,16 @@ def test_a_recording_is_deleted_with_its_diagnosis(fake_recording, capsys):
     gc.collect()
     assert not capture.exists()
     assert comparison.render().startswith("No change")
+
+
+def test_a_job_in_the_background_is_not_waited_for_and_can_still_print(fake_recording):
+    job = "until test -e go; do sleep 0.05; done; echo late; echo later; touch done"
+    bwprobe.diagnose(["sh", "-c", f"timeout 60 sh -c '{job}' &"])
+    Path("go").touch()
+    deadline = time.monotonic() + 30
+    while not Path("done").exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert Path("done").exists()
 
 
 def test_a_report_stays_as_it_was_when_its_capture_is_replaced(recorded):

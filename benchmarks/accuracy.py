@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import compile_cuda, flags_of, print_row, read_table, run
+from harness import add_views_option, compile_cuda, flags_of, print_row, read_table, run
 
 Finding = dict[str, Any]
 
@@ -74,10 +74,10 @@ def printed_ms(command: list[str], work: Path) -> float:
     return run(command, work).checked().printed("ms")
 
 
-def score(case: Case, bwprobe: Path, work: Path, captures: Path) -> Outcome:
+def score(case: Case, bwprobe: Path, work: Path, captures: Path, views: str) -> Outcome:
     def diagnose(*variant: str) -> list[Finding]:
         capture = captures / ".".join([case.name, *variant, "bwprobe"])
-        options = ["--format=json", "--timeout=60", f"--save={capture}"]
+        options = ["--format=json", "--timeout=60", f"--collect={views}", f"--save={capture}"]
         command = [str(bwprobe), "diagnose", *options, "--", *case.command, *variant]
         report = run(command, work).checked()
         findings: list[Finding] = json.loads(report.stdout)["findings"]
@@ -130,6 +130,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="a regular expression for the file names")
     parser.add_argument("--keep", type=Path, help="keep the captures in this folder")
+    add_views_option(parser)
     args = parser.parse_args()
 
     cases = read_cases(args.folder, args.only)
@@ -141,7 +142,9 @@ def main() -> int:
             shutil.copy(source, work)
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda case: build(case, work), cases))
-        outcomes = [score(case, args.bwprobe.resolve(), work, captures) for case in cases]
+        outcomes = [
+            score(case, args.bwprobe.resolve(), work, captures, args.collect) for case in cases
+        ]
     print_table(outcomes)
     return int(any(o.found is False or o.quiet is False for o in outcomes))
 

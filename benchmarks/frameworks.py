@@ -47,6 +47,7 @@ class Bench:
     programs: Path
     results: Path
     timeout: int | None
+    views: str
 
     def timeout_of(self, row: Row) -> int:
         return self.timeout or (10 if row.is_compiled else 45)
@@ -73,7 +74,8 @@ class Bench:
         report, timeout = self.file(row, twin, "json"), self.timeout_of(row)
         report.unlink(missing_ok=True)
         saving = ["-o", str(report), "--save", str(self.file(row, twin, "bwprobe"))]
-        command = [str(self.bwprobe), "diagnose", f"--timeout={timeout}", *saving, "--"]
+        options = [f"--timeout={timeout}", f"--collect={self.views}", *saving]
+        command = [str(self.bwprobe), "diagnose", *options, "--"]
         run = self.run(row, twin, "probed", command + self.command(row, twin), 3 * timeout + 20)
         try:
             return run, json.loads(report.read_text())
@@ -197,6 +199,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a regular expression for row or file names")
     parser.add_argument("--keep", type=Path, help="keep captures, reports and output here")
     parser.add_argument("--timeout", type=int, help="seconds for a run (10, or 45 for Python)")
+    harness.add_views_option(parser)
     harness.add_build_options(parser)
     args = parser.parse_args()
 
@@ -212,7 +215,7 @@ def main() -> int:
             return int(not built)
         results.mkdir(parents=True, exist_ok=True)
         set_environment(scratch)
-        bench = Bench(args.bwprobe.resolve(), programs, results, args.timeout)
+        bench = Bench(args.bwprobe.resolve(), programs, results, args.timeout, args.collect)
         return int(not print_table(rows, bench))
 
 

@@ -116,6 +116,14 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--build-only", action="store_true", help="fill --programs; needs no GPU")
 
 
+def add_views_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--collect",
+        default="timeline,counters,addresses",
+        help="bwprobe's views; timeline,addresses scores it as where counters are forbidden",
+    )
+
+
 def build_missing(flags_by_source: Mapping[Path, Sequence[str]], folder: Path, arch: str) -> bool:
     """Prints what fails to build, and returns whether everything is there."""
     folder.mkdir(parents=True, exist_ok=True)

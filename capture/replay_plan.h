@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "capture/device.h"
@@ -43,6 +44,17 @@ struct ReplayPlan {
   Time longest_kernel = 0;
   BWPROBE_FIELDS(pid, device, sampled, followed, timed, counted_by_line, left_out_kernels,
                  left_out_calls, longest_kernel)
+
+  // Those that have a launch to measure.
+  [[nodiscard]] std::set<std::uint32_t> needed_calls() const {
+    std::set<std::uint32_t> calls;
+    const auto add = [&](const std::vector<Pick>& picks) {
+      for (const Pick& pick : picks) calls.insert(pick.call);
+    };
+    for (const std::vector<Pick>* picks : {&sampled, &timed, &counted_by_line}) add(*picks);
+    for (const FollowedSteps& steps : followed) add(steps.launches);
+    return calls;
+  }
 };
 
 }  // namespace bwprobe

@@ -89,13 +89,7 @@ class Plans {
   }
 
   static void leave_out_repeats(const Timeline& timeline, ReplayPlan& plan) {
-    std::set<std::uint32_t> needed;
-    for (const std::vector<Pick>* list : {&plan.sampled, &plan.timed, &plan.counted_by_line}) {
-      for (const Pick& pick : *list) needed.insert(pick.call);
-    }
-    for (const FollowedSteps& steps : plan.followed) {
-      for (const Pick& pick : steps.launches) needed.insert(pick.call);
-    }
+    std::set<std::uint32_t> needed = plan.needed_calls();
     // On a clock that runs only while the replayer works.
     std::vector<std::pair<const Call*, Interval>> calls;
     std::vector<Interval> kept;

@@ -75,16 +75,6 @@ void summarize(KernelGroup& group, const std::vector<GroupMember>& members) {
   }
 }
 
-// Shapes that differ only in their shared memory or their GPU share a launch count.
-std::vector<std::size_t> tally_of_each_shape(const Process& process) {
-  std::map<LaunchKey, std::size_t> tallies;
-  std::vector<std::size_t> of_shape;
-  for (const KernelShape& shape : process.shapes) {
-    of_shape.push_back(tallies.try_emplace(key_of(shape, 0), tallies.size()).first->second);
-  }
-  return of_shape;
-}
-
 void find_stand_ins(std::vector<KernelGroup>& groups) {
   std::map<LaunchKey, std::uint32_t> outside;
   for (std::uint32_t i = 0; i < groups.size(); ++i) {

@@ -18,15 +18,12 @@ void for_each_launch(const Timeline& timeline, const Work& last,
     const Work* latest = nullptr;
     std::uint32_t in_latest = 0;
   };
-  // Shapes that differ only in their shared memory are counted together.
-  std::map<LaunchKey, Tally> tallies;
-  std::vector<Tally*> tally_of_shape;
-  for (const KernelShape& shape : timeline.process->shapes)
-    tally_of_shape.push_back(&tallies[key_of(shape, 0)]);
+  const std::vector<std::size_t> tally_of = tally_of_each_shape(*timeline.process);
+  std::vector<Tally> tallies(tally_of.size());
   for (const Work& work : std::span(timeline.work.data(), &last + 1)) {
     for (std::uint32_t run = work.first_kernel; run < work.first_kernel + work.kernel_count;
          ++run) {
-      Tally& tally = *tally_of_shape[timeline.process->kernels[run].shape];
+      Tally& tally = tallies[tally_of[timeline.process->kernels[run].shape]];
       if (std::exchange(tally.latest, &work) != &work) tally.in_latest = 0;
       visit({&work, &timeline.group_of(run), tally.launches++, tally.in_latest++});
     }

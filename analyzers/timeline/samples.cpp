@@ -76,6 +76,15 @@ bool is_same_work(const AddressSample& sample, const GroupMember& member, double
 
 }  // namespace
 
+std::vector<std::size_t> tally_of_each_shape(const Process& process) {
+  std::map<LaunchKey, std::size_t> tallies;
+  std::vector<std::size_t> of_shape;
+  for (const KernelShape& shape : process.shapes) {
+    of_shape.push_back(tallies.try_emplace(key_of(shape, 0), tallies.size()).first->second);
+  }
+  return of_shape;
+}
+
 void attach_samples(const Capture& capture, std::span<const GroupMember> members,
                     KernelGroup& group) {
   const double l2_bytes = capture.ceilings.empty() ? 0 : capture.ceilings[0].device.l2_bytes;

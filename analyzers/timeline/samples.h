@@ -22,6 +22,10 @@ inline LaunchKey key_of(const KernelShape& shape, std::uint64_t ordinal) {
   return {shape.name, shape.grid, shape.block, ordinal, shape.in_graph};
 }
 
+// Which count gives each shape's ordinals. Those that differ only in their shared memory or their
+// GPU share one.
+std::vector<std::size_t> tally_of_each_shape(const Process& process);
+
 void attach_samples(const Capture& capture, std::span<const GroupMember> members,
                     KernelGroup& group);
 

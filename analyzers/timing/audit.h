@@ -12,7 +12,7 @@ namespace bwprobe {
 class TimingAudit {
  public:
   TimingAudit(const std::vector<OutputLine>& output, const std::deque<SpanIndex>& indexes,
-              TimerSearch search = TimerSearch::kThorough);
+              TimerSearch search);
   TimingAudit(const TimingAudit&) = delete;
   TimingAudit& operator=(const TimingAudit&) = delete;
 

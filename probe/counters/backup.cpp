@@ -1,7 +1,6 @@
 #include "probe/counters/backup.h"
 
 #include "probe/counters/stretch.h"
-#include "probe/cuda/cubin.h"
 
 namespace bwprobe::embedded {
 std::string_view equalize();
@@ -25,24 +24,14 @@ std::pair<std::uint64_t, std::uint64_t> gpu_memory() {
 
 bool has_room_for(std::uint64_t bytes) { return bytes + kBytesForProfiler <= gpu_memory().first; }
 
-std::vector<Span> variables_of(const replayer::LoadedKernel& kernel) {
-  std::vector<Span> spans;
-  for (const Symbol& symbol : symbols_of(kernel.cubin)) {
-    CUdeviceptr address = 0;
-    if (std::size_t size = 0;
-        symbol.is_data && cuModuleGetGlobal(&address, &size, kernel.module,
-                                            std::string(symbol.name).c_str()) == CUDA_SUCCESS)
-      spans.push_back({address, address + size});
-  }
-  return spans;
-}
-
 }  // namespace
 
 bool has_room_for_cuptis_backup() { return has_room_for(gpu_memory().second); }
 
 bool Backup::save(const replayer::Memory& memory, const replayer::LoadedKernel& kernel) {
-  std::vector<Span> spans = variables_of(kernel);
+  std::vector<Span> spans;
+  for (const auto& [name, address, size] : kernel.variables())
+    spans.push_back({address, address + size});
   for (const auto& [address, allocation] : memory.allocations())
     spans.push_back({memory.here(address), memory.here(address) + allocation.size});
   std::vector<Stretch> stretches;

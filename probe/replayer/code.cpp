@@ -1,6 +1,20 @@
 #include "probe/replayer/code.h"
 
+#include "probe/cuda/cubin.h"
+
 namespace bwprobe::replayer {
+
+std::vector<LoadedKernel::Variable> LoadedKernel::variables() const {
+  std::vector<Variable> all;
+  for (const probe::Symbol& symbol : probe::symbols_of(cubin)) {
+    if (Variable one{std::string(symbol.name)};
+        symbol.is_data &&
+        cuModuleGetGlobal(&one.address, &one.size, module, one.name.c_str()) == CUDA_SUCCESS &&
+        one.size > 0)
+      all.push_back(std::move(one));
+  }
+  return all;
+}
 
 CUmodule Code::module(std::uint32_t data) {
   const auto [entry, is_new] = modules_.try_emplace(data);

@@ -13,7 +13,15 @@ struct LoadedKernel {
   std::vector<probe::Parameter> parameters;
   std::uint32_t local_bytes = 0;  // Of each thread's stack frame, to which patching would add.
 
+  struct Variable {
+    std::string name;
+    CUdeviceptr address = 0;
+    std::size_t size = 0;
+  };
+
   [[nodiscard]] const std::string& name() const { return noted->name; }
+  // Those of its module, where this process has them.
+  [[nodiscard]] std::vector<Variable> variables() const;
 };
 
 // The program's modules, loaded in this process as they are needed.

@@ -16,17 +16,6 @@ constexpr Time kLeastTimeForLaunch = 2 * kSecond;
 constexpr Time kTimesTheLongest = 10;
 constexpr Time kTimeToSetUpView = 10 * kSecond;
 
-std::set<std::uint32_t> calls_needed(const ReplayPlan& plan) {
-  std::set<std::uint32_t> calls;
-  const auto add = [&](const std::vector<Pick>& picks) {
-    for (const Pick& pick : picks) calls.insert(pick.call);
-  };
-  for (const std::vector<Pick>* picks : {&plan.sampled, &plan.timed, &plan.counted_by_line})
-    add(*picks);
-  for (const FollowedSteps& steps : plan.followed) add(steps.launches);
-  return calls;
-}
-
 }  // namespace
 
 CUdevice find_gpu(const Device& device) {
@@ -81,7 +70,7 @@ void Player::play(const Job& job, const Listener& listener) {
   if (job.maps_all_memory) memory_.map_all();
   longest_kernel_ = plan.longest_kernel;
   left_out_.insert(plan.left_out_kernels.begin(), plan.left_out_kernels.end());
-  std::set<std::uint32_t> needed = calls_needed(plan);
+  std::set<std::uint32_t> needed = plan.needed_calls();
   // A patch reaches only the kernels that are loaded.
   if (!needed.empty()) load_code(*needed.rbegin());
   for (const journal::Step& step : journal_.steps()) {

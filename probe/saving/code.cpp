@@ -70,14 +70,12 @@ void CodeNotes::note_variable(CUmodule module, const char* name, std::uint64_t a
   if (const std::lock_guard lock(mutex_); !variables_.insert(address).second) return;
   writer_.append(journal::Variable{name, reinterpret_cast<std::uintptr_t>(module), address, size});
   unsigned is_managed = 0;
-  CUdevice device = 0;
   cuPointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, address);
-  cuCtxGetDevice(&device);
   // No two variables are of one kind.
   const auto site = static_cast<std::uint32_t>(address);
   keeper_.note_allocation(
       {address, size, is_managed != 0 ? journal::Memory::kManaged : journal::Memory::kVariable,
-       static_cast<std::uint32_t>(device)},
+       current_device()},
       site);
 }
 
@@ -96,8 +94,7 @@ void CodeNotes::note_managed_variables(CUmodule module) {
 
 const CodeNotes::Known& CodeNotes::known(CUfunction launched) {
   // A library's kernel is another function, with other variables, in each context.
-  CUcontext context = nullptr;
-  cuCtxGetCurrent(&context);
+  CUcontext context = current_context();
   std::unique_lock lock(mutex_);
   if (const auto found = by_handle_.find({launched, context}); found != by_handle_.end())
     return *found->second;

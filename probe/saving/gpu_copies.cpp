@@ -18,12 +18,6 @@ bool leaves_enough_free(std::uint64_t size, std::uint64_t held) {
          held <= total / 8;
 }
 
-CUdevice current_device() {
-  CUdevice device = 0;
-  cuCtxGetDevice(&device);
-  return device;
-}
-
 }  // namespace
 
 GpuCopies::Lane GpuCopies::lane_of(CUcontext context, std::optional<CUstream> beside) {
@@ -59,7 +53,7 @@ DataToWrite GpuCopies::reader_on(CUstream lane, std::uint32_t number, CUcontext 
 
 std::uint64_t GpuCopies::held_bytes_here() {
   if (held_bytes_ == 0) return 0;
-  const CUdevice device = current_device();
+  const std::uint32_t device = current_device();
   const std::lock_guard lock(held_mutex_);
   std::uint64_t sum = 0;
   for (const Held& held : held_) sum += held.device == device ? held.size : 0;

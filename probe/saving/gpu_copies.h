@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "probe/cuda/current.h"
 #include "probe/saving/data_files.h"
 
 namespace bwprobe::probe {
@@ -44,7 +45,7 @@ class GpuCopies {
   struct Held {
     std::uint32_t number;
     CUcontext context;
-    CUdevice device;
+    std::uint32_t device;
     CUstream lane;
     CUdeviceptr address;
     std::uint64_t size;

@@ -75,12 +75,6 @@ std::vector<CUlaunchAttribute> attributes_of_node(CUgraphNode node) {
   return all;
 }
 
-std::uint32_t current_device() {
-  CUdevice device = 0;
-  cuCtxGetDevice(&device);
-  return device;
-}
-
 }  // namespace
 
 CUgraphNodeParams node_of(const CUDA_KERNEL_NODE_PARAMS& kernel) {

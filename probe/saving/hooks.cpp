@@ -26,10 +26,8 @@ void note_array(Saver& saver, const cuArrayCreate_v2_params& p) {
 
 // With a size of 0, the driver is asked for it.
 void note_memory(Saver& saver, Memory memory, CUdeviceptr address, std::size_t size = 0) {
-  CUdevice device = 0;
-  cuCtxGetDevice(&device);
   if (size == 0 && cuMemGetAddressRange(&address, &size, address) != CUDA_SUCCESS) return;
-  const journal::Allocation allocation{address, size, memory, static_cast<std::uint32_t>(device)};
+  const journal::Allocation allocation{address, size, memory, current_device()};
   if (saver.writer.append(allocation))
     saver.keeper.note_allocation(allocation, static_cast<std::uint32_t>(address >> 8));
 }

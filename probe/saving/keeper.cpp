@@ -26,12 +26,6 @@ constexpr std::uint64_t kBytesBetweenLooks = 64 << 20;
 Time time_to_write(std::uint64_t size) { return 100'000 + static_cast<Time>(size); }
 Time time_to_hold(std::uint64_t size) { return 400'000 + static_cast<Time>(size / 1000); }
 
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  cuCtxGetCurrent(&context);
-  return context;
-}
-
 void report_unsaved(const char* why, const char* remedy) {
   static std::atomic<bool> is_reported = false;
   if (is_reported.exchange(true)) return;

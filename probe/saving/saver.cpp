@@ -89,9 +89,7 @@ bool Saver::note(const Api& api, const CUpti_CallbackData& data, const Call& cal
     guest::latest_timer_mark() = call.start;
   if (!queues_work(call.kind) && !allocates(call.kind) && call.kind != CallKind::kPoolAlloc)
     return true;
-  CUdevice device = 0;
-  cuCtxGetDevice(&device);
-  journal::Origin origin{call.correlation, static_cast<std::uint32_t>(device)};
+  journal::Origin origin{call.correlation, current_device()};
   const auto allocate = [&](journal::Memory memory) {
     const journal::Allocation allocation{call.object, call.amount, memory, origin.device};
     if (allocation.size > 0 && writer.append(allocation))

@@ -41,17 +41,12 @@ SavedLaunch describe_launch(const Due& due, const Device& device) {
   return saved;
 }
 
-std::vector<Buffer> buffers_of(const AllocationMap& allocations, CUmodule module,
-                               std::string_view cubin, std::vector<std::uint64_t> words) {
+std::vector<Buffer> buffers_of(const AllocationMap& allocations,
+                               const replayer::LoadedKernel& kernel,
+                               std::vector<std::uint64_t> words) {
   std::map<std::uint64_t, Region> variables;
-  for (const Symbol& symbol : symbols_of(cubin)) {
-    const std::string name(symbol.name);
-    CUdeviceptr address = 0;
-    if (std::size_t size = 0;
-        symbol.is_data &&
-        cuModuleGetGlobal(&address, &size, module, name.c_str()) == CUDA_SUCCESS && size > 0)
-      variables[address] = {.address = address, .size = size, .variable = name};
-  }
+  for (const auto& [name, address, size] : kernel.variables())
+    variables[address] = {.address = address, .size = size, .variable = name};
   std::map<std::uint64_t, Region> all = variables;
   for (const auto& [address, allocation] : allocations) {
     const auto within = variables.lower_bound(address);
@@ -90,7 +85,7 @@ std::string save(replayer::Player& player, const Due& due, const Device& device,
   journal::for_each_word(due.parameters,
                          [&](std::uint64_t word, std::size_t) { words.push_back(word); });
   std::vector<Buffer> buffers =
-      buffers_of(allocations_of(player.memory()), kernel.module, kernel.cubin, std::move(words));
+      buffers_of(allocations_of(player.memory()), kernel, std::move(words));
   saved.has_unseen_accesses = has_unseen_accesses(kernel, patch_global_accesses(kernel.module));
   BWPROBE_SANITIZER(sanitizerPatchModule, kernel.module);
   Watcher watcher(std::move(buffers), !saved.has_unseen_accesses);

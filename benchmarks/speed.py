@@ -275,9 +275,7 @@ def models(bench: Bench) -> Iterator[Result]:
         row, turns = against_own_run(bench, model.name, program, MODEL_TARGET, MODEL_SPARE_SECONDS)
         yield row
         alone, ours = ([turn[i].printed("ms") for turn in turns] for i in (0, 1))
-        # Tracing slows a step that the host bounds, and the report takes that out.
-        step = within(0, f"The step that {model.name} prints", ours, alone, "ms")
-        yield replace(step, target="-", met=True)
+        yield within(0.05, f"The step that {model.name} prints", ours, alone, "ms")
 
 
 def memory(bench: Bench) -> Iterator[Result]:

@@ -47,6 +47,9 @@ enum class RecordType : std::uint8_t {
   kUnreplayedKernel = 27,
   kStallSample = 28,
   kHostSample = 29,
+  kTensorOp = 30,
+  kCallInOp = 31,
+  kLibrary = 32,
 };
 
 enum class View : std::uint8_t { kTimeline, kCounters, kAddresses };

@@ -61,6 +61,16 @@ struct Rates {
   BWPROBE_FIELDS(block_start_ns, load_latency_ns, lone_sector_ns, atomic_turn_ns, sm_bandwidth)
 };
 
+// What cuBLAS reaches on large matrices, in GFLOP/s, which is also operations per nanosecond. All
+// are 0 until a program that uses cuBLAS is recorded.
+struct ProductRates {
+  double float64 = 0;
+  double float32 = 0;
+  double tf32 = 0;  // 0 on a chip without it, which lacks bfloat16 too.
+  double half = 0;
+  BWPROBE_FIELDS(float64, float32, tf32, half)
+};
+
 // What one GPU was measured to do. Bandwidths are in GB/s.
 struct Ceilings {
   static constexpr RecordType kType = RecordType::kCeilings;
@@ -77,9 +87,10 @@ struct Ceilings {
   std::string doubt;           // Why not to trust these figures; empty if there is no reason.
   Rates rates;
   double pinned_both_ways = 0;  // Of an upload and a download at once; 0 if it was not measured.
+  ProductRates products;
   BWPROBE_FIELDS(device, points, memcpy_bandwidth, cub_sum_bandwidth, pinned_upload,
                  pinned_download, pageable_upload, pageable_download, launch_ns, empty_kernel_ns,
-                 doubt, rates, pinned_both_ways)
+                 doubt, rates, pinned_both_ways, products)
 };
 
 // The nanoseconds that each call takes the host, and that its work takes the GPU when more is

@@ -26,6 +26,8 @@ constexpr std::size_t kBytesOfTextIn<OutputLine> = kOutputLineBytes;
 template <>
 constexpr std::size_t kBytesOfTextIn<RangeMark> = kRangeNameBytes;
 template <>
+constexpr std::size_t kBytesOfTextIn<TensorOp> = kRangeNameBytes;
+template <>
 constexpr std::size_t kBytesOfTextIn<KernelShape> = kKernelNameBytes;
 template <>
 constexpr std::size_t kBytesOfTextIn<LaunchKey> = kKernelNameBytes;
@@ -110,6 +112,8 @@ std::size_t enforce(Capture& capture) {
   for_each_record(capture, [](auto& record) { cut_texts(record); });
   for (Process& process : capture.processes) {
     for (Site& site : process.sites) cut(site.frames, kFrames);
+    for (TensorOp& op : process.tensor_ops) cut(op.operands, kOperands);
+    dropped += cut(process.libraries, kLosses);
   }
   dropped += std::erase_if(capture.ceilings,
                            [](const Ceilings& c) { return c.points.size() > kCeilingPoints; });

@@ -12,6 +12,9 @@ inline constexpr std::size_t kRangeNameBytes = 256;
 inline constexpr std::size_t kKernelNameBytes = 16 << 10;
 inline constexpr std::size_t kTextBytes = 4096;
 inline constexpr std::size_t kFrames = 32;
+inline constexpr std::size_t kOpDepth = 32;  // Of operators that call one another.
+inline constexpr std::size_t kOperands = 2048;
+inline constexpr std::size_t kRank = 16;
 
 inline constexpr std::size_t kProcesses = 4096;
 inline constexpr std::size_t kDevices = 64;  // Of a process; and their models, of a capture.

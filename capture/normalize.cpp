@@ -42,8 +42,13 @@ bool is_sane(const Rates& rates) {
                     rates.fields());
 }
 
+bool is_sane(const ProductRates& rates) {
+  return std::apply([](auto... rate) { return ((rate == 0 || is_moderate(rate)) && ...); },
+                    rates.fields());
+}
+
 bool is_sane(const Ceilings& ceilings) {
-  return is_sane(ceilings.rates) &&
+  return is_sane(ceilings.rates) && is_sane(ceilings.products) &&
          std::ranges::all_of(ceilings.points,
                              [&](const BandwidthPoint& point) {
                                return is_moderate(point.bandwidth) && point.working_set > 0;
@@ -160,6 +165,19 @@ bool is_sane(const Call& call, const Process& process) {
   return !uses_stream(call.kind) || call.stream < process.streams.size();
 }
 
+bool is_sane(const Operand& operand) {
+  constexpr std::int64_t kMost = kMaxBytes;
+  if (operand.sizes.size() > limits::kRank || operand.element > Element::kSetting) return false;
+  const auto is_within = [](std::int64_t number) { return number > -kMost && number < kMost; };
+  if (operand.element == Element::kSetting) return std::ranges::all_of(operand.sizes, is_within);
+  std::int64_t count = 1;
+  return operand.strides.size() == operand.sizes.size() &&
+         std::ranges::all_of(operand.strides, is_within) &&
+         std::ranges::all_of(operand.sizes, [&](std::int64_t size) {
+           return size > 0 && size < kMost / count && (count *= size) > 0;
+         });
+}
+
 template <class Record, class Predicate>
 std::size_t keep_if(std::vector<Record>& table, Predicate is_good) {
   return std::erase_if(table, [&](const Record& record) { return !is_good(record); });
@@ -170,6 +188,17 @@ void sort_by(std::vector<Record>& table, Key key) {
   const auto less = [&](const Record& a, const Record& b) { return key(a) < key(b); };
   if (!std::is_sorted(table.begin(), table.end(), less)) {
     std::stable_sort(table.begin(), table.end(), less);
+  }
+}
+
+// They are known by their positions, so they are mended rather than dropped. A tensor without plain
+// sizes, such as a nested one, is no loss.
+void mend(std::vector<TensorOp>& ops) {
+  std::vector<std::size_t> depths;
+  for (TensorOp& op : ops) {
+    keep_if(op.operands, [](const Operand& operand) { return is_sane(operand); });
+    if (op.parent >= depths.size() || depths[op.parent] == limits::kOpDepth) op.parent = kNoIndex;
+    depths.push_back(op.parent == kNoIndex ? 1 : depths[op.parent] + 1);
   }
 }
 
@@ -195,6 +224,9 @@ std::size_t normalize(Process& process) {
     return is_instant(sample.time) && sample.state <= HostState::kSleeping &&
            (sample.site == kNoIndex || sample.site < process.sites.size());
   });
+  mend(process.tensor_ops);
+  dropped += keep_if(process.calls_in_ops,
+                     [&](const CallInOp& call) { return call.op < process.tensor_ops.size(); });
   dropped += keep_if(process.range_marks, [](const RangeMark& m) { return is_instant(m.time); });
   dropped += keep_if(process.timing_modes, [](const TimingMode& m) { return is_instant(m.time); });
   dropped += keep_if(process.overheads, timed) + keep_if(process.migrations, moved);
@@ -205,6 +237,7 @@ std::size_t normalize(Process& process) {
   sort_by(process.calls, start);
   sort_by(process.kernels, correlation);
   sort_by(process.transfers, correlation);
+  sort_by(process.calls_in_ops, [](const CallInOp& call) { return call.correlation; });
   sort_by(process.clock_reads, time);
   sort_by(process.host_samples, time);
   sort_by(process.range_marks, time);

@@ -4,8 +4,9 @@
 
 #include "capture/basics.h"
 #include "capture/device.h"
+#include "capture/tensor_ops.h"
 
-// What one process did while it ran. Sites, streams, shapes and launch failures are
+// What one process did while it ran. Sites, streams, shapes, operators and launch failures are
 // referred to by their position in the process's tables.
 
 namespace bwprobe {
@@ -291,12 +292,16 @@ struct Process {
   std::vector<Migration> migrations;
   std::vector<TimingMode> timing_modes;
   std::vector<HostSample> host_samples;
+  std::vector<Library> libraries;
+  std::vector<TensorOp> tensor_ops;
+  std::vector<CallInOp> calls_in_ops;  // By correlation.
 
   template <class Self>
   static auto tables(Self& p) {
     return std::tie(p.devices, p.sites, p.streams, p.shapes, p.launch_failures, p.debug_functions,
                     p.calls, p.kernels, p.transfers, p.clock_reads, p.range_marks, p.overheads,
-                    p.migrations, p.parent_kernels, p.timing_modes, p.host_samples);
+                    p.migrations, p.parent_kernels, p.timing_modes, p.host_samples, p.libraries,
+                    p.tensor_ops, p.calls_in_ops);
   }
 };
 

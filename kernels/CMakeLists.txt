@@ -4,8 +4,8 @@ endif()
 
 add_executable(bwprobe-ceilings
   ceilings/bandwidth.cu ceilings/conditions.cu ceilings/host_side.cu ceilings/main.cpp
-  ceilings/rates.cu)
-target_link_libraries(bwprobe-ceilings PRIVATE CUDA::cudart_static CUDA::cuda_driver)
+  ceilings/products.cu ceilings/rates.cu)
+target_link_libraries(bwprobe-ceilings PRIVATE CUDA::cudart_static CUDA::cuda_driver ${CMAKE_DL_LIBS})
 
 add_executable(bwprobe-pace pace/pace.cu)
 target_link_libraries(bwprobe-pace PRIVATE CUDA::cuda_driver)

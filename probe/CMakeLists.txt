@@ -19,7 +19,8 @@ add_library(bwprobe_launcher STATIC
   launcher/sources.cpp
   launcher/spawn.cpp
   launcher/symbolize.cpp
-  launcher/toolkit.cpp)
+  launcher/toolkit.cpp
+  launcher/versions.cpp)
 target_link_libraries(bwprobe_launcher PUBLIC bwprobe_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 set(cupti libcupti.so)
@@ -72,6 +73,10 @@ bwprobe_injected_library(bwprobe_guest
 
 bwprobe_injected_library(bwprobe_timeline
   guest/spool.cpp
+  operations/cublas.cpp
+  operations/libraries.cpp
+  operations/op_stack.cpp
+  operations/pytorch.cpp
   saving/code.cpp
   saving/data_files.cpp
   saving/gpu_copies.cpp

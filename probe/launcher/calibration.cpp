@@ -47,6 +47,19 @@ void write_cached(std::string_view what, const Device& device, const auto& recor
   // A home that cannot be written to only costs measuring again next time.
 }
 
+Ceilings run_ceilings_tool(const std::vector<std::string>& command) {
+  std::string record;
+  std::string errors;
+  const bool succeeded = run_tool(command, record, errors).succeeded();
+  const std::optional<Ceilings> ceilings =
+      succeeded ? encoding::get_record<Ceilings>(record) : std::nullopt;
+  if (!ceilings) {
+    throw RecordingError("the GPU's ceilings could not be measured: " +
+                         errors.substr(0, errors.find('\n')));
+  }
+  return *ceilings;
+}
+
 }  // namespace
 
 std::optional<Ceilings> cached_ceilings(const Device& device) {
@@ -54,17 +67,19 @@ std::optional<Ceilings> cached_ceilings(const Device& device) {
 }
 
 Ceilings measure_ceilings(const Installation& installation, const std::string& gpu) {
-  std::string record;
-  std::string errors;
-  const bool succeeded = run_tool({installation.ceilings_tool(), gpu}, record, errors).succeeded();
-  const std::optional<Ceilings> ceilings =
-      succeeded ? encoding::get_record<Ceilings>(record) : std::nullopt;
-  if (!ceilings) {
-    throw RecordingError("the GPU's ceilings could not be measured: " +
-                         errors.substr(0, errors.find('\n')));
-  }
-  if (ceilings->doubt.empty()) write_cached(kCeilings, ceilings->device, *ceilings);
-  return *ceilings;
+  Ceilings ceilings = run_ceilings_tool({installation.ceilings_tool(), gpu});
+  if (ceilings.doubt.empty()) write_cached(kCeilings, ceilings.device, ceilings);
+  return ceilings;
+}
+
+void add_product_rates(const Installation& installation, const std::string& path_of_cublas,
+                       Ceilings& ceilings) {
+  if (ceilings.products.half > 0) return;
+  const Ceilings measured =
+      run_ceilings_tool({installation.ceilings_tool(), ceilings.device.uuid, path_of_cublas});
+  ceilings.products = measured.products;
+  if (ceilings.doubt.empty()) ceilings.doubt = measured.doubt;
+  if (ceilings.doubt.empty()) write_cached(kCeilings, ceilings.device, ceilings);
 }
 
 std::optional<TracingCost> find_tracing_cost(const Installation& installation,

@@ -15,6 +15,7 @@
 #include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/toolkit.h"
+#include "probe/launcher/versions.h"
 
 namespace bwprobe {
 namespace {
@@ -67,6 +68,7 @@ Recorder::Recorder(const Installation& installation, RecordOptions options)
     add_loss(capture_, {View::kTimeline, kInterruption});
     give_up_replays(kInterruption);
   }
+  find_versions(capture_);
   losses_before_replays_ = capture_.losses.size();
 }
 
@@ -135,6 +137,7 @@ void Recorder::get_ready_to_replay() {
 }
 
 void Recorder::add_ceilings() {
+  const std::string cublas = path_of_cublas(capture_);
   std::set<std::string> done;
   for (const Process& process : capture_.processes) {
     for (const Device& device : process.devices) {
@@ -146,6 +149,8 @@ void Recorder::add_ceilings() {
               fmt::format("measuring the ceilings of {} (once for each GPU)", device.name));
         capture_.ceilings.push_back(ceilings ? *ceilings
                                              : measure_ceilings(installation_, device.uuid));
+        if (!cublas.empty() && !process.tensor_ops.empty())
+          add_product_rates(installation_, cublas, capture_.ceilings.back());
       } catch (const RecordingError& error) {
         capture_.losses.push_back(
             {View::kTimeline, error.what(), "run `bwprobe device` when the GPU is free"});

@@ -10,6 +10,8 @@
 #include "probe/cuda/check.h"
 #include "probe/cuda/launch.h"
 #include "probe/guest/guest.h"
+#include "probe/operations/libraries.h"
+#include "probe/operations/op_stack.h"
 #include "probe/saving/saver.h"
 #include "probe/timeline/api_table.h"
 #include "probe/timeline/concurrency.h"
@@ -47,7 +49,7 @@ CUstream stream_of(CUstream given, bool per_thread_default) {
 
 std::atomic<std::uint32_t> g_unloads = 0;
 
-std::uint32_t digest_of_arguments(const Launch& launch) {
+std::uint32_t digest_of_arguments(const Launch& launch, bool& is_new_kernel) {
   static auto* const mutex = new std::mutex;
   static auto* const known = new std::unordered_map<CUfunction, std::vector<Parameter>>;
   static std::uint32_t unloads_seen = 0;
@@ -56,6 +58,7 @@ std::uint32_t digest_of_arguments(const Launch& launch) {
     known->clear();
   if (const auto found = known->find(launch.function); found != known->end())
     return digest_of(launch, found->second);
+  is_new_kernel = true;
   // The driver calls us under its own locks, so ours is not held while we call it.
   lock.unlock();
   const Time start = guest::now();
@@ -105,7 +108,11 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
   }
   if (api.kind == CallKind::kEventInGraph && arguments.object == 0) return;
   CUstream stream = stream_of(arguments.stream.value_or(nullptr), api.per_thread_default);
-  if (arguments.stream && uses_graphs() && is_capturing(*arguments.stream)) {
+  const bool is_captured = arguments.stream && uses_graphs() && is_capturing(*arguments.stream);
+  if (queues_work(api.kind))
+    note_work_in_op(call.correlation, api.kind == CallKind::kLaunch,
+                    !is_captured && libraries_report());
+  if (is_captured) {
     if (!arguments.is_external) return;
     call.kind = CallKind::kEventInGraph;
   } else if (arguments.stream && uses_stream(api.kind)) {
@@ -116,9 +123,15 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
   call.object = arguments.object;
   call.other = arguments.other;
   call.amount = is_too_early ? 0 : arguments.amount;
-  if (api.kind == CallKind::kLaunch)
-    call.amount = digest_of_arguments(decode_launch(data.functionName, data.functionParams));
+  if (api.kind == CallKind::kLaunch) {
+    bool is_new_kernel = false;
+    call.amount =
+        digest_of_arguments(decode_launch(data.functionName, data.functionParams), is_new_kernel);
+    note_launch_for_reports(is_new_kernel);
+  }
   if (allocates(api.kind) || api.kind == CallKind::kPoolAlloc) note_allocation(call.amount);
+  // A library does one of these before its first operator that matters.
+  if (manages_memory(api.kind) || api.kind == CallKind::kLoadModule) note_new_libraries();
   if (needs_site(api.kind) && !takes_site_on_entry(api.kind)) call.site = guest::cuda_call_site(id);
   if (Saver* saver = Saver::get()) call.is_unsaved = !saver->note(api, data, call, stream);
   call.probe_time = static_cast<std::uint32_t>(

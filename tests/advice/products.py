@@ -1,0 +1,105 @@
+"""Advice on the precision and the sizes of matrix products."""
+
+import torch
+import torch.nn.functional as F
+from support import advice, main
+from torch import nn
+from training import halves, sgd, training
+
+
+def encoder():
+    layer = nn.TransformerEncoderLayer(768, 12, 3072, dropout=0, batch_first=True)
+    return nn.TransformerEncoder(layer, 2).cuda(), torch.randn(32, 256, 768).cuda()
+
+
+@advice()
+def autocast_encoder(applied):
+    model, tokens = encoder()
+
+    def loss():
+        with torch.autocast("cuda", torch.bfloat16, enabled=applied):
+            return F.mse_loss(model(tokens), tokens)
+
+    return training(sgd(model), loss)
+
+
+@advice()
+def tf32_encoder(applied):
+    if applied:
+        torch.set_float32_matmul_precision("high")
+    model, tokens = encoder()
+    return training(sgd(model), lambda: F.mse_loss(model(tokens), tokens))
+
+
+@advice()
+def scaled_float16_encoder(applied):
+    model, tokens = encoder()
+    optimizer = sgd(model)
+    scaler = torch.amp.GradScaler(enabled=applied)
+
+    def step():
+        with torch.autocast("cuda", torch.float16, enabled=applied):
+            loss = F.mse_loss(model(tokens), tokens)
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.zero_grad()
+        return loss.detach()
+
+    return step
+
+
+@advice()
+def autocast_convolutions(applied):
+    blocks = [(nn.Conv2d(128, 128, 3, padding=1), nn.BatchNorm2d(128), nn.ReLU()) for _ in range(4)]
+    model = nn.Sequential(*sum(blocks, ())).cuda().to(memory_format=torch.channels_last)
+    images = torch.randn(64, 56, 56, 128, device="cuda").permute(0, 3, 1, 2)
+
+    def loss():
+        with torch.autocast("cuda", torch.bfloat16, enabled=applied):
+            return model(images).mean()
+
+    return training(sgd(model), loss)
+
+
+@advice()
+def tf32_distances(applied):
+    if applied:
+        torch.set_float32_matmul_precision("high")
+    queries, keys = (torch.randn(count, 1024, device="cuda") for count in (4096, 16384))
+    return lambda: (queries @ keys.T).amax(1).mean()
+
+
+@advice()
+def float64_network(applied):
+    kind = torch.float32 if applied else torch.float64
+    layers = sum(((nn.Linear(128, 128), nn.Tanh()) for _ in range(6)), ())
+    model = nn.Sequential(*layers).to("cuda", kind)
+    points = torch.randn(1 << 18, 128, device="cuda").to(kind)
+    return training(sgd(model), lambda: F.mse_loss(model(points), points))
+
+
+@advice(steps=30)
+def padded_vocabulary(applied):
+    words = 50257
+    weight, state = halves(words, 1024), halves(4096, 1024)
+    if applied:
+        weight = F.pad(weight, (0, 0, 0, 50304 - words))
+    return lambda: F.linear(state, weight)[:, :words][0].float().square().mean()
+
+
+@advice()
+def padded_hidden_width(applied):
+    up, down = halves(2730, 1024) / 32, halves(1024, 2730) / 52
+    if applied:
+        up, down = F.pad(up, (0, 0, 0, 2752 - 2730)), F.pad(down, (0, 2752 - 2730))
+    weights = nn.ParameterList([up, down])
+    rows = halves(32768, 1024)
+    return training(
+        sgd(weights),
+        lambda: F.mse_loss(F.linear(F.linear(rows, weights[0]).relu(), weights[1]), rows),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -129,7 +129,7 @@ struct ElapsedAccount {
 };
 
 // The best view that an account rests on.
-enum class Basis : std::uint8_t { kTimeline, kAddresses, kCounters, kStalls };
+enum class Basis : std::uint8_t { kTimeline, kShapes, kAddresses, kCounters, kStalls };
 
 struct Account {
   Basis basis = Basis::kTimeline;

@@ -4,6 +4,7 @@
 #include "analyzers/judgement/gaps.h"
 #include "analyzers/judgement/kernel_findings.h"
 #include "analyzers/judgement/kernel_gaps.h"
+#include "analyzers/judgement/plan.h"
 #include "analyzers/judgement/ranking.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/scope/waiting_kernels.h"
@@ -136,7 +137,8 @@ Analysis::Analysis(const Capture& capture, TimerSearch for_timers) : capture_(ca
     const Timeline& timeline = timelines_.emplace_back(capture, process, crowding);
     std::vector<KernelProfile>& profiles = profiles_.emplace_back();
     profiles.reserve(timeline.kernels.groups.size());
-    for (const KernelGroup& group : timeline.kernels.groups) profiles.emplace_back(timeline, group);
+    for (const KernelOperator& called_in : operators_of_kernels(timeline))
+      profiles.emplace_back(timeline, timeline.kernels.groups[profiles.size()], called_in);
     need_company_.merge(kernels_that_need_company(spans_.emplace_back(timeline, profiles)));
   }
   audit_.emplace(capture.output, spans_, for_timers);
@@ -154,6 +156,8 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
   for (Finding& finding : diagnosis.findings) mark_if_accepted(finding, selection.accepted);
   if (spans_.size() > 1) diagnosis.kernels = combined(std::move(diagnosis.kernels));
   diagnosis.findings = ranked(std::move(diagnosis.findings));
+  add_step_gains(program, diagnosis.findings);
+  diagnosis.findings = ranked(std::move(diagnosis.findings));
   diagnosis.numbers = check_numbers(program, leads);
   diagnosis.gaps = find_gaps(capture_, program);
   diagnosis.has_untraced_timer = !untraced_figure(program).empty();
@@ -161,6 +165,7 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
   diagnosis.step = account_for_step(program, leads);
   diagnosis.elapsed = account_for_elapsed_time(program);
   std::tie(diagnosis.work, diagnosis.interruptions) = count_work(program);
+  if (!capture_.processes.empty()) diagnosis.libraries = capture_.processes[0].libraries;
   return diagnosis;
 }
 

@@ -116,6 +116,7 @@ struct KernelRow {
   std::string name;
   std::string full_name;
   std::string operation;  // See operation_name().
+  std::string shapes;  // The operation with its operands, if it is a library's and always the same.
   std::string range;
   Dim3 grid;
   Dim3 block;
@@ -138,6 +139,7 @@ struct KernelRow {
   std::optional<double> useful_bytes;
   std::optional<double> bandwidth;  // Of the useful bytes.
   std::optional<double> ceiling;
+  std::optional<double> flops;  // In GFLOP/s, by its operands' shapes.
   std::optional<double> dram_bytes;
   std::optional<double> dram_bandwidth;
   std::optional<double> load_efficiency;
@@ -192,6 +194,34 @@ struct Handover {
   double avoidable_bytes = 0;
 };
 
+// A step's products, convolutions or attentions of one shape.
+struct OperationRow {
+  std::string description;
+  std::optional<Location> location;  // Of the first.
+  std::uint64_t calls = 0;
+  double time = 0;
+  double operations = 0;
+  double bytes = 0;  // Of its operands and results.
+  // At the rates measured on this GPU. The first is 0 if there is none for its elements.
+  double time_of_operations = 0;
+  double time_of_bytes = 0;
+
+  [[nodiscard]] const char* bound() const {
+    return time_of_operations == 0              ? ""
+           : time_of_operations > time_of_bytes ? "arithmetic"
+                                                : "memory";
+  }
+  [[nodiscard]] std::optional<double> share_of_rate() const {
+    if (time_of_operations == 0) return std::nullopt;
+    return std::max(time_of_operations, time_of_bytes) / time;
+  }
+};
+
+// With fewer different kernels, their table says as much as the account of their step.
+inline constexpr std::size_t kFewestKernelsOfALongStep = 5;
+// With less of the kernel time, a step is a side show, such as a loop that fills buffers.
+inline constexpr double kLeastShareOfMainStep = 0.2;
+
 // One warm step of what the program repeats.
 struct StepAccount {
   std::uint64_t repeats = 0;
@@ -218,11 +248,9 @@ struct StepAccount {
   std::uint64_t tuning_kernels = 0;
   double tuning_time = 0;
 
-  // Otherwise it is a side show, such as a loop that fills buffers.
-  [[nodiscard]] bool matters() const {
-    constexpr double kLeastShare = 0.2;
-    return share_of_kernel_time >= kLeastShare;
-  }
+  std::vector<OperationRow> operations;  // The most time first.
+
+  [[nodiscard]] bool matters() const { return share_of_kernel_time >= kLeastShareOfMainStep; }
   [[nodiscard]] double sum_of(double StepRow::*part) const {
     double sum = 0;
     for (const StepRow& row : rows) sum += row.*part;
@@ -273,6 +301,7 @@ struct Diagnosis {
   // Of the steady part of the process whose GPU idles most. Its time is 0 if there is none.
   ElapsedAccount elapsed;
   bool has_untraced_timer = false;  // It times its work and prints a time, and the two do not fit.
+  std::vector<Library> libraries;   // Of the first process.
 };
 
 }  // namespace bwprobe

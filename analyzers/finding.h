@@ -73,7 +73,8 @@ struct Finding {
   std::optional<WarpPicture> picture;
   std::string fix;
   std::optional<Gain> gain;
-  double time_saved = 0;  // Nanoseconds, over the whole program.
+  std::optional<Gain> step_gain;  // The same for one whole step, if it is about the step.
+  double time_saved = 0;          // Nanoseconds, over the whole program.
   // The figures behind the evidence, for scripts. Each key ends in its unit.
   std::map<std::string, double> measurements;
   // Set if a replay can check an edit of its kernel: the file to edit, or "" if that is unknown.

@@ -145,6 +145,8 @@ void define_diagnose(CLI::App& command, Options& options) {
   add_report_flags(command, options, {"terminal", "markdown", "json", "sarif", "html", "trace"});
   add_review_flags(command, options, "a finding");
   command.add_option("--save", options.save, "Keep the capture")->type_name("FILE.bwprobe");
+  command.add_flag("--full", options.full,
+                   "In the terminal, show all findings and kernels of a framework's job too");
   command.add_flag("--source", options.source,
                    "In the terminal, show what each line of a kernel costs");
   add_verify_flag(command, options);

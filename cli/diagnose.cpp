@@ -26,9 +26,10 @@ std::string render(const Diagnosis& diagnosis, const std::vector<Chart>& charts,
   if (format == "trace") return reports::trace_report(diagnosis, charts);
   // A blank line parts it from the program's output.
   return (names_a_program(options) && options.output.empty() ? "\n" : "") +
-         reports::terminal_report(
-             diagnosis, wants_colour(options), terminal_width(options),
-             options.source ? reports::Source::kShown : reports::Source::kHidden);
+         reports::terminal_report(diagnosis, wants_colour(options), terminal_width(options),
+                                  options.source ? reports::Detail::kSources
+                                  : options.full ? reports::Detail::kFull
+                                                 : reports::Detail::kUsual);
 }
 
 void check_options_for_captures(const Options& options) {

@@ -32,6 +32,7 @@ struct Options {
   std::string output;
   std::string link_base;
   std::string source_root;
+  bool full = false;
   bool source = false;
 
   std::string fail_on;

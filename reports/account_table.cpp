@@ -12,10 +12,6 @@ constexpr std::size_t kMostAccountRows = 5;
 constexpr double kShareWorthARow = 0.05;
 constexpr std::size_t kLongestQuote = 60;
 
-std::string short_place(const Location& at) {
-  return at.has_line() ? fmt::format("{}:{}", base_name(at.file), at.line) : "";
-}
-
 std::string place_of(const AccountRow& row) {
   if (!row.location) return "";
   if (!row.caller) return short_place(*row.location);

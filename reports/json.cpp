@@ -34,7 +34,7 @@ const char* name_of(Standing standing) {
 }
 
 const char* name_of(Basis basis) {
-  constexpr std::array kNames = {"timeline", "addresses", "counters", "stalls"};
+  constexpr std::array kNames = {"timeline", "shapes", "addresses", "counters", "stalls"};
   return kNames.at(static_cast<std::size_t>(basis));
 }
 
@@ -156,6 +156,16 @@ Json to_json(const StepAccount& step, const Recording& recording) {
                 {"bytes", one.bytes},
                 {"avoidable_bytes", one.avoidable_bytes}};
   };
+  const auto operation = [&](const OperationRow& row) {
+    return Json{{"operation", row.description},
+                {"location", to_json(row.location, recording)},
+                {"calls", row.calls},
+                {"seconds", seconds(row.time)},
+                {"gflop_per_s", row.operations / row.time},
+                {"gb_per_s", row.bytes / row.time},
+                {"bound_by", row.share_of_rate() ? Json(row.bound()) : Json()},
+                {"share_of_rate", or_null(row.share_of_rate())}};
+  };
   return {{"repeats", step.repeats},
           {"seconds", seconds(step.time)},
           {"spread", step.spread},
@@ -170,6 +180,7 @@ Json to_json(const StepAccount& step, const Recording& recording) {
           {"avoidable_seconds", seconds(step.sum_of(&StepRow::avoidable_time))},
           {"share_of_kernel_time", step.share_of_kernel_time},
           {"rows", list_of(step.rows, [&](const StepRow& row) { return to_json(row, recording); })},
+          {"operations", list_of(step.operations, operation)},
           {"handovers", list_of(step.handovers, handover)}};
 }
 
@@ -239,6 +250,10 @@ Json circumstances_of(const Diagnosis& diagnosis) {
         {"failed", recording.failed()},
         {"timed_out", recording.ending == Ending::kTimedOut},
         {"ending", describe_ending(recording)}}},
+      {"libraries", list_of(diagnosis.libraries,
+                            [](const Library& library) {
+                              return Json{{"name", library.name}, {"version", library.version}};
+                            })},
       {"recorded_by", recording.tool_version},
       {"runs", list_of(recording.runs,
                        [](const Run& run) {
@@ -255,6 +270,7 @@ Json to_json(const KernelRow& row, const Recording& recording) {
   return {{"name", row.name},
           {"full_name", row.full_name},
           {"operation", row.operation},
+          {"shapes", row.shapes.empty() ? Json() : Json(row.shapes)},
           {"range", row.range},
           {"grid", to_json(row.grid)},
           {"block", to_json(row.block)},
@@ -269,6 +285,7 @@ Json to_json(const KernelRow& row, const Recording& recording) {
           {"spread", row.spread},
           {"useful_bytes", or_null(row.useful_bytes)},
           {"gb_per_s", or_null(row.bandwidth)},
+          {"gflop_per_s", or_null(row.flops)},
           {"ceiling_gb_per_s", or_null(row.ceiling)},
           {"dram_bytes", or_null(row.dram_bytes)},
           {"dram_gb_per_s", or_null(row.dram_bandwidth)},
@@ -294,6 +311,7 @@ Json to_json(const Finding& finding, const Recording& recording) {
           {"kernel", or_null(finding.kernel)},
           {"location", to_json(finding.location, recording)},
           {"estimated_speedup", finding.gain ? Json(finding.gain->factor()) : Json()},
+          {"step_speedup", finding.step_gain ? Json(finding.step_gain->factor()) : Json()},
           {"confidence", finding.is_certain ? "certain" : "likely"},
           {"ignored", finding.is_ignored},
           {"ignore_reason", finding.ignore_reason.empty() ? Json() : Json(finding.ignore_reason)},

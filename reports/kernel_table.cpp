@@ -36,7 +36,8 @@ std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::s
           std::to_string(row.launches),
           format_time(row.time),
           mark + cell(row.bandwidth, format_number),
-          mark + cell(row.share_of_ceiling(), format_percent),
+          (row.ceiling ? mark : "") + cell(row.share_of_ceiling(), format_percent),
+          cell(row.flops ? std::optional(*row.flops / 1000) : std::nullopt, format_number),
           cell(row.dram_bandwidth, format_number),
           (row.load_efficiency ? mark : "") + cell(row.load_efficiency, format_percent),
           cell(row.occupancy, format_percent),
@@ -52,6 +53,7 @@ Table without_rows(const char* first_heading) {
            {"time"},
            {"GB/s"},
            {"of ceiling"},
+           {"TFLOP/s"},
            {"DRAM GB/s"},
            {"load eff."},
            {"occupancy"},
@@ -61,7 +63,8 @@ Table without_rows(const char* first_heading) {
 std::vector<std::string> cells_of_shape(const KernelTotal& kernel, const KernelRow& row,
                                         const char* indent) {
   return cells_of(row,
-                  fmt::format("{}{}{}", indent, format_launch(row.grid, row.block),
+                  fmt::format("{}{}{}", indent,
+                              row.shapes.empty() ? format_launch(row.grid, row.block) : row.shapes,
                               row.in_graph         ? " (graph)"
                               : row.has_best_block ? " (best)"
                                                    : ""),
@@ -75,11 +78,12 @@ void add_rows(const KernelTotal& kernel, Table& table) {
     table.rows.push_back(cells_of(main, name_of(main), main.range, kernel.share_of_kernel_time));
     return;
   }
-  std::vector<std::string>& sum = table.rows.emplace_back(
-      std::vector{fmt::format("{} ({} shapes)", name_of(main), kernel.shapes.size()), main.range,
-                  format_percent(kernel.share_of_kernel_time), lost_cell(kernel.lost_time),
-                  std::to_string(kernel.launches),
-                  format_time(kernel.total_time / static_cast<double>(kernel.launches))});
+  std::vector<std::string>& sum = table.rows.emplace_back(std::vector{
+      fmt::format("{} ({} shapes)", main.shapes.empty() ? name_of(main) : main.operation,
+                  kernel.shapes.size()),
+      main.range, format_percent(kernel.share_of_kernel_time), lost_cell(kernel.lost_time),
+      std::to_string(kernel.launches),
+      format_time(kernel.total_time / static_cast<double>(kernel.launches))});
   sum.resize(table.columns.size());
   sum.back() = main.verdict_text;
   for (const KernelRow* row :
@@ -94,6 +98,7 @@ void add_rows(const KernelTotal& kernel, Table& table) {
 // A framework has one template for many operations.
 std::string name_of(const KernelRow& row) {
   constexpr std::size_t kLongestWithOperation = 52;
+  if (!row.shapes.empty()) return row.shapes;
   const std::string name = name_with_operation(row.name, row.operation);
   return name == row.name ? name : cut_to(kLongestWithOperation, name);
 }

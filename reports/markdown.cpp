@@ -45,7 +45,7 @@ std::string section_of(const std::string& prefix, const Finding& finding,
   if (finding.picture) body += code_block(draw(*finding.picture));
   if (!finding.range.empty()) body += fmt::format("**In:** {}\n\n", code(finding.range));
   body += fmt::format("**Fix:** {}\n\n", escaped(finding.fix));
-  if (finding.gain) body += fmt::format("**Gain:** {}\n\n", escaped(describe(*finding.gain)));
+  if (finding.gain) body += fmt::format("**Gain:** {}\n\n", escaped(describe_gain(finding)));
   if (finding.verification)
     body += fmt::format("**Tested:** {}\n\n", escaped(finding.verification->text));
   if (const auto commands = check_commands(finding, recording); !commands.empty())
@@ -56,13 +56,16 @@ std::string section_of(const std::string& prefix, const Finding& finding,
 }
 
 std::string findings_table(const Diagnosis& diagnosis, const std::string& link_base) {
-  Table table{{{"level", false}, {"finding", false}, {"where", false}, {"gain"}}};
+  Table table{{{"level", false}, {"finding", false}, {"where", false}, {"gain"}, {"for the step"}}};
   const auto shown =
       std::span(diagnosis.findings).first(std::min(diagnosis.findings.size(), kMostRows));
   for (const Finding& finding : shown) {
     table.rows.push_back({level_of(finding), escaped(title_of(finding)),
                           place_of(finding, diagnosis.recording, link_base),
-                          finding.gain ? format_factor(finding.gain->factor()) : ""});
+                          finding.gain ? format_factor(finding.gain->factor()) : "",
+                          finding.step_gain && leads_with_step(diagnosis)
+                              ? format_factor(finding.step_gain->factor())
+                              : ""});
   }
   if (shown.size() < diagnosis.findings.size())
     table.footnote = fmt::format("{} more follow.", diagnosis.findings.size() - shown.size());
@@ -126,6 +129,8 @@ std::string markdown_report(const Diagnosis& diagnosis, const std::string& link_
     sections.push_back(describe(*diagnosis.step) + "\n\n" + table_of(step_table(diagnosis)));
   for (const Finding& finding : diagnosis.findings)
     sections.push_back(section_of("", finding, diagnosis.recording, link_base));
+  if (const Table operations = operation_table(diagnosis); !operations.rows.empty())
+    sections.push_back(table_of(operations));
   for (const auto& [heading, table] : elapsed_sections(diagnosis))
     sections.push_back(fmt::format("{}:\n\n{}", heading, table_of(table)));
   for (const KernelRow* kernel : accounted_kernels(diagnosis))

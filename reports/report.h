@@ -9,11 +9,15 @@
 
 namespace bwprobe::reports {
 
-enum class Source : std::uint8_t { kHidden, kShown };  // Each kernel's lines.
+enum class Detail : std::uint8_t {
+  kUsual,    // A framework's job gets two screens.
+  kFull,     // Every finding in full, and the table of kernels.
+  kSources,  // And each kernel's lines.
+};
 
 // `width` is the terminal's, or 0 for no limit.
 std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width = 0,
-                            Source source = Source::kHidden);
+                            Detail detail = Detail::kUsual);
 std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width = 0);
 
 // `link_base` is as for link_to(). The report always fits a comment on GitHub.

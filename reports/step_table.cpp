@@ -1,4 +1,4 @@
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "reports/text.h"
 #include "text/units.h"
@@ -6,21 +6,20 @@
 namespace bwprobe::reports {
 namespace {
 
-// With fewer, the table of kernels says it all.
-constexpr std::size_t kFewestKernels = 5;
 constexpr double kVisibleSpread = 1.1;
 constexpr double kMostOfProgram = 0.8;
 constexpr double kShareWorthARow = 0.01;
-constexpr std::size_t kMostOperations = 4;
+constexpr std::size_t kLongestOperations = 36;
 constexpr std::size_t kLongestOperation = 28;
 
 std::string operations_of(const StepRow& row) {
-  std::vector<std::string> names;
+  std::string names;
   for (const auto& [name, time] : row.operations) {
-    names.push_back(names.size() == kMostOperations ? "..." : cut_to(kLongestOperation, name));
-    if (names.size() > kMostOperations) break;
+    const std::string next = (names.empty() ? "" : ", ") + cut_to(kLongestOperation, name);
+    if (names.size() + next.size() > kLongestOperations) return names + ", ...";
+    names += next;
   }
-  return fmt::format("{}", fmt::join(names, ", "));
+  return names;
 }
 
 std::vector<std::string> cells_of(std::string place, const StepRow& row, double gpu_time) {
@@ -36,7 +35,8 @@ std::vector<std::string> cells_of(std::string place, const StepRow& row, double 
 }  // namespace
 
 bool leads_with_step(const Diagnosis& diagnosis) {
-  return diagnosis.step && diagnosis.step->kernels >= kFewestKernels && diagnosis.step->matters();
+  return diagnosis.step && diagnosis.step->kernels >= kFewestKernelsOfALongStep &&
+         diagnosis.step->matters();
 }
 
 std::string describe(const StepAccount& step) {
@@ -56,10 +56,6 @@ std::string describe(const StepAccount& step) {
   if (step.share_of_kernel_time < kMostOfProgram)
     text += fmt::format(" Those runs have {} of the kernel time.",
                         format_percent(step.share_of_kernel_time));
-  if (const double avoidable = step.sum_of(&StepRow::avoidable_time); avoidable > 0) {
-    text += fmt::format(" Without its avoidable bytes it could take {}.",
-                        format_time(std::max(step.time - avoidable, 0.0)));
-  }
   if (step.tuning_kernels > 0) {
     text += fmt::format(" {} of libraries ran only in set-up and tuning, for {}, and are left out.",
                         format_count(step.tuning_kernels, "kernel"), format_time(step.tuning_time));
@@ -74,7 +70,7 @@ std::string describe(const StepRow& row, const Recording& recording) {
   return row.is_backward ? place + ", backward" : place;
 }
 
-Table step_table(const Diagnosis& diagnosis) {
+Table step_table(const Diagnosis& diagnosis, std::size_t most) {
   Table table{{{"where", false},
                {"share"},
                {"time"},
@@ -87,7 +83,7 @@ Table step_table(const Diagnosis& diagnosis) {
   StepRow rest;
   for (const StepRow& row : step.rows) {
     const bool is_only_small_one = rest.calls == 0 && &row == &step.rows.back();
-    if (row.time >= kShareWorthARow * gpu_time || is_only_small_one) {
+    if ((row.time >= kShareWorthARow * gpu_time && table.rows.size() < most) || is_only_small_one) {
       table.rows.push_back(cells_of(describe(row, diagnosis.recording), row, gpu_time));
     } else {
       rest.calls += row.calls;
@@ -99,8 +95,7 @@ Table step_table(const Diagnosis& diagnosis) {
   }
   if (rest.calls > 0)
     table.rows.push_back(
-        cells_of(fmt::format("{} more, each under 1%", step.rows.size() - table.rows.size()), rest,
-                 gpu_time));
+        cells_of(fmt::format("{} more", step.rows.size() - table.rows.size()), rest, gpu_time));
   if (std::ranges::any_of(step.rows, &StepRow::has_unseen_bytes))
     table.footnote = kAboutUnseenBytes;
   table.drop_empty_columns();

@@ -8,32 +8,29 @@
 namespace bwprobe::reports {
 namespace {
 
+// Most of its time is in kernels that the user did not write, and knows only by their operators.
+bool is_job_of_framework(const Diagnosis& diagnosis) {
+  double in_libraries = 0;
+  for (const KernelRow& row : diagnosis.kernels)
+    in_libraries += row.library.empty() ? -row.total_time : row.total_time;
+  return leads_with_step(diagnosis) && in_libraries > 0;
+}
+
 class Terminal {
  public:
   Terminal(bool colour, std::size_t width) : colour_(colour), width_(width) {}
 
-  std::string render(const Diagnosis& diagnosis, Source source) {
+  std::string render(const Diagnosis& diagnosis, Detail detail) {
     for (const GpuSummary& gpu : diagnosis.gpus) text_ += wrap("", describe(gpu));
     text_ += wrap("time: ", describe(diagnosis.time));
-    for (const auto& [heading, table] : elapsed_sections(diagnosis)) add_section(heading, table);
-    if (leads_with_step(diagnosis))
-      text_ += '\n' + wrap("", describe(*diagnosis.step)) + lay_out(step_table(diagnosis));
-    if (!diagnosis.kernels.empty()) text_ += '\n' + lay_out(kernel_table(diagnosis));
-    for (const KernelRow* row : accounted_kernels(diagnosis)) {
-      add_section("Where the time goes in " + name_of(*row), account_table(*row));
-      if (!row->evidence.empty()) text_ += wrap("", row->evidence);
-    }
-    if (source == Source::kShown) add_sources(diagnosis.kernels);
-    if (!diagnosis.numbers.empty()) add_section("Your numbers, checked", number_table(diagnosis));
-    for (const Finding& finding : diagnosis.findings) {
-      add_heading("", finding, diagnosis.recording);
-      if (!finding.is_ignored) add_details(finding, diagnosis.recording);
-    }
-    add_gaps(diagnosis.gaps);
+    const Table plan = leads_with_step(diagnosis) ? plan_table(diagnosis) : Table{};
+    if (!plan.rows.empty()) add_section(heading_of_plan(diagnosis), plan);
+    const bool is_brief = detail == Detail::kUsual && is_job_of_framework(diagnosis);
+    is_brief ? add_two_screens(diagnosis) : add_everything(diagnosis, detail);
     text_ += '\n' + bold(summarize(diagnosis));
     if (!diagnosis.findings.empty())
       text_ += fmt::format("; see `bwprobe explain {}`", diagnosis.findings[0].id);
-    return text_ + '\n';
+    return text_ + (is_brief ? "\n--full shows every finding in full, and the kernels.\n" : "\n");
   }
 
   std::string render(const Comparison& comparison) {
@@ -80,6 +77,71 @@ class Terminal {
     text_ += '\n' + bold(printable(heading)) + '\n' + lay_out(table);
   }
 
+  void add_step(const Diagnosis& diagnosis, std::size_t most_rows, std::size_t most_operations) {
+    for (const auto& [heading, table] : elapsed_sections(diagnosis)) add_section(heading, table);
+    if (leads_with_step(diagnosis))
+      text_ +=
+          '\n' + wrap("", describe(*diagnosis.step)) + lay_out(step_table(diagnosis, most_rows));
+    if (const Table table = operation_table(diagnosis, most_operations); !table.rows.empty())
+      text_ += '\n' + lay_out(table);
+  }
+
+  void add_account(const KernelRow& row) {
+    add_section("Where the time goes in " + name_of(row), account_table(row));
+    if (!row.evidence.empty()) text_ += wrap("", row.evidence);
+  }
+
+  void add_numbers(const Diagnosis& diagnosis, std::size_t most) {
+    if (!diagnosis.numbers.empty())
+      add_section("Your numbers, checked", number_table(diagnosis, most));
+  }
+
+  void add_finding(const Finding& finding, const Recording& recording) {
+    add_heading("", finding, recording);
+    if (!finding.is_ignored) add_details(finding, recording);
+  }
+
+  void add_everything(const Diagnosis& diagnosis, Detail detail) {
+    add_step(diagnosis, SIZE_MAX, kFewOperations);
+    if (!diagnosis.kernels.empty()) text_ += '\n' + lay_out(kernel_table(diagnosis));
+    for (const KernelRow* row : accounted_kernels(diagnosis)) add_account(*row);
+    if (detail == Detail::kSources) add_sources(diagnosis.kernels);
+    add_numbers(diagnosis, kFewNumbers);
+    for (const Finding& finding : diagnosis.findings) add_finding(finding, diagnosis.recording);
+    add_gaps(diagnosis.gaps);
+  }
+
+  // The findings get the lines that the rest leaves, but errors and the first two always show.
+  void add_two_screens(const Diagnosis& diagnosis) {
+    constexpr std::ptrdiff_t kMostLines = 77;  // With the three that end the report, 2 x 40.
+    constexpr std::size_t kFewRows = 5;
+    constexpr std::size_t kFewestRows = 3;
+    constexpr std::size_t kMostEvidence = 2;
+    const auto lines_in = [](const std::string& text) { return std::ranges::count(text, '\n'); };
+    Terminal rest(colour_, width_);
+    rest.add_step(diagnosis, kFewRows, kFewestRows);
+    for (const KernelRow* row : accounted_kernels(diagnosis)) {
+      if (row->library.empty()) rest.add_account(*row);
+    }
+    rest.add_numbers(diagnosis, kFewestRows);
+    rest.add_gaps(diagnosis.gaps);
+    for (std::size_t i = 0; i < diagnosis.findings.size(); ++i) {
+      Finding finding = diagnosis.findings[i];
+      finding.evidence.resize(std::min(finding.evidence.size(), kMostEvidence));
+      finding.range.clear();
+      Terminal one(colour_, width_);
+      one.add_finding(finding, diagnosis.recording);
+      const bool must_show =
+          finding.severity == Severity::kError || (i < 2 && finding.severity == Severity::kWarning);
+      if (must_show || lines_in(text_) + lines_in(one.text_) + lines_in(rest.text_) <= kMostLines) {
+        text_ += one.text_;
+      } else {
+        break;
+      }
+    }
+    text_ += rest.text_;
+  }
+
   void add_sources(const std::vector<KernelRow>& rows) {
     constexpr double kShareWorthShowing = 0.01;
     bool has_any = false;
@@ -123,7 +185,7 @@ class Terminal {
     }
     if (!finding.range.empty()) text_ += wrap("   in:   ", finding.range);
     text_ += wrap("   fix:  ", finding.fix);
-    if (finding.gain) text_ += wrap("   gain: ", describe(*finding.gain));
+    if (finding.gain) text_ += wrap("   gain: ", describe_gain(finding));
     if (finding.verification) text_ += wrap("   test: ", finding.verification->text);
     // Not wrapped, so that they can be copied.
     const char* label = "   try:  ";
@@ -147,8 +209,8 @@ class Terminal {
 }  // namespace
 
 std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width,
-                            Source source) {
-  return Terminal(colour, width).render(diagnosis, source);
+                            Detail detail) {
+  return Terminal(colour, width).render(diagnosis, detail);
 }
 
 std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width) {

@@ -77,6 +77,10 @@ std::string describe(const Location& location, const Recording& recording) {
   return fmt::format("{}:{}", relative_path(location.file, recording), location.line);
 }
 
+std::string short_place(const Location& location) {
+  return location.has_line() ? fmt::format("{}:{}", base_name(location.file), location.line) : "";
+}
+
 std::string describe(const GpuSummary& gpu) {
   if (!gpu.copy_ceiling || gpu.peak_bandwidth <= 0)
     return fmt::format("{}, peak {}", gpu.name, format_bandwidth(gpu.peak_bandwidth));
@@ -102,6 +106,15 @@ std::string describe(const Gain& gain) {
   if (gain.factor() < kRoundsToNothing) return "none at this size";
   return fmt::format("about {} ({} -> {})", format_factor(gain.factor()), format_time(gain.before),
                      format_time(gain.after));
+}
+
+std::string describe_gain(const Finding& finding) {
+  constexpr double kSameGain = 1.1;
+  const Gain& gain = finding.gain.value();
+  if (!finding.step_gain || gain.factor() < kSameGain * finding.step_gain->factor())
+    return describe(gain);
+  return fmt::format("{}; {} for the whole step", describe(gain),
+                     format_factor(finding.step_gain->factor()));
 }
 
 std::string describe(const Gap& gap) {

@@ -14,9 +14,14 @@ namespace bwprobe::reports {
 // "file.cu:12", or the function's name.
 std::string describe(const Location& location, const Recording& recording);
 
+// "file.cu:12", without its folders; empty without a line.
+std::string short_place(const Location& location);
+
 std::string describe(const GpuSummary& gpu);
 std::string describe(const TimeBreakdown& time);
 std::string describe(const Gain& gain);
+// Of a finding that has one; with that for the whole step, if that is another.
+std::string describe_gain(const Finding& finding);
 // Without its remedy.
 std::string describe(const Gap& gap);
 // Its severity, or "ignored".
@@ -44,7 +49,14 @@ bool leads_with_step(const Diagnosis& diagnosis);
 std::string describe(const StepAccount& step);
 // "Norm, backward", or its line.
 std::string describe(const StepRow& row, const Recording& recording);
-Table step_table(const Diagnosis& diagnosis);
+Table step_table(const Diagnosis& diagnosis, std::size_t most = SIZE_MAX);
+
+// The findings that would shorten the step, each with its gain for all of it. It may have no rows,
+// as may the next.
+Table plan_table(const Diagnosis& diagnosis);
+std::string heading_of_plan(const Diagnosis& diagnosis);
+inline constexpr std::size_t kFewOperations = 10;
+Table operation_table(const Diagnosis& diagnosis, std::size_t most = kFewOperations);
 
 // With its operation first, if it is a framework's.
 std::string name_of(const KernelRow& row);

@@ -38,6 +38,10 @@ std::string format_bandwidth(double gigabytes_per_second) {
   return format_number(gigabytes_per_second) + " GB/s";
 }
 
+std::string format_flops(double operations_per_nanosecond) {
+  return with_unit(operations_per_nanosecond, {"GFLOP/s", "TFLOP/s", "PFLOP/s"});
+}
+
 std::string format_percent(double fraction) {
   const double percent = 100 * fraction;
   // Keeps the 12.5% of one word in eight exact.

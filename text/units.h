@@ -14,6 +14,7 @@ std::string format_quantity(double count);  // "950", "16.8M".
 std::string format_time(double nanoseconds);
 std::string format_bytes(double bytes);  // Decimal units: a GB is 10^9 bytes.
 std::string format_bandwidth(double gigabytes_per_second);
+std::string format_flops(double operations_per_nanosecond);
 std::string format_percent(double fraction);
 std::string format_factor(double factor);
 std::string format_shape(const Dim3& shape);

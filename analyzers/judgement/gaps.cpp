@@ -26,13 +26,29 @@ std::string cost_of(View view, const Capture& capture) {
 void add_step_gap(const Program& program, std::vector<Gap>& gaps) {
   const Step* step = program.step.get();
   if (step == nullptr || step->flow || step->share < kShareThatMatters ||
-      !is_worth_following(step->repeats))
+      !is_worth_following(program, step->repeats))
     return;
   const char* obstacle = obstacle_to_following(program, step->repeats);
   gaps.push_back(
       {fmt::format("the step's bytes were not followed{}{}", obstacle == nullptr ? "" : ", as ",
                    obstacle == nullptr ? "" : obstacle),
        "what passes between its kernels was not checked", ""});
+}
+
+void add_operator_gap(const Program& program, std::vector<Gap>& gaps) {
+  const Step* step = program.step.get();
+  if (step == nullptr || !step->is_main_work() || step->timeline().process->tensor_ops.empty())
+    return;
+  double unseen = 0;
+  for (std::size_t place = 0; place < step->work.size(); ++place) {
+    const StepWork& work = step->work[place];
+    if (work.kernel != nullptr && work.kernel->in_operator.call != nullptr &&
+        step->op_at(place) == nullptr && work.work->call->kind == CallKind::kLaunch)
+      unseen += work.time;
+  }
+  if (2 * unseen > step->time)
+    gaps.push_back({"the step's operators were not seen",
+                    "their types, shapes and layouts were not checked", "record more steps"});
 }
 
 // The net under every call that the probe does not know.
@@ -131,6 +147,7 @@ std::vector<Gap> find_gaps(const Capture& capture, const Program& program) {
          "that figure is not confirmed", "check its unit, and what it is divided by"});
   add_work_without_calls(program, gaps);
   add_toolkit_gaps(program, gaps);
+  add_operator_gap(program, gaps);
   add_kernel_gaps(capture, program, sampling_failed, gaps);
   if (!capture.address_samples.empty()) add_step_gap(program, gaps);
   return gaps;

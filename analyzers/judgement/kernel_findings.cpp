@@ -156,7 +156,9 @@ KernelCauses find_causes(const Scope& scope, std::span<const KernelProfile* cons
   std::vector<std::pair<const KernelProfile*, Cause>> chosen;
   std::map<std::string, double> shares;  // By key_of().
   for (const KernelProfile* kernel : kernels) {
-    if (!kernel->traffic || (!kernel->has_own_time && kernel->group->always_faults)) continue;
+    if (!kernel->traffic || kernel->in_operator.work ||
+        (!kernel->has_own_time && kernel->group->always_faults))
+      continue;
     std::vector<Cause> causes = all_causes(*kernel);
     std::optional<Cause> cause = choose(*kernel, causes);
     while (cause && scope.selection->accepts(cause->finding)) {

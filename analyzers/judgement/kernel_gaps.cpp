@@ -51,6 +51,7 @@ std::map<Obstacle, Unchecked> unchecked_kernels(const Capture& capture, const Sc
   for (const UnreplayedKernel& kernel : capture.unreplayed_kernels)
     unreplayed.emplace(kernel.name, static_cast<Obstacle>(kernel.reason));
   const auto obstacle_to = [&](const KernelProfile& kernel) -> std::optional<Obstacle> {
+    if (kernel.in_operator.work || scope.is_hidden_by_host(kernel)) return std::nullopt;
     if (kernel.group->is_parent) return Obstacle::kParent;
     if (kernel.group->has_sample_of_other_work) return Obstacle::kOtherWork;
     if (kernel.traffic) return std::nullopt;

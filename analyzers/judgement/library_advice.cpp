@@ -18,6 +18,15 @@ bool is_in_the_users_code(const KernelProfile& kernel, const Finding& finding) {
   });
 }
 
+// What autograd or another operator gives a kernel is not the caller's to change, and a copy is
+// itself the way to change a layout.
+bool is_given_by_framework(const KernelProfile& kernel) {
+  const CallInOp* call = kernel.in_operator.call;
+  return call != nullptr &&
+         (call->is_backward || !kernel.launch_location() ||
+          has_in_name(kernel.timeline->process->tensor_ops[call->op], {"copy_", "conv"}));
+}
+
 std::string_view way_to_be_contiguous(std::string_view library) {
   if (library == "PyTorch" || library == "torch.compile")
     return "; if it is used more than once, call .contiguous() on the view first";
@@ -33,7 +42,8 @@ bool adapt_to_library(const KernelProfile& kernel, const rules::KernelRule& rule
   Finding& finding = cause.finding;
   if (kernel.library.empty() || is_in_the_users_code(kernel, finding)) return true;
   const double least = kernel.group->counters != nullptr ? kClearGain : kClearGainIfDerived;
-  if (rule.fix_for_caller.empty() || cause.is_beyond_caller || finding.gain->factor() < least)
+  if (rule.fix_for_caller.empty() || cause.is_beyond_caller || is_given_by_framework(kernel) ||
+      finding.gain->factor() < least)
     return false;
   finding.fix = fmt::format(
       "{}{}.", rule.fix_for_caller,

@@ -106,10 +106,22 @@ bool needs_evidence(const KernelProfile& kernel, const KernelRow& row) {
          (is_bound && !computes && row.share_of_ceiling().value_or(1) < kFarFromCeiling);
 }
 
+std::pair<Verdict, std::string> verdict_by_shapes(const KernelProfile& kernel) {
+  const LibraryWork& work = *kernel.in_operator.work;
+  if (kernel.time < kTooShortNs) return {Verdict::kTooShort, "too short to judge"};
+  if (work.time_of_operations > work.time_of_bytes)
+    return {Verdict::kArithmeticBound, fmt::format("bound by arithmetic, at {} of its rate",
+                                                   format_percent(work.floor() / kernel.time))};
+  if (kernel.time <= kNear * work.floor() + kRampNs)
+    return {Verdict::kNearCeiling, "near its ceiling"};
+  return {Verdict::kSlowUnexplained, "slow for its shape"};
+}
+
 std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Finding* cause) {
   const bool explains = cause != nullptr && (cause->severity != Severity::kNote || !cause->gain ||
                                              cause->gain->factor() >= kWorthwhile);
   if (explains) return {Verdict::kSlow, cause->id};
+  if (kernel.in_operator.work) return verdict_by_shapes(kernel);
   if (!kernel.traffic)
     return {Verdict::kNotSampled,
             has_unseen_accesses(*kernel.group) ? "bytes unknown" : "not sampled"};
@@ -141,7 +153,10 @@ std::optional<double> lost_share(const KernelProfile& kernel, const KernelRow& r
     const bool is_of_a_launch = cause->gain && cause->gain->of == Gain::Of::kLaunch;
     return is_of_a_launch ? std::optional(1 - 1 / cause->gain->factor()) : std::nullopt;
   }
-  if (row.verdict == Verdict::kAtCeiling || row.verdict == Verdict::kNearCeiling) return 0;
+  // No other kernel is the caller's to choose.
+  if (row.verdict == Verdict::kAtCeiling || row.verdict == Verdict::kNearCeiling ||
+      kernel.in_operator.work)
+    return 0;
   if (row.verdict == Verdict::kNotSampled || row.verdict == Verdict::kTooShort ||
       !is_limit_known(kernel))
     return std::nullopt;
@@ -182,9 +197,10 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
   const bool matters = (sweep == nullptr || row.has_best_block) &&
                        scope.wholes.at(&kernel).share >= kShareThatMatters;
   row.open_share = sweep == nullptr || row.has_best_block ? open_share(kernel, row) : 0;
-  const bool is_judged = kernel.traffic && kernel.time >= kTooShortNs && !kernel.is_at_ceiling();
+  const bool is_judged = kernel.traffic && !kernel.in_operator.work && kernel.time >= kTooShortNs &&
+                         !kernel.is_at_ceiling();
   row.shows_account = matters && (is_judged || row.open_share >= 1 - 1 / kWorthwhile);
-  if (kernel.library.empty() && needs_evidence(kernel, row) && matters) {
+  if (kernel.library.empty() && is_judged && needs_evidence(kernel, row) && matters) {
     row.evidence =
         fmt::format("{}, and no rule has a fix{}. {}", how_far_from_its_floor(kernel, row),
                     cause != nullptr ? " that gains much" : "", why_limit(kernel));

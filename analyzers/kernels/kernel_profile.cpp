@@ -43,7 +43,8 @@ Location line_of(const CodePlace* place) {
 
 }  // namespace
 
-KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
+KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches,
+                             const KernelOperator& called_in)
     : timeline(&of),
       group(&launches),
       device(&of.device_of(launches)),
@@ -53,6 +54,7 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches)
       signature(demangle(launches.shape->name)),
       name(shorten(signature)),
       library(library_of(of, launches)),
+      in_operator(called_in),
       time(static_cast<double>(launches.time)),
       has_own_time(!launches.shares_gpu && !launches.always_faults),
       is_debug_build(of.debug_functions.contains(launches.shape->name)) {
@@ -124,7 +126,10 @@ bool KernelProfile::is_triton() const {
          signature == shape().name;
 }
 
-std::string KernelProfile::operation() const { return operation_name(signature, !library.empty()); }
+std::string KernelProfile::operation() const {
+  return in_operator.work ? in_operator.work->example.name()
+                          : operation_name(signature, !library.empty());
+}
 
 double KernelProfile::threads() const {
   return static_cast<double>(shape().grid.count()) * static_cast<double>(shape().block.count());

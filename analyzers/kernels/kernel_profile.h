@@ -13,6 +13,7 @@
 #include "analyzers/kernels/occupancy.h"
 #include "analyzers/kernels/stall_profile.h"
 #include "analyzers/kernels/traffic.h"
+#include "analyzers/ops/op_calls.h"
 #include "analyzers/timeline/timeline.h"
 
 namespace bwprobe {
@@ -39,7 +40,7 @@ using KernelIdentity = std::tuple<std::string_view, Dim3, Dim3, bool, std::strin
 
 // All that is known of a group of launches. Times are nanoseconds for one launch.
 struct KernelProfile {
-  KernelProfile(const Timeline& of, const KernelGroup& launches);
+  KernelProfile(const Timeline& of, const KernelGroup& launches, const KernelOperator& called_in);
 
   [[nodiscard]] const KernelShape& shape() const { return *group->shape; }
   [[nodiscard]] KernelIdentity identity() const {
@@ -99,6 +100,7 @@ struct KernelProfile {
   std::string signature;  // Demangled, with its parameters.
   std::string name;
   std::string library;  // Empty if the kernel is the program's own.
+  KernelOperator in_operator;
   double time;
   bool has_own_time;  // Otherwise it waited for pages, or `time` is only a lower bound.
   bool is_debug_build;

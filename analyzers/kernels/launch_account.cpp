@@ -187,6 +187,20 @@ class LaunchAccount {
 }  // namespace
 
 Account account_for_launch(const KernelProfile& kernel) {
+  // Its shapes say what it needs. Why a library takes longer than that, its caller cannot tell.
+  if (const std::optional<LibraryWork>& work = kernel.in_operator.work;
+      work && kernel.group->counters == nullptr) {
+    const Mechanism mechanism = work->time_of_bytes > work->time_of_operations
+                                    ? Mechanism::kUsefulBytes
+                                : work->example.uses_tensor_cores() ? Mechanism::kTensor
+                                                                    : Mechanism::kFloat;
+    const double needed = std::min(work->floor(), kernel.time);
+    Account account{Basis::kShapes, {{mechanism, needed, kernel.location()}}};
+    if (needed < kernel.time)
+      account.rows.push_back({Mechanism::kUnknown, kernel.time - needed, kernel.location()});
+    std::ranges::stable_sort(account.rows, std::greater(), &AccountRow::time);
+    return account;
+  }
   if (!kernel.traffic) {
     const bool is_brief = kernel.time < kTooShortNs;
     return {Basis::kTimeline,

@@ -18,22 +18,11 @@ bool may_run_from_cache(const KernelProfile& kernel) {
   return kernel.time < kLongestInL2Fills * kernel.device->l2_bytes / kernel.ceilings.dram(0.5);
 }
 
-// However much its kernels gained, its steps would not gain much.
-bool is_bound_by_host(const Scope& scope, const Timeline& timeline) {
-  const auto start = scope.tuning_ends.find(&timeline);
-  if (start == scope.tuning_ends.end()) return false;
-  const Time end = timeline.work.back().call->end();
-  const auto time = static_cast<double>(end - start->second);
-  return time <
-         kWorthwhile * (time - static_cast<double>(timeline.gpu_busy.overlap(start->second, end)));
-}
-
 // Counters could only confirm that a kernel is as fast as it can be, or say why one is slow that
 // the user cannot change. A minor kernel does without them for either reason, and a major one for
-// both, if it is one of a model's many. No library's kernel needs them while the host sets the
-// pace.
+// both, if it is one of a model's many. Nor does one whose shapes tell what it needs.
 bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
-  if (!kernel.library.empty() && is_bound_by_host(scope, *kernel.timeline)) return true;
+  if (kernel.in_operator.work) return true;
   if (!kernel.traffic || !kernel.has_own_time) return false;
   if (scope.share_of(kernel) + scope.share_that_it_stands_for(kernel) < kShareThatMatters)
     return kernel.is_at_ceiling() || !kernel.library.empty();
@@ -90,7 +79,8 @@ std::vector<LaunchKey> sampling_plan(const Analysis& analysis, View view,
                            (scope.is_timed(*kernel) && picked.size() < kMostKernels / 2 &&
                             shapes_picked[group.shape->name] < kFewKernels) ||
                            (view == View::kAddresses && scope.kernels.size() <= kFewKernels);
-    const bool is_skipped = view == View::kCounters && needs_no_counters(scope, *kernel);
+    const bool is_skipped = scope.is_hidden_by_host(*kernel) ||
+                            (view == View::kCounters && needs_no_counters(scope, *kernel));
     // A skipped library kernel still counts towards kMostKernels. Otherwise a model with hundreds
     // of kernels would spend the freed slots on smaller ones.
     if (!is_wanted || (is_skipped && kernel->library.empty()) ||

@@ -10,7 +10,6 @@ namespace bwprobe::rules {
 namespace {
 
 constexpr double kShareWorthANote = 0.02;
-constexpr double kShareWorthAWarning = 0.04;
 
 // The model's line, where the user's only calls the model. Backward's lines are too unsure.
 const Location* innermost_line(const Origin& origin) {
@@ -62,17 +61,21 @@ void Avoidable::add(const Step& step, const Chain& chain) {
 std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
                                std::string_view fault) {
   Lead lead{.spared_reads = avoidable.spared_reads};
-  double saved = 0;
+  double on_gpu = 0;
   for (const auto& [place, time] : avoidable.saved) {
-    lead.saves[step.work[place].work] = time;
-    saved += time;
+    if (time > 0) lead.saves[step.work[place].work] = time;
+    on_gpu += time;
   }
   // Work on other streams may run beside it.
   const double before = std::max(step.time, avoidable.time_around);
-  saved = std::min(saved, before - kRampNs);
-  if (saved < kLeastSavedNs || step.share * saved < kShareWorthANote * before) return std::nullopt;
+  const auto is_too_little = [&](double time) {
+    return time < kLeastSavedNs || step.share * time < kShareWorthANote * before;
+  };
+  if (is_too_little(on_gpu)) return std::nullopt;
+  const double saved = std::min(step.saving_of(avoidable), before - kRampNs);
+  if (is_too_little(saved)) return std::nullopt;
 
-  const StepWork& first = step.work[avoidable.saved.begin()->first];
+  const StepWork& first = step.work[avoidable.main_place.value_or(avoidable.saved.begin()->first)];
   const Origin& origin = first.origin;
   const bool is_in_one_module = std::ranges::all_of(avoidable.saved, [&](const auto& entry) {
     return step.work[entry.first].origin.module == origin.module;
@@ -80,7 +83,7 @@ std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
   const std::string where =
       origin.module.empty() || !is_in_one_module ? "" : " in " + origin.module;
   const bool matters = step.share * avoidable.time_around >= kShareThatMatters * before &&
-                       avoidable.time_around >= kWorthwhile * (avoidable.time_around - saved) &&
+                       avoidable.time_around >= kWorthwhile * (avoidable.time_around - on_gpu) &&
                        step.share * saved >= kShareWorthAWarning * before;
   lead.finding = {
       .severity = matters && avoidable.is_certain ? Severity::kWarning : Severity::kNote,
@@ -96,6 +99,11 @@ std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
       .measurements = {{"step_seconds", before / 1e9},
                        {"saved_seconds", saved / 1e9},
                        {"avoidable_bytes", avoidable.bytes}}};
+  if (const Location& line = origin.model; line.has_line()) {
+    lead.finding.evidence.push_back(fmt::format("In the model, it is at {}:{}: {}",
+                                                path_in_package(line.file).value_or(line.file),
+                                                line.line, line.text));
+  }
   lead.finding = with_kernel(std::move(lead.finding), first.kernel);
   return lead;
 }
@@ -114,12 +122,6 @@ void add_sequences(const Step& step, const Avoidable& avoidable, Finding& findin
   for (const auto& [text, count] : counted)
     finding.evidence.push_back(count == 1 ? text + '.'
                                           : fmt::format("{}; {} times a step.", text, count));
-  const Origin& origin = step.work[avoidable.saved.begin()->first].origin;
-  if (const Location& line = origin.model; line.has_line()) {
-    finding.evidence.push_back(fmt::format("In the model, it begins at {}:{}: {}",
-                                           path_in_package(line.file).value_or(line.file),
-                                           line.line, line.text));
-  }
 }
 
 }  // namespace bwprobe::rules

@@ -10,12 +10,15 @@ namespace bwprobe::rules {
 // The ends of what a launch touched are uncertain by about 1%.
 inline constexpr double kNearlyAll = 0.99;
 
+// Of a step.
+inline constexpr double kShareWorthAWarning = 0.04;
+
 // Null unless its bytes were followed.
 const Step* followed_step(const Program& program);
 
-// Work of a step that has one fault, in one module or on one line.
-struct Avoidable {
-  std::map<std::size_t, double> saved;  // Nanoseconds of each step, by place.
+// Work of a step that has one fault, and what its fix does.
+struct Avoidable : StepEdit {
+  std::optional<std::size_t> main_place;  // Of the work to point at, if not the first.
   double bytes = 0;
   double time_around = 0;                           // Of that work, with the work that it serves.
   std::vector<std::vector<std::size_t>> sequences;  // The places to name, for each instance.

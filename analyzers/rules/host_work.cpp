@@ -1,4 +1,5 @@
 #include "analyzers/host/made_data.h"
+#include "analyzers/rules/frameworks.h"
 #include "analyzers/rules/host_lines.h"
 
 namespace bwprobe::rules {
@@ -46,7 +47,8 @@ Finding about_made_data(const HotRegion& region, const MadeData& made, double id
   finding.fix = fmt::format(
       "make this data on the GPU{}, or once before the loop. If it has to come from the host, "
       "prepare it in another thread and upload it a step ahead, from pinned memory.",
-      is_in_python(finding) ? ", as with device=\"cuda\"" : "");
+      framework_of(*region.timeline().process) == Framework::kPyTorch ? ", as with device=\"cuda\""
+                                                                      : "");
   return finding;
 }
 

@@ -1,4 +1,5 @@
 #include "analyzers/rules/host_lines.h"
+#include "analyzers/rules/launch_advice.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -68,34 +69,15 @@ std::map<const KernelProfile*, Launches> launches_in(const HotRegion& region) {
   return found;
 }
 
-// A framework's graph holds the model. What is launched around that, such as the choice of the next
-// token, is launched as before.
-double share_in_a_graph(const HotRegion& region) {
-  double in_model = 0;
-  double with_line = 0;
-  for (const Work* work : region.work) {
-    if (work->call->site == kNoIndex) continue;
-    const Site& site = region.timeline().process->sites[work->call->site];
-    with_line += site.frames.empty() ? 0 : 1;
-    in_model += site.module.empty() && site.layer.empty() ? 0 : 1;
-  }
-  const auto all = static_cast<double>(region.work.size());
-  return 2 * in_model > with_line ? 1 - std::max(with_line - in_model, 0.0) / all : 1;
-}
-
-std::string fix_for_launches(const KernelProfile& commonest, bool has_most_launches,
-                             bool is_python) {
-  if (is_short(commonest) && can_merge(commonest) && has_most_launches)
+std::string fix_for_launches(const Program& program, const HotRegion& region,
+                             const KernelProfile& commonest, bool has_most_launches) {
+  const std::string in_framework = fix_in_framework(program, region);
+  if (is_short(commonest) && can_merge(commonest) && has_most_launches &&
+      (commonest.library.empty() || in_framework.empty()))
     return fmt::format("cover all the data with one launch of {}, with a larger grid.",
                        commonest.name);
-  if (commonest.library == "JAX")
-    return "put this line under jax.jit, best with the whole step: outside it, each operation is "
-           "dispatched by itself.";
-  if (is_python && commonest.library != "CuPy") {
-    return "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or the "
-           "framework's own graphs. They need tensors of fixed sizes, such as a static cache.";
-  }
-  return "capture the loop in a CUDA graph, or fuse the kernels.";
+  return in_framework.empty() ? "capture the loop in a CUDA graph, or fuse the kernels."
+                              : in_framework;
 }
 
 std::vector<Lead> launch_bound(const Program& program, const Unclaimed&) {
@@ -116,8 +98,8 @@ std::vector<Lead> launch_bound(const Program& program, const Unclaimed&) {
     const HostAccount::Mechanisms queueing = {Mechanism::kDispatching, Mechanism::kBetweenKernels};
     const double idle = account.recurring(queueing) +
                         (counts_waits ? account.recurring({Mechanism::kDraining}) : 0);
-    const double saved = share_in_a_graph(region) *
-                         (idle + std::min(all.running - all.after_fix, account.kernel_time));
+    const double saved = time_saved_by_framework(
+        program, region, idle + std::min(all.running - all.after_fix, account.kernel_time));
     const bool mostly_waits = idle > 2 * account.recurring(queueing);
     const std::vector<const HostRow*> rows = mostly_waits
                                                  ? account.recurring_rows({Mechanism::kDraining})
@@ -145,8 +127,7 @@ std::vector<Lead> launch_bound(const Program& program, const Unclaimed&) {
     if (2 * idle > saved && rows.size() > 1)
       lead.finding.evidence.push_back(fmt::format("This line has {} of the time between them.",
                                                   format_percent(rows[0]->recurring / idle)));
-    lead.finding.fix = fix_for_launches(*commonest, 2 * most.count > all.count,
-                                        runs_python(*region.timeline().process));
+    lead.finding.fix = fix_for_launches(program, region, *commonest, 2 * most.count > all.count);
     // One launch's range would pass for the loop's.
     if (region.work.front()->range != region.work.back()->range) lead.finding.range.clear();
     if (mostly_waits) {

@@ -27,6 +27,12 @@ RULE(ProgramRule, kSyncInLoop)
 RULE(ProgramRule, kLaunchBound)
 
 // A step's work is avoidable for the first of these that says so, so their savings add up.
+RULE(ProgramRule, kDenseTableUpdate)
+RULE(ProgramRule, kStoredAttention)
+RULE(ProgramRule, kWideLogits)
+RULE(ProgramRule, kUnalignedProduct)
+RULE(ProgramRule, kChannelsFirst)
+RULE(ProgramRule, kFullPrecision)
 RULE(ProgramRule, kDeadStore)
 RULE(ProgramRule, kNeedlessCopy)
 RULE(ProgramRule, kUnfusedKernels)

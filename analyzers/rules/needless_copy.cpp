@@ -210,9 +210,12 @@ std::vector<Lead> needless_copy(const Program& program, const Unclaimed& unclaim
   for (std::size_t first = 0, end = 0; first < step->work.size(); first = end) {
     for (; end < step->work.size() && is_same_call(step->work[first], step->work[end]); ++end)
       judge_copy(*step, end, copies);
-    judge_call(*step, first, end, copies);
+    // With its operator known, a layout is judged with all that it costs.
+    if (step->op_at(first) == nullptr) judge_call(*step, first, end, copies);
   }
-  for (const Chain& chain : find_chains(*step, copies.taken)) {
+  // Beside a compiled part, a copy is only some of the work that belongs in it.
+  for (const Chain& chain :
+       step->has_compiled_part() ? std::vector<Chain>() : find_chains(*step, copies.taken)) {
     const StepWork& first = step->work[chain.members[0]];
     if (!first.origin.is_backward && first.kernel->library == "PyTorch" &&
         first.origin.module.empty() && is_one_kernel_with_copies(*step, chain))

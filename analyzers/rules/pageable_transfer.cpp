@@ -1,4 +1,5 @@
 #include "analyzers/host/copies.h"
+#include "analyzers/rules/frameworks.h"
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
@@ -9,12 +10,44 @@ bool prints(const Program& program, std::string_view word) {
                              [&](const Claim* claim) { return claim->figure.mentions({word}); });
 }
 
+// JAX stages an array itself, on the host, and then uploads from a pinned buffer of its own.
+double time_staged_by_jax(const HotRegion& region, const HostCopy& copy) {
+  constexpr double kSlowestStaging = 2;  // GB/s.
+  const Time start = copy.transfer->start;
+  const auto longest =
+      static_cast<Time>(static_cast<double>(copy.transfer->bytes) / kSlowestStaging);
+  const std::vector<Interval>& busy = region.timeline().gpu_busy.intervals();
+  const auto next = std::ranges::lower_bound(busy, start, {}, &Interval::start);
+  const bool follows_gap = next != busy.begin() && next != busy.end() && next->start == start;
+  return follows_gap ? static_cast<double>(std::min(start - std::prev(next)->end, longest)) : 0;
+}
+
+const char* fix_for(Framework framework) {
+  switch (framework) {
+    case Framework::kPyTorch:
+      return "keep the host's tensors in pinned memory, with pin_memory=True where they are made "
+             "or in the DataLoader, and copy them with non_blocking=True.";
+    case Framework::kJax:
+      return "a NumPy array is uploaded each time that it is passed to JAX. Call jax.device_put "
+             "once on any that stays the same, or on the whole data set if it fits, and index "
+             "that.";
+    case Framework::kCuPy:
+      return "make the host's arrays once with cupyx.empty_pinned, and fill those.";
+    case Framework::kOtherPython:
+      return "make the host's arrays once, in your framework's pinned memory, and fill those.";
+    case Framework::kNone:
+      break;
+  }
+  return "allocate the host buffers once with cudaMallocHost, or pin them with cudaHostRegister.";
+}
+
 std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
   // Smaller copies are all latency, which pinning does not remove.
   constexpr std::uint64_t kSmallestCopy = 256 << 10;
   std::vector<Lead> leads;
   for (const HotRegion& region : program.regions) {
     const CeilingModel ceilings = region.ceilings();
+    const Framework framework = framework_of(*region.timeline().process);
     const Call* costliest = nullptr;
     double most = 0;
     std::uint64_t count = 0;
@@ -23,12 +56,14 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
     double time_if_pinned = 0;
     std::size_t round_trips = 0;
     for (const HostCopy& copy : host_copies(region)) {
-      if (!copy.transfer->pageable || !copy.is_repeated || copy.transfer->bytes < kSmallestCopy)
+      const bool is_of_jax = framework == Framework::kJax && copy.is_upload();
+      if ((!copy.transfer->pageable && !is_of_jax) || !copy.is_repeated ||
+          copy.transfer->bytes < kSmallestCopy)
         continue;
       ++count;
       round_trips += copy.is_round_trip ? 1 : 0;
       bytes += static_cast<double>(copy.transfer->bytes);
-      time += copy.cost();
+      time += copy.cost() + (is_of_jax ? time_staged_by_jax(region, copy) : 0);
       time_if_pinned +=
           static_cast<double>(copy.transfer->bytes) / ceilings.pinned_transfer(copy.is_upload());
       if (copy.cost() > most) std::tie(costliest, most) = std::pair(copy.work->call, copy.cost());
@@ -41,15 +76,15 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
     Finding finding =
         about_region(region, "copies from pageable memory", *costliest, time - time_if_pinned);
     finding.evidence = {
-        fmt::format("{} move {} at {}, because the driver stages pageable memory through a buffer "
-                    "of its own. Pinned memory moves at {}.",
+        fmt::format("{} move {} at {}, because pageable memory is staged through another buffer. "
+                    "Pinned memory moves at {}.",
                     format_count(count, "copy"), format_bytes(bytes),
                     format_bandwidth(bytes / time), format_bandwidth(bytes / time_if_pinned))};
-    finding.fix = is_in_python(finding)
-                      ? "keep the host's tensors in pinned memory, with pin_memory=True where they "
-                        "are made or in the DataLoader, and copy them with non_blocking=True."
-                      : "allocate the host buffers once with cudaMallocHost, or pin them with "
-                        "cudaHostRegister.";
+    finding.fix = fix_for(framework);
+    // The call may be from a thread of the framework's, which has no line.
+    if (const auto rows = region.account.recurring_rows({Mechanism::kDispatching});
+        !finding.location && !rows.empty())
+      finding.location = rows[0]->location;
     finding.measurements = {{"copied_bytes", bytes}, {"copy_seconds", time / 1e9}};
     Lead& lead = leads.emplace_back(Lead{finding});
     // A benchmark that compares the two kinds of memory knows.

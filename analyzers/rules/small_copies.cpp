@@ -100,6 +100,8 @@ std::vector<Lead> small_copies(const Program& program, const Unclaimed&) {
         format_bandwidth(all.bytes / as_large_copies))};
     finding.fix = 2 * all.adjacent >= all.count
                       ? "most begin where the one before ended, so merge those into one copy."
+                  : is_in_python(finding)
+                      ? "stack the pieces into one array, and copy that once."
                       : "gather the pieces and copy them once; or use cudaMemcpy2DAsync for rows, "
                         "and cudaMemcpyBatchAsync for any pieces.";
     finding.measurements = {{"copies", count}, {"copied_bytes", all.bytes}};

@@ -1,3 +1,4 @@
+#include "analyzers/rules/frameworks.h"
 #include "analyzers/rules/wording.h"
 #include "analyzers/timing/timer_marks.h"
 
@@ -66,11 +67,14 @@ Waits waits_in(const HotRegion& region) {
   return waits;
 }
 
-const char* fix_for(const Finding& finding, bool reads_back) {
+const char* fix_for(Framework framework, bool reads_back) {
   if (!reads_back)
     return "unless the host looks at a result, wait once, after the loop: work in one stream runs "
            "in order without waits.";
-  return is_in_python(finding)
+  if (framework == Framework::kJax)
+    return "keep the values as they are, in a list, and call jax.device_get on that once after the "
+           "loop, or every few steps.";
+  return framework != Framework::kNone
              ? "keep the values in tensors, which later operations take as they are; call .item() "
                "or .tolist() once after the loop, or every few steps."
              : "keep the values on the GPU, where later kernels can read them (for cuBLAS, with "
@@ -117,7 +121,7 @@ std::vector<Lead> sync_in_loop(const Program& program, const Unclaimed&) {
                     : has_line_of_wait ? "the GPU"
                                        : "this launch",
                     format_percent(1 - 1 / gain.factor()))};
-    finding.fix = fix_for(finding, reads_back);
+    finding.fix = fix_for(framework_of(*region.timeline().process), reads_back);
     finding.measurements = {{"waits", waits.count},
                             {"idle_seconds", (gain.before - gain.after) / 1e9}};
     leads.push_back({finding});

@@ -82,7 +82,8 @@ std::optional<Finding> serial_copies(const HotRegion& region, const std::vector<
     // Whether the host needs each result before it can go on cannot be seen from here.
     finding.severity = Severity::kNote;
     finding.fix =
-        "copy only what changed, and overlap the rest: cudaMemcpyAsync in chunks, on two or more "
+        "copy only what changed, and overlap the rest: copy it asynchronously, in chunks, on two "
+        "or more "
         "streams.";
   }
   finding.measurements = {{"copied_bytes", up.bytes + down.bytes},

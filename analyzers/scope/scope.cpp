@@ -14,6 +14,12 @@ void add_times_in_all_processes(Scope& scope) {
     scope.time_in_all_processes[kernel] = totals[kernel->identity()];
 }
 
+bool is_bound_by_host(const Timeline& timeline, Time start) {
+  const Time end = timeline.work.back().call->end();
+  const auto time = static_cast<double>(end - start);
+  return time < kWorthwhile * (time - static_cast<double>(timeline.gpu_busy.overlap(start, end)));
+}
+
 }  // namespace
 
 bool Scope::selects(const KernelProfile& kernel) const {
@@ -54,6 +60,9 @@ Scope::Scope(const Selection& selected, const std::deque<SpanIndex>& spans,
   std::ranges::stable_sort(kernels, std::greater(),
                            [](const KernelProfile* k) { return k->group->total; });
 
+  for (const auto& [timeline, start] : tuning_ends) {
+    if (is_bound_by_host(*timeline, start)) bound_by_host.insert(timeline);
+  }
   if (spans.size() > 1) add_times_in_all_processes(*this);
   match_unsampled_shapes(*this);
   find_sweeps(*this);

@@ -77,6 +77,10 @@ struct Scope {
   [[nodiscard]] bool is_timed(const KernelProfile& kernel) const {
     return timed_kernels.contains(&kernel);
   }
+  // It is a library's, in a job whose steps would gain little however much its kernels did.
+  [[nodiscard]] bool is_hidden_by_host(const KernelProfile& kernel) const {
+    return !kernel.library.empty() && bound_by_host.contains(kernel.timeline);
+  }
   // Completes "it cannot be replayed: ...". Empty if there is none.
   [[nodiscard]] std::string_view obstacle_to_saving(const KernelProfile& kernel) const;
 
@@ -98,6 +102,7 @@ struct Scope {
   // If no figure was traced: the timers after which a result was printed, such as a GFLOP/s.
   std::vector<const SpanFacts*> timers_of_untraced_figures;
   TuningEnds tuning_ends;
+  std::set<const Timeline*> bound_by_host;
   std::vector<const KernelProfile*> tuned_kernels;  // They ran only then, and are not in `kernels`.
 };
 

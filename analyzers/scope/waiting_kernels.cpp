@@ -26,7 +26,9 @@ std::span<const Work> issued_during(const std::vector<Work>& work, std::size_t i
 
 bool ends_right_after(const Work& waiting, const Work& other) {
   const Time from = waiting.gpu_end - kReaction;
-  return other.ran() && other.gpu_start < waiting.gpu_end &&
+  // In one stream, the next kernel may only start up beside the end of the one before.
+  return other.ran() && other.call->stream != waiting.call->stream &&
+         other.gpu_start < waiting.gpu_end &&
          (other.gpu_start >= from ||
           (other.gpu_end >= from && other.gpu_end <= waiting.gpu_end + kTogether));
 }

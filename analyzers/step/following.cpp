@@ -71,7 +71,7 @@ std::vector<Work> nodes_of_warm_step(const Repeats& repeats) {
 
 }  // namespace
 
-bool is_worth_following(const Repeats& repeats) {
+bool is_worth_following(const Scope& scope, const Repeats& repeats) {
   std::size_t count = 0;
   std::size_t kernels = 0;
   for (const Work& work : nodes_of_warm_step(repeats)) {
@@ -80,7 +80,10 @@ bool is_worth_following(const Repeats& repeats) {
         std::ranges::any_of(transfers, involves_host, &Transfer::kind))
       continue;
     ++count;
-    kernels += work.kernel_count;
+    kernels += work.kernel_count > 0 &&
+                       !scope.is_hidden_by_host(repeats.index->profile_of(work.first_kernel))
+                   ? 1
+                   : 0;
   }
   return count >= 2 && kernels >= 1;
 }
@@ -158,7 +161,7 @@ std::vector<Repeats> distinct_steps(const Scope& scope, const std::deque<SpanInd
   for (std::size_t i = 0;
        i < std::min(spans.size(), kMostProcessesSearched) && steps.size() < kMostSteps; ++i) {
     std::optional<Repeats> repeats = find_repeats(scope, spans[i]);
-    if (!repeats || !is_worth_following(*repeats)) continue;
+    if (!repeats || !is_worth_following(scope, *repeats)) continue;
     const Process& process = *repeats->timeline().process;
     std::set<std::string_view> kernels;
     for (const Work* work : repeats->step(repeats->first_warm)) {

@@ -8,7 +8,7 @@
 namespace bwprobe {
 
 // Whether it has two pieces of work that are long enough for bytes between them to matter.
-bool is_worth_following(const Repeats& repeats);
+bool is_worth_following(const Scope& scope, const Repeats& repeats);
 // Those that are, one for each process that repeats another.
 std::vector<Repeats> distinct_steps(const Scope& scope, const std::deque<SpanIndex>& spans);
 // Completes "the step's bytes were not followed, as ...". Null if they can be.

@@ -30,6 +30,8 @@ Tokens tokens_of(const Timeline& timeline, std::span<const Work* const> all) {
       const Site& site = process.sites[work->call->site];
       line = site.frames.empty() ? 0 : site.frames[0].line;
       model_line = site.model.line;
+      // As a cache grows, the library picks other kernels for the same line of a model.
+      if (model_line != 0 && !site.library.empty()) name = site.library;
     }
     tokens.push_back(numbers.try_emplace(key, numbers.size()).first->second);
   }

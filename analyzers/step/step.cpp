@@ -1,5 +1,6 @@
 #include "analyzers/step/step.h"
 
+#include "analyzers/diagnosis.h"
 #include "analyzers/scope/scope.h"
 #include "analyzers/step/nodes.h"
 #include "analyzers/timing/timer_marks.h"
@@ -41,6 +42,32 @@ double share_of(const Scope& scope, const Repeats& repeats) {
 
 }  // namespace
 
+double Step::time_of(const OpCall& call) const {
+  double sum = 0;
+  for (const std::size_t place : call.places) sum += work[place].time;
+  return std::max(sum, 1.0);
+}
+
+double Step::saving_of(const StepEdit& edit) const {
+  double on_gpu = 0;
+  for (const auto& entry : edit.saved) on_gpu += entry.second;
+  // The time of a timed part is the GPU's alone. A compiled program's calls are too quick to tell
+  // from what tracing adds to them.
+  return is_partly_timed || !is_from_python ? on_gpu : bwprobe::saving_of(queueing, edit);
+}
+
+bool Step::is_main_work() const { return share >= kLeastShareOfMainStep; }
+
+bool Step::has_compiled_part() const {
+  const auto is_compiled = [](const StepWork& one) {
+    return one.kernel != nullptr && one.kernel->library == "torch.compile";
+  };
+  return std::ranges::any_of(work, is_compiled) ||
+         std::ranges::any_of(operators.calls, [&](const OpCall& call) {
+           return enclosing(*timeline().process, *call.op, {"CompiledFunction"}) != nullptr;
+         });
+}
+
 std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope,
                                       const SpanIndex& index) {
   std::optional<Repeats> found = find_repeats(scope, index);
@@ -51,6 +78,7 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
   auto step = std::make_shared<Step>(Step{flow ? with_nodes(*found, seen) : std::move(*found)});
   step->flow = std::move(flow);
   step->share = share;
+  step->is_from_python = runs_python(*index.timeline().process);
   const Repeats& repeats = step->repeats;
   const Process& process = *index.timeline().process;
   const IntervalSet printed = printed_spans(scope, index);
@@ -69,7 +97,10 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
         marks.lie_between(*repeats.work[again - 1]->call, *repeats.work[again]->call);
     one.operation = is_whole_graph ? "graph" : operation_of(process, one);
   }
-  std::vector<Origin> origins = origins_of(repeats, step->flow.get());
+  step->operators = operators_of(repeats);
+  step->queueing = queueing_of(repeats);
+  for (std::size_t i = 0; i < step->work.size(); ++i) step->queueing[i].on_gpu = step->work[i].time;
+  std::vector<Origin> origins = origins_of(repeats, step->operators);
   for (std::size_t i = 0; i < origins.size(); ++i) step->work[i].origin = std::move(origins[i]);
   step->is_partly_timed = std::ranges::any_of(step->work, &StepWork::is_timed) &&
                           !std::ranges::all_of(step->work, &StepWork::is_timed);

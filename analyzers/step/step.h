@@ -4,6 +4,7 @@
 
 #include "analyzers/step/flow.h"
 #include "analyzers/step/origin.h"
+#include "analyzers/step/overlap.h"
 #include "analyzers/step/pace.h"
 
 namespace bwprobe {
@@ -33,6 +34,17 @@ struct Step {
   [[nodiscard]] CeilingModel ceilings() const {
     return timeline().ceilings(timeline().first_device());
   }
+  // The innermost at a place; null if it is in none.
+  [[nodiscard]] const TensorOp* op_at(std::size_t place) const {
+    const CallInOp* call = operators.by_place[place];
+    return call == nullptr ? nullptr : &timeline().process->tensor_ops[call->op];
+  }
+  [[nodiscard]] double time_of(const OpCall& call) const;
+  // The nanoseconds by which a fix shortens each step.
+  [[nodiscard]] double saving_of(const StepEdit& edit) const;
+  [[nodiscard]] bool is_main_work() const;
+  // Whether torch.compile made some of its kernels.
+  [[nodiscard]] bool has_compiled_part() const;
 
   Repeats repeats;
   std::vector<StepWork> work;
@@ -40,8 +52,11 @@ struct Step {
   double time = 0;
   StepPace pace;
   bool is_partly_timed = false;
+  bool is_from_python = false;
   double share = 0;            // Of the GPU's time, over all the steps.
   std::unique_ptr<Flow> flow;  // Null if its bytes were not followed.
+  StepOperators operators;
+  std::vector<Queueing> queueing;  // For each place.
 };
 
 // Of the first process. Null if that repeats nothing.

@@ -95,6 +95,16 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
     row.ceiling = kernel.ceiling;
     row.is_derived = !kernel.traffic->is_counted;
   }
+  // Only its author knows what a kernel that moves bytes unseen has to move.
+  if (!kernel.library.empty() && has_unseen_accesses(*kernel.group)) row.ceiling.reset();
+  if (const std::optional<LibraryWork>& work = kernel.in_operator.work) {
+    row.useful_bytes = work->bytes;
+    row.bandwidth = work->bytes / row.time;
+    row.flops = work->operations / row.time;
+    row.ceiling.reset();
+    row.is_derived = false;
+    if (work->has_one_shape) row.shapes = work->example.describe();
+  }
   const auto read = kernel.metric(Metric::kDramReadBytes);
   const auto written = kernel.metric(Metric::kDramWriteBytes);
   if (const double time = kernel.metric(Metric::kDurationNs).value_or(0);

@@ -2,6 +2,7 @@
 
 #include "analyzers/step/step.h"
 #include "analyzers/summary/handovers.h"
+#include "analyzers/summary/operation_rows.h"
 
 namespace bwprobe {
 namespace {
@@ -106,6 +107,7 @@ std::optional<StepAccount> account_for_step(const Program& program,
     if (step.flow && !step.flow->nodes[place].is_seen()) row.has_unseen_bytes = true;
   }
   account.kernels = kernels.size();
+  account.operations = operation_rows(step);
   std::ranges::for_each(account.rows, total_operations);
   std::ranges::stable_sort(account.rows, std::greater(), &StepRow::time);
   if (!step.flow) return account;

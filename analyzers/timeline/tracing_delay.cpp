@@ -101,11 +101,12 @@ class TracingDelay::Replay {
     const auto ours = static_cast<double>(
         std::max(overhead_.overlap(thread.returned, call.end()), probe_time_of(call, thread)));
     const double most = call.kind == CallKind::kGraphLaunch ? kMostOfGraphCall : kMostOfCall;
-    thread.delay +=
+    const double cost =
         ours + std::min(host_cost(call, work, since_last - ours), most * (since_last - ours));
+    thread.delay += cost;
     thread.returned = latest_return_ = call.end();
 
-    Delays delays{.gpu = thread.delay};
+    Delays delays{.gpu = thread.delay, .cost = cost};
     if (work != nullptr && work->ran()) {
       delays.gpu = run(*work, thread);
     } else if (call.kind == CallKind::kEventRecord) {

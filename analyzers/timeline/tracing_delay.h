@@ -20,6 +20,10 @@ class TracingDelay {
   [[nodiscard]] double on_host(Time time, std::uint32_t thread = kNoIndex) const;
   // Of the end of the call's work, or of its event.
   [[nodiscard]] double on_gpu(const Call& call) const { return delays_[&call - calls_.data()].gpu; }
+  // What it added to the host's time since the call before.
+  [[nodiscard]] double cost_of(const Call& call) const {
+    return delays_[&call - calls_.data()].cost;
+  }
   [[nodiscard]] double added_during(const IntervalSet& intervals) const;
 
  private:
@@ -27,6 +31,7 @@ class TracingDelay {
   struct Delays {
     double host = 0;  // When the call returned.
     double gpu = 0;
+    double cost = 0;
   };
 
   std::span<const Call> calls_;

@@ -68,7 +68,8 @@ void note_new_libraries() {
   // Whoever has the lock may be waiting for the loader, and we may be inside that.
   const std::unique_lock lock(known->mutex, std::try_to_lock);
   if (!lock) return;
-  if (const std::uint64_t loads = count_loads(); std::exchange(known->loads, loads) == loads) return;
+  if (const std::uint64_t loads = count_loads(); std::exchange(known->loads, loads) == loads)
+    return;
   dl_iterate_phdr(add_if_new, known);
   const std::vector<std::string> paths = std::exchange(known->new_paths, {});
   for (const std::string& path : paths) {

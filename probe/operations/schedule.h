@@ -20,7 +20,7 @@ class Schedule {
   }
 
  private:
-  static constexpr std::uint64_t kShortest = 64;
+  static constexpr std::uint64_t kShortest = 128;
   static constexpr std::uint64_t kLongest = 40'000;  // Two of the longest steps that are found.
   static constexpr std::uint64_t kSpacing = 3;
 

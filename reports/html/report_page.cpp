@@ -47,6 +47,12 @@ Markup step(const Diagnosis& diagnosis) {
          byte_flow(account, diagnosis.recording);
 }
 
+Markup plan(const Diagnosis& diagnosis) {
+  const Table rows = leads_with_step(diagnosis) ? plan_table(diagnosis) : Table{};
+  return rows.rows.empty() ? Markup{}
+                           : markup("<p>{}:</p>\n", heading_of_plan(diagnosis)) + table(rows);
+}
+
 Markup elapsed(const Diagnosis& diagnosis) {
   Markup tables;
   for (const auto& [heading, rows] : elapsed_sections(diagnosis))
@@ -78,9 +84,10 @@ std::string html_report(const Diagnosis& diagnosis, const std::vector<Chart>& ch
   const html::Timelines timelines(diagnosis, charts);
   const html::KernelList kernels(diagnosis);
   const html::Markup body =
-      html::verdict(diagnosis, link_base) +
+      html::verdict(diagnosis, link_base) + section("The plan", html::plan(diagnosis)) +
       section("While no kernel runs", html::elapsed(diagnosis)) +
       section("The step", html::step(diagnosis)) +
+      section("Products, convolutions and attention", html::table(operation_table(diagnosis))) +
       section("Kernels, by the time that they lose", kernels.rows()) +
       section("Findings", html::findings(diagnosis, timelines, kernels, link_base)) +
       section("Your numbers, checked", html::table(number_table(diagnosis, html::kMostNumbers))) +

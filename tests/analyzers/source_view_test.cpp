@@ -47,14 +47,14 @@ TEST(SourceView, PutsNoRoutinesInstructionsOnTheClosingBrace) {
 }
 
 TEST(SourceView, IsInTheTerminalOnlyIfAskedFor) {
-  const auto text = [](const Diagnosis& diagnosis, reports::Source source) {
+  const auto text = [](const Diagnosis& diagnosis, reports::Detail source) {
     return reports::terminal_report(diagnosis, false, 0, source);
   };
   const Diagnosis energy = recorded("cases/signal_energy.bad");
-  EXPECT_THAT(text(energy, reports::Source::kHidden), Not(HasSubstr("Source of")));
-  EXPECT_THAT(text(energy, reports::Source::kShown),
+  EXPECT_THAT(text(energy, reports::Detail::kUsual), Not(HasSubstr("Source of")));
+  EXPECT_THAT(text(energy, reports::Detail::kSources),
               ::testing::ContainsRegex("8 +98% +#{10} +1.07 GB +87% +for \\(int k"));
-  EXPECT_THAT(text(recorded("frameworks/cublas.bad"), reports::Source::kShown),
+  EXPECT_THAT(text(recorded("frameworks/cublas.bad"), reports::Detail::kSources),
               HasSubstr("There is no source to show"));
 }
 

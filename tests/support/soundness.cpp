@@ -98,12 +98,13 @@ std::string flaw_in_reports_of(Capture capture) {
   const std::string links = "https://example.com";
   using namespace reports;
   return number_that_is_not_finite(diagnosis) +
-         flaw_in_texts({terminal_report(diagnosis, false, 0, Source::kShown),
-                        markdown_report(diagnosis, links), json_report(diagnosis),
-                        sarif_report(diagnosis), html_report(diagnosis, charts, links),
-                        trace_report(diagnosis, charts), terminal_report(comparison, false),
-                        markdown_report(comparison, links), json_report(comparison),
-                        sarif_report(comparison), html_comparison(comparison, links)},
+         flaw_in_texts({terminal_report(diagnosis, false, 0, Detail::kSources),
+                        terminal_report(diagnosis, false), markdown_report(diagnosis, links),
+                        json_report(diagnosis), sarif_report(diagnosis),
+                        html_report(diagnosis, charts, links), trace_report(diagnosis, charts),
+                        terminal_report(comparison, false), markdown_report(comparison, links),
+                        json_report(comparison), sarif_report(comparison),
+                        html_comparison(comparison, links)},
                        capture);
 }
 

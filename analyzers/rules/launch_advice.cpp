@@ -1,0 +1,120 @@
+#include "analyzers/rules/launch_advice.h"
+
+#include "analyzers/rules/frameworks.h"
+
+namespace bwprobe::rules {
+namespace {
+
+// Calling a compiled function takes the host as long as so many operators.
+constexpr double kCallsOfCompiledStep = 8;
+// A loop's body has few operators, and a step goes through it often.
+constexpr std::size_t kFewestRoundsOfALoop = 16;
+
+const Step* step_of(const Program& program, const HotRegion& region) {
+  return program.step && program.step->repeats.index == region.index ? program.step.get() : nullptr;
+}
+
+template <class Predicate>
+double calls_from(const HotRegion& region, Predicate is_wanted) {
+  return static_cast<double>(std::ranges::count_if(region.work, [&](const Work* work) {
+    return work->call->site != kNoIndex &&
+           is_wanted(region.timeline().process->sites[work->call->site]);
+  }));
+}
+
+// A framework's graph holds the model. What is launched around that, such as the choice of the next
+// token, is launched as before; and so is the work between runs of steps, such as a prompt's.
+double share_in_a_graph(const Program& program, const HotRegion& region) {
+  const double with_line =
+      calls_from(region, [](const Site& site) { return !site.frames.empty(); });
+  const double in_model = calls_from(
+      region, [](const Site& site) { return !site.module.empty() || !site.layer.empty(); });
+  if (2 * in_model <= with_line) return 1;
+  const double share =
+      1 - std::max(with_line - in_model, 0.0) / static_cast<double>(region.work.size());
+  const Step* step = step_of(program, region);
+  if (step == nullptr || step->repeats.length < 4 * static_cast<std::size_t>(kCallsOfCompiledStep))
+    return share;
+  const auto run = static_cast<double>(step->repeats.steps_in_a_run);
+  return std::max(share * (run > 0 ? run / (run + 1) : 1) -
+                      kCallsOfCompiledStep / static_cast<double>(step->repeats.length),
+                  0.0);
+}
+
+bool repeats_few_operators(const Step& step) {
+  std::set<std::pair<const TensorOp*, std::uint32_t>> distinct;
+  std::size_t calls = 0;
+  for (const OpCall& call : step.operators.calls) {
+    if (call.is_backward) continue;
+    distinct.emplace(call.op, step.work[call.places[0]].work->call->site);
+    ++calls;
+  }
+  // The step that was found may be one round.
+  return calls > 0 && (calls >= kFewestRoundsOfALoop * distinct.size() ||
+                       step.work.size() <= kFewestRoundsOfALoop);
+}
+
+bool has_batches_of_one(const Step& step) {
+  const auto largest = std::ranges::max_element(step.operators.calls, {}, [](const OpCall& call) {
+    return call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kProduct
+               ? count_of(*call.arithmetic->right)
+               : 0;
+  });
+  return largest != step.operators.calls.end() && largest->arithmetic &&
+         size_from_end(*largest->arithmetic->left, 1) == 1;
+}
+
+std::string fix_in_pytorch(const Step* step, const HotRegion& region) {
+  const auto generates = [](const Site& site) {
+    return lies_in(site.model, "transformers/generation/");
+  };
+  if (calls_from(region, generates) > 0) {
+    return std::string("pass cache_implementation=\"static\" to generate()") +
+           (is_older(*region.timeline().process, "transformers", 4, 47)
+                ? ", and set model.forward = torch.compile(model.forward, mode=\"reduce-overhead\")"
+                : ", which then compiles each token's step into a CUDA graph") +
+           (step != nullptr && has_batches_of_one(*step)
+                ? ". It has one prompt at a time, so if you have several, give it them in one "
+                  "batch."
+                : ".");
+  }
+  const std::string graph =
+      "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\").";
+  if (step == nullptr || step->operators.calls.empty())
+    return graph + " It needs tensors of fixed sizes.";
+  if (step->operators.has_changing_shapes)
+    return "its tensors change size from step to step, so first pad them to fixed sizes. Then " +
+           graph;
+  if (!repeats_few_operators(*step)) return graph;
+  return "a loop runs the same few operators again and again. If its rounds do not need each "
+         "other's results, stack their inputs and run it once. Otherwise " +
+         graph;
+}
+
+}  // namespace
+
+std::string fix_in_framework(const Program& program, const HotRegion& region) {
+  switch (framework_of(*region.timeline().process)) {
+    case Framework::kPyTorch:
+      return fix_in_pytorch(step_of(program, region), region);
+    case Framework::kJax:
+      return "put this line under jax.jit, best with the whole step: outside it, each operation is "
+             "dispatched by itself.";
+    default:
+      return "";
+  }
+}
+
+double time_saved_by_framework(const Program& program, const HotRegion& region, double by_graph) {
+  if (framework_of(*region.timeline().process) != Framework::kJax)
+    return share_in_a_graph(program, region) * by_graph;
+  // Each operation also uploads its constants, and hands its arrays to other threads.
+  double saved = by_graph;
+  for (const HostRow& row : region.account.rows) {
+    if (row.mechanism == Mechanism::kSmallCopies || row.mechanism == Mechanism::kHostWaitsForLock)
+      saved += row.time;
+  }
+  return std::min(saved, region.account.time);
+}
+
+}  // namespace bwprobe::rules

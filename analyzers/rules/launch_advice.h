@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analyzers/rules/program.h"
+
+// How each framework is rid of many small launches, and how far.
+
+namespace bwprobe::rules {
+
+// Empty if the program uses none that has a way of its own.
+std::string fix_in_framework(const Program& program, const HotRegion& region);
+
+// `by_graph` is what one graph of all the region's launches would save.
+double time_saved_by_framework(const Program& program, const HotRegion& region, double by_graph);
+
+}  // namespace bwprobe::rules

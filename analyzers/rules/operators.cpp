@@ -1,0 +1,34 @@
+#include "analyzers/rules/operators.h"
+
+namespace bwprobe::rules {
+
+const Step* step_with_operators(const Program& program) {
+  const Step* step = program.step.get();
+  if (step == nullptr || step->operators.calls.empty()) return nullptr;
+  const Ceilings* measured = step->ceilings().measured();
+  return measured != nullptr && measured->products.half > 0 ? step : nullptr;
+}
+
+void shorten_to(const Step& step, const OpCall& call, double after, Avoidable& avoidable) {
+  if (!step.work[call.places[0]].is_timed) return;
+  const double time = step.time_of(call);
+  for (const std::size_t place : call.places)
+    avoidable.saved[place] = step.work[place].time * (1 - after / time);
+  avoidable.time_around += time;
+}
+
+void explain_arithmetic(const Step& step, const Avoidable& avoidable, Lead& lead) {
+  std::set<const KernelProfile*> kernels;
+  for (const auto& [place, saved] : avoidable.saved) {
+    const StepWork& work = step.work[place];
+    if (work.kernel != nullptr && work.kernel->in_operator.work &&
+        work.time >= kWorthwhile * (work.time - saved) && kernels.insert(work.kernel).second)
+      lead.explains.push_back(work.kernel);
+  }
+}
+
+std::string rate_of(const Step& step, const OpCall& call) {
+  return format_flops(call.arithmetic->operations / step.time_of(call));
+}
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "analyzers/rules/between_kernels.h"
+#include "analyzers/rules/frameworks.h"
+
+// What the rules about a step's operators share.
+
+namespace bwprobe::rules {
+
+// Null unless its operators were seen and this GPU's rates for products are known.
+const Step* step_with_operators(const Program& program);
+
+// Has a fix leave `after` of the call's time, which may be more than all of it.
+void shorten_to(const Step& step, const OpCall& call, double after, Avoidable& avoidable);
+
+// The finding speaks for the kernels that do these calls' arithmetic.
+void explain_arithmetic(const Step& step, const Avoidable& avoidable, Lead& lead);
+
+// "48.2 TFLOP/s".
+std::string rate_of(const Step& step, const OpCall& call);
+
+}  // namespace bwprobe::rules

@@ -1,0 +1,97 @@
+#include "analyzers/step/operators.h"
+
+#include <functional>
+
+namespace bwprobe {
+namespace {
+
+using Ops = std::vector<const CallInOp*>;
+
+Ops ops_among(const Process& process, std::span<const Work* const> all) {
+  Ops ops;
+  for (const Work* work : all)
+    ops.push_back(work->call->kind == CallKind::kGraphLaunch ? nullptr
+                                                             : op_of(process, *work->call));
+  return ops;
+}
+
+std::vector<std::uint32_t> shapes_backwards(const Process& process,
+                                            std::span<const Work* const> all) {
+  std::vector<std::uint32_t> shapes;
+  for (auto work = all.rbegin(); work != all.rend(); ++work)
+    shapes.push_back((*work)->kernel_count == 0 ? kNoIndex : (*work)->kernels(process)[0].shape);
+  return shapes;
+}
+
+// Of the same launches in a warm-up, which other work parts from the steps. Empty if it has none.
+Ops ops_in_warm_up(const Repeats& repeats) {
+  const Process& process = *repeats.timeline().process;
+  std::vector<const Work*> earlier;
+  for (const Work& work : repeats.timeline().work) {
+    if (work.call >= repeats.work[0]->call) break;
+    if (work.ran()) earlier.push_back(&work);
+  }
+  while (!earlier.empty() && op_of(process, *earlier.back()->call) == nullptr) earlier.pop_back();
+  const std::vector<std::uint32_t> all = shapes_backwards(process, earlier);
+  const std::vector<std::uint32_t> step =
+      shapes_backwards(process, repeats.step(repeats.first_warm));
+  const auto last =
+      std::search(all.begin(), all.end(), std::boyer_moore_searcher(step.begin(), step.end()));
+  if (last == all.end()) return {};
+  return ops_among(process, std::span(earlier).first(all.end() - last).last(step.size()));
+}
+
+// A graph's nodes were in operators only when it was captured. The launches of its warm-up tell
+// which, where a kernel serves one shape.
+void add_nodes_of_graphs(const Repeats& repeats, std::vector<OpCall>& calls) {
+  const Process& process = *repeats.timeline().process;
+  const auto step = repeats.step(repeats.first_warm);
+  for (std::size_t place = 0; repeats.nodes && place < step.size(); ++place) {
+    if (step[place]->call->kind != CallKind::kGraphLaunch || step[place]->kernel_count == 0)
+      continue;
+    const KernelOperator& known = repeats.index->profile_of(step[place]->first_kernel).in_operator;
+    if (known.call == nullptr || !known.work || !known.work->has_one_shape) continue;
+    calls.push_back({&process.tensor_ops[known.call->op],
+                     known.work->example,
+                     {place},
+                     known.call->is_backward});
+  }
+  std::ranges::stable_sort(calls, {}, [](const OpCall& call) { return call.places[0]; });
+}
+
+}  // namespace
+
+StepOperators operators_of(const Repeats& repeats) {
+  const Process& process = *repeats.timeline().process;
+  StepOperators found{.by_place = Ops(repeats.length)};
+  std::ptrdiff_t fewest_unknown = std::ssize(found.by_place);
+  const auto distance_to_warm = [&](std::size_t number) {
+    return std::max(number, repeats.first_warm) - std::min(number, repeats.first_warm);
+  };
+  std::size_t chosen = 0;
+  Ops before;
+  for (std::size_t number = 0; number < repeats.count() && !process.calls_in_ops.empty();
+       ++number) {
+    Ops ops = ops_among(process, repeats.step(number));
+    const std::ptrdiff_t unknown = std::ranges::count(ops, nullptr);
+    if (std::pair(unknown, distance_to_warm(number)) <
+        std::pair(fewest_unknown, distance_to_warm(chosen)))
+      std::tie(fewest_unknown, chosen, found.by_place) = std::tie(unknown, number, ops);
+    const auto is_same = [](const CallInOp* a, const CallInOp* b) {
+      return a == nullptr || b == nullptr || a->op == b->op;
+    };
+    // The first step sets up more than the others.
+    if (number > 1 && !std::ranges::equal(ops, before, is_same)) found.has_changing_shapes = true;
+    before = std::move(ops);
+  }
+  if (fewest_unknown > 0 && !process.calls_in_ops.empty()) {
+    if (Ops ops = ops_in_warm_up(repeats);
+        !ops.empty() && std::ranges::count(ops, nullptr) < fewest_unknown)
+      found.by_place = std::move(ops);
+  }
+  found.calls = op_calls_among(process, found.by_place);
+  add_nodes_of_graphs(repeats, found.calls);
+  return found;
+}
+
+}  // namespace bwprobe

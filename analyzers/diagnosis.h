@@ -213,7 +213,7 @@ struct OperationRow {
   }
   [[nodiscard]] std::optional<double> share_of_rate() const {
     if (time_of_operations == 0) return std::nullopt;
-    return std::max(time_of_operations, time_of_bytes) / time;
+    return std::min(std::max(time_of_operations, time_of_bytes) / time, 1.0);
   }
 };
 

@@ -7,12 +7,15 @@
 namespace bwprobe::reports {
 
 Table plan_table(const Diagnosis& diagnosis) {
+  constexpr double kLeastGain = 1.01;
   constexpr std::size_t kMostRows = 6;
-  constexpr std::size_t kLongestTitle = 52;
+  constexpr std::size_t kLongestTitle = 60;
   Table table{{{"gain"}, {"step"}, {"level", false}, {"finding", false}, {"where", false}}};
   std::size_t all = 0;
   for (const Finding& finding : diagnosis.findings) {
-    if (!finding.step_gain || finding.is_ignored || ++all > kMostRows) continue;
+    if (!finding.step_gain || finding.is_ignored || finding.step_gain->factor() < kLeastGain ||
+        ++all > kMostRows)
+      continue;
     table.rows.push_back({format_factor(finding.step_gain->factor()),
                           format_time(finding.step_gain->after), name_of(finding.severity),
                           cut_to(kLongestTitle, title_of(finding)),

@@ -129,6 +129,7 @@ class Terminal {
       Finding finding = diagnosis.findings[i];
       finding.evidence.resize(std::min(finding.evidence.size(), kMostEvidence));
       finding.range.clear();
+      if (finding.step_gain) finding.gain = finding.step_gain;
       Terminal one(colour_, width_);
       one.add_finding(finding, diagnosis.recording);
       const bool must_show =

@@ -48,6 +48,11 @@ if(BWPROBE_HAS_CUDA)
   add_executable(payload_ranges probe/payload_ranges.cpp)
   target_link_libraries(payload_ranges PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
 
+  add_library(observed_operators SHARED probe/observed_operators.cpp
+    ${PROJECT_SOURCE_DIR}/probe/operations/cublas.cpp ${PROJECT_SOURCE_DIR}/probe/operations/op_stack.cpp
+    ${PROJECT_SOURCE_DIR}/probe/operations/pytorch.cpp)
+  target_link_libraries(observed_operators PRIVATE bwprobe_guest ${CMAKE_DL_LIBS})
+
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE codes)
   string(REGEX MATCHALL "sm_[0-9]+" codes "${codes}")
   list(SORT codes COMPARE NATURAL)
@@ -64,12 +69,12 @@ if(BWPROBE_HAS_CUDA)
 
   target_sources(bwprobe_tests PRIVATE probe/guest_test.cpp probe/replays_test.cpp debug.cubin
                                        probe/machine_code_test.cpp probe/python_lines_test.cpp
-                                       probe/host_sampler_test.cpp
+                                       probe/host_sampler_test.cpp probe/operators_test.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/cuda/outline.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/cuda/line_table.cpp)
   target_link_libraries(bwprobe_tests PRIVATE CUDA::cupti)
-  add_dependencies(bwprobe_tests bwprobe_guest clock_reader fake_replayer payload_ranges)
+  add_dependencies(bwprobe_tests bwprobe_guest clock_reader fake_replayer observed_operators payload_ranges)
 
   # Apart, as it has its own CUPTI.
   add_executable(activity_test probe/activity_test.cpp probe/fake_cupti.cpp

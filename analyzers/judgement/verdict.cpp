@@ -110,8 +110,9 @@ std::pair<Verdict, std::string> verdict_by_shapes(const KernelProfile& kernel) {
   const LibraryWork& work = *kernel.in_operator.work;
   if (kernel.time < kTooShortNs) return {Verdict::kTooShort, "too short to judge"};
   if (work.time_of_operations > work.time_of_bytes)
-    return {Verdict::kArithmeticBound, fmt::format("bound by arithmetic, at {} of its rate",
-                                                   format_percent(work.floor() / kernel.time))};
+    return {Verdict::kArithmeticBound,
+            fmt::format("bound by arithmetic, at {} of its rate",
+                        format_percent(std::min(work.floor() / kernel.time, 1.0)))};
   if (kernel.time <= kNear * work.floor() + kRampNs)
     return {Verdict::kNearCeiling, "near its ceiling"};
   return {Verdict::kSlowUnexplained, "slow for its shape"};

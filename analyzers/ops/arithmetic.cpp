@@ -11,10 +11,6 @@ namespace {
 
 using Kind = Arithmetic::Kind;
 
-bool is_true(const TensorOp& op, std::uint32_t argument) {
-  return (op.true_arguments >> argument & 1) != 0;
-}
-
 double from_end(const Operand& operand, std::size_t place) {
   return static_cast<double>(size_from_end(operand, place));
 }
@@ -76,8 +72,6 @@ std::optional<Arithmetic> convolution(const TensorOp& op, bool is_gradient) {
   work->operations = passes * 2 * places * count_of(*work->right);
   work->elements = passes * (count_of(*work->left) + count_of(*work->right) +
                              results * static_cast<double>(filter[is_transposed ? 1 : 0]));
-  // cuDNN takes it unless it is told not to.
-  work->allows_tf32 = true;
   return work;
 }
 

@@ -34,6 +34,8 @@ void add_launch(const Arithmetic& arithmetic, const CeilingModel& ceilings, doub
 
 std::vector<OpCall> op_calls_among(const Process& process, std::span<const CallInOp* const> work) {
   std::vector<OpCall> calls;
+  // It is one setting for all of cuDNN, and only forward tells it.
+  bool convolves_in_tf32 = process.devices.empty() || process.devices[0].compute_major >= 8;
   std::vector<std::size_t> open;  // For each depth, the latest of `calls` there.
   for (std::size_t place = 0; place < work.size(); ++place) {
     if (work[place] == nullptr) {
@@ -50,6 +52,14 @@ std::vector<OpCall> op_calls_among(const Process& process, std::span<const CallI
       calls.push_back({&op, arithmetic_of(op), {}, work[place]->is_backward});
     }
     calls[index].places.push_back(place);
+    constexpr std::uint32_t kAllowsTf32 = 8;
+    const TensorOp& innermost = process.tensor_ops[work[place]->op];
+    if (is_named(innermost, {"cudnn_convolution"}) && !is_true(innermost, kAllowsTf32))
+      convolves_in_tf32 = false;
+  }
+  for (OpCall& call : calls) {
+    if (call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kConvolution)
+      call.arithmetic->allows_tf32 = convolves_in_tf32;
   }
   return calls;
 }

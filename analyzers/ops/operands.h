@@ -28,6 +28,10 @@ std::string format_sizes(std::span<const std::int64_t> sizes);
 const Operand* tensor_at(const TensorOp& op, std::uint32_t argument);
 const Operand* setting_at(const TensorOp& op, std::uint32_t argument);
 
+inline bool is_true(const TensorOp& op, std::uint32_t argument) {
+  return (op.true_arguments >> argument & 1) != 0;
+}
+
 // "mm", for "aten::mm".
 std::string_view short_name(const TensorOp& op);
 bool is_named(const TensorOp& op, std::initializer_list<std::string_view> names);

@@ -44,9 +44,7 @@ void add_conversions(const Step& step, const OpCall& call, Avoidable& fix) {
 // Its kernels for channels first have one block for each channel, or walk short rows.
 double add_batch_norm(const Step& step, const OpCall& call, Avoidable& fix) {
   constexpr std::uint32_t kIsTraining = 5;
-  const double passes = call.is_backward                                    ? 5
-                        : (call.op->true_arguments >> kIsTraining & 1) != 0 ? 3
-                                                                            : 2;
+  const double passes = call.is_backward ? 5 : is_true(*call.op, kIsTraining) ? 3 : 2;
   const double after = kTooShortNs + passes * bytes_of(*tensor_at(*call.op, 0)) /
                                          (kNormWithChannelsLast * step.ceilings().dram(0.5));
   if (after >= step.time_of(call)) return 0;
@@ -97,10 +95,17 @@ std::vector<Lead> channels_first(const Program& program, const Unclaimed&) {
   if (in_norms > 0)
     lead->finding.evidence.push_back(fmt::format(
         "{} of that is in batch norms, which are slower in this layout.", format_time(in_norms)));
+  const std::size_t rank = first->arithmetic->left->sizes.size();
+  // A model refuses a layout that does not fit all its weights.
+  const bool has_other_rank = std::ranges::any_of(step->operators.calls, [&](const OpCall& call) {
+    return call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kConvolution &&
+           call.arithmetic->left->sizes.size() == (rank == 4 ? 5 : 4);
+  });
   lead->finding.fix = fmt::format(
-      "call .to(memory_format=torch.channels_last{}) on the model, and on each batch of its "
-      "input. Where a .view() then fails, use .reshape().",
-      first->arithmetic->left->sizes.size() == 5 ? "_3d" : "");
+      "call .to(memory_format=torch.channels_last{}) on {}, and on the input of its first "
+      "convolution. Where a .view() then fails, use .reshape().",
+      rank == 5 ? "_3d" : "",
+      has_other_rank ? fmt::format("each of the model's Conv{}d", rank - 2) : "the model");
   return {*lead};
 }
 

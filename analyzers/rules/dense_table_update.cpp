@@ -13,10 +13,10 @@ struct Tables {
   double lookups = 0;  // In a step, of all the tables that have this shape.
   double count = 0;    // Of those that get a dense gradient.
   const OpCall* first_lookup = nullptr;
-  bool is_multiplied = false;  // As by a tied output layer, which gives every row a gradient.
+  bool has_other_use = false;  // Such as a tied output layer, which gives every row a gradient.
 
   [[nodiscard]] bool is_sparsely_used(std::int64_t rows) const {
-    return first_lookup != nullptr && !is_multiplied &&
+    return first_lookup != nullptr && !has_other_use &&
            lookups <= kMostRowsUsed * count * static_cast<double>(rows);
   }
 };
@@ -49,9 +49,12 @@ std::map<Shape, Tables> sparsely_used_tables(const Step& step) {
       if (alike.first_lookup == nullptr) alike.first_lookup = &call;
     } else if (call.arithmetic) {
       const Shape& weights = call.arithmetic->right->sizes;
-      tables[{weights.rbegin(), weights.rend()}].is_multiplied = true;
+      tables[{weights.rbegin(), weights.rend()}].has_other_use = true;
     } else if (filled != nullptr && makes_dense_gradient(step, call)) {
       ++tables[filled->sizes].count;
+    } else if (const CallInOp* first = step.operators.by_place[call.places[0]];
+               !call.is_backward && first != nullptr && first->sequence >= 0) {
+      for (const Operand& operand : call.op->operands) tables[operand.sizes].has_other_use = true;
     }
   }
   std::erase_if(tables, [](const auto& entry) {
@@ -60,19 +63,25 @@ std::map<Shape, Tables> sparsely_used_tables(const Step& step) {
   return tables;
 }
 
-std::string fix_for(const std::string& optimizer, bool takes_norms) {
+// What else the step does to a table's gradient.
+struct Handling {
+  bool takes_norms = false;
+  bool scales = false;  // In SGD, that is momentum, whose sparse buffer would grow without end.
+};
+
+std::string way_to_be_sparse(const std::string& optimizer, const Handling& handling) {
+  const bool keeps_optimizer = optimizer == "Adagrad" || (optimizer == "SGD" && !handling.scales);
   const std::string update =
-      optimizer == "SGD" || optimizer == "Adagrad"
+      keeps_optimizer
           ? fmt::format(". {} takes their gradients as they are, if it gives them no weight_decay.",
                         optimizer)
-          : fmt::format(
-                ", and give them to a torch.optim.SparseAdam of their own, since {} takes no "
-                "sparse "
-                "gradients. Rows that a step does not use then stay as they are, so results "
-                "change.",
-                optimizer.empty() ? "most optimizers" : optimizer);
-  return fmt::format("make the tables with sparse=True{}{}", update,
-                     takes_norms ? " Leave them out of clip_grad_norm_." : "");
+      : optimizer == "SGD" ? ", and give them an SGD of their own, with no momentum or "
+                             "weight_decay, so results change."
+                           : ", and give them to a torch.optim.SparseAdam of their own. Rows that "
+                             "a step does not use then stay as they are, so results change.";
+  return fmt::format(
+      "make the tables with sparse=True, which a bag allows unless its mode is max{}{}", update,
+      handling.takes_norms ? " Leave them out of clip_grad_norm_." : "");
 }
 
 std::vector<Lead> dense_table_update(const Program& program, const Unclaimed&) {
@@ -86,7 +95,7 @@ std::vector<Lead> dense_table_update(const Program& program, const Unclaimed&) {
   if (tables.empty()) return {};
   Avoidable fix;
   std::map<std::string, double> time_by_module;
-  bool takes_norms = false;
+  Handling handling;
   for (const OpCall& call : step->operators.calls) {
     double bytes = 0;
     double in_tables = 0;
@@ -99,7 +108,8 @@ std::vector<Lead> dense_table_update(const Program& program, const Unclaimed&) {
     if (in_tables == 0 || lookup_of(*step, call) != nullptr) continue;
     shorten_to(*step, call, step->time_of(call) * (1 - in_tables / bytes), fix);
     if (2 * in_tables > bytes) fix.dropped.insert(call.places.begin() + 1, call.places.end());
-    takes_norms = takes_norms || has_in_name(*call.op, {"norm"});
+    handling.takes_norms = handling.takes_norms || has_in_name(*call.op, {"norm"});
+    handling.scales = handling.scales || has_in_name(*call.op, {"mul_"});
     if (const Origin& origin = step->work[call.places[0]].origin; !origin.is_backward)
       time_by_module[origin.module] += step->time_of(call);
   }
@@ -125,7 +135,7 @@ std::vector<Lead> dense_table_update(const Program& program, const Unclaimed&) {
       "of them, for {}.",
       format_quantity(lookups), format_quantity(rows),
       format_count(static_cast<std::uint64_t>(count), "table"), format_time(fix.time_around));
-  lead->finding.fix = fix_for(optimizer, takes_norms);
+  lead->finding.fix = way_to_be_sparse(optimizer, handling);
   return {*lead};
 }
 

@@ -10,7 +10,7 @@ constexpr double kShareLeftIfKept = 1.6;
 constexpr double kHostGrowthOfAutocast = 1.25;
 // Tensor cores are twice as fast on half as on TF32, and never more.
 constexpr double kLeastLeftOfTensorCores = 0.5;
-constexpr double kShareLeftOfFloat64 = 0.55;
+constexpr double kShareLeftOfHalvedBytes = 0.55;
 
 bool works_on(const OpCall& call, Element element) {
   return call.arithmetic ? call.arithmetic->element == element
@@ -20,11 +20,6 @@ bool works_on(const OpCall& call, Element element) {
 bool stays_in_float32(const TensorOp& op) {
   return has_in_name(op, {"layer_norm", "group_norm", "softmax", "loss", "upsample"}) ||
          is_named(op, {"exp", "log", "pow", "cumsum"});
-}
-
-// An optimizer's, which go over lists of parameters.
-bool updates_parameters(const TensorOp& op) {
-  return has_in_name(op, {"_foreach_", "_fused_ad", "_fused_sgd"});
 }
 
 Avoidable with_tf32(const Step& step) {
@@ -69,10 +64,10 @@ Avoidable with_float32(const Step& step) {
                         : 0;
     const bool is_bound_by_operations =
         call.arithmetic && 2 * call.arithmetic->time_of_operations(step.ceilings()) > time;
-    shorten_to(
-        step, call,
-        std::clamp(of_arithmetic, is_bound_by_operations ? 0 : kShareLeftOfFloat64 * time, time),
-        fix);
+    shorten_to(step, call,
+               std::clamp(of_arithmetic,
+                          is_bound_by_operations ? 0 : kShareLeftOfHalvedBytes * time, time),
+               fix);
   }
   return fix;
 }
@@ -127,27 +122,27 @@ std::optional<Lead> about_precision(const Step& step, Avoidable fix, const Share
 std::string autocast_for(const Step& step) {
   const bool has_bfloat16 = step.ceilings().measured()->products.tf32 > 0;
   const bool trains = std::ranges::any_of(step.operators.calls, &OpCall::is_backward);
+  // Some losses, such as BCELoss, refuse to run under autocast, and NumPy has no bfloat16.
   return fmt::format(
-      "run the forward pass{} under torch.autocast(\"cuda\", torch.{}){}",
-      trains ? " and the loss" : "", has_bfloat16 ? "bfloat16" : "float16",
-      trains && !has_bfloat16 ? ", and scale the loss with a torch.amp.GradScaler" : "");
+      "call the model under torch.autocast(\"cuda\", torch.{}), and use its output's .float() "
+      "outside that{}",
+      has_bfloat16 ? "bfloat16" : "float16",
+      trains && !has_bfloat16 ? "; and scale the loss with a torch.amp.GradScaler" : "");
 }
 
 const char* tf32_for(Framework framework) {
-  switch (framework) {
-    case Framework::kPyTorch:
-      return "call torch.set_float32_matmul_precision(\"high\") once, for TF32";
-    case Framework::kCuPy:
-      return "set CUPY_TF32=1 in the environment, for TF32";
-    default:
-      return "ask cuBLAS for TF32, with CUBLAS_COMPUTE_32F_FAST_TF32 or CUBLAS_TF32_TENSOR_OP_MATH";
-  }
+  return framework == Framework::kPyTorch
+             ? "call torch.set_float32_matmul_precision(\"high\") once, for TF32"
+             : "ask cuBLAS for TF32, with CUBLAS_COMPUTE_32F_FAST_TF32 or "
+               "CUBLAS_TF32_TENSOR_OP_MATH";
 }
 
 std::optional<Lead> about_float32(const Step& step, Framework framework) {
   const Share share = share_of(step, Element::kFloat32);
-  // JAX uses TF32 unless it is told not to.
-  if (share.largest == nullptr || framework == Framework::kJax) return std::nullopt;
+  // JAX uses TF32 unless it is told not to, and users of CuPy expect NumPy's results.
+  if (share.largest == nullptr ||
+      (framework != Framework::kPyTorch && framework != Framework::kNone))
+    return std::nullopt;
   // With any of those, the program has chosen what to keep in float32.
   const bool has_halves =
       share_of(step, Element::kBFloat16).time + share_of(step, Element::kFloat16).time > 0;
@@ -190,12 +185,48 @@ std::optional<Lead> about_float64(const Step& step) {
   return lead;
 }
 
+// Without training, nothing needs the float32 weights and norms that autocast keeps.
+std::optional<Lead> about_autocast_in_inference(const Step& step) {
+  if (std::ranges::any_of(step.operators.calls, &OpCall::is_backward)) return std::nullopt;
+  Avoidable fix;
+  const Operand* narrowed = nullptr;
+  for (const OpCall& call : step.operators.calls) {
+    if (call.arithmetic || !works_on(call, Element::kFloat32)) continue;
+    const Operand* target = is_named(*call.op, {"copy_"}) ? tensor_at(*call.op, 0) : nullptr;
+    const bool is_autocast =
+        target != nullptr && is_half(target->element) &&
+        enclosing(*step.timeline().process, *call.op, {"linear", "conv2d", "conv3d"}) != nullptr;
+    shorten_to(step, call, is_autocast ? 0 : kShareLeftOfHalvedBytes * step.time_of(call), fix);
+    if (!is_autocast) continue;
+    fix.dropped.insert(call.places[0]);
+    if (narrowed != nullptr && count_of(*target) <= count_of(*narrowed)) continue;
+    narrowed = target;
+    fix.main_place = call.places[0];
+  }
+  std::optional<Lead> lead =
+      narrowed == nullptr ? std::nullopt
+                          : about_step(step, fix, "autocast keeps float32 between the products");
+  if (!lead) return lead;
+  lead->saves.clear();
+  if (lead->finding.gain->factor() < kWorthwhile) lead->finding.severity = Severity::kNote;
+  lead->finding.evidence[0] +=
+      fmt::format(" It does not train, yet {} go on operators in float32 and on {}.",
+                  format_time(fix.time_around), format_count(fix.dropped.size(), "cast"));
+  lead->finding.fix = fmt::format(
+      "call .to(torch.{}) on the model and on its floating-point inputs, leave autocast out, and "
+      "use its output's .float(). "
+      "Results change, as norms and sums lose digits too: check yours.",
+      name_of(narrowed->element));
+  return lead;
+}
+
 std::vector<Lead> full_precision(const Program& program, const Unclaimed&) {
   const Step* step = step_with_operators(program);
   if (step == nullptr) return {};
   std::vector<Lead> leads;
   for (const std::optional<Lead>& lead :
-       {about_float64(*step), about_float32(*step, framework_of(*step->timeline().process))}) {
+       {about_float64(*step), about_autocast_in_inference(*step),
+        about_float32(*step, framework_of(*step->timeline().process))}) {
     if (lead) leads.push_back(*lead);
   }
   return leads;

@@ -1,5 +1,7 @@
 #include "analyzers/rules/launch_advice.h"
 
+#include <fmt/format.h>
+
 #include "analyzers/rules/frameworks.h"
 
 namespace bwprobe::rules {
@@ -72,23 +74,37 @@ std::string fix_in_pytorch(const Step* step, const HotRegion& region) {
     return std::string("pass cache_implementation=\"static\" to generate()") +
            (is_older(*region.timeline().process, "transformers", 4, 47)
                 ? ", and set model.forward = torch.compile(model.forward, mode=\"reduce-overhead\")"
-                : ", which then compiles each token's step into a CUDA graph") +
+                : ", which then compiles each token's step into a CUDA graph, unless the weights "
+                  "are quantized or an assistant model is used") +
            (step != nullptr && has_batches_of_one(*step)
-                ? ". It has one prompt at a time, so if you have several, give it them in one "
-                  "batch."
+                ? ". It has one prompt at a time, so if you have several, pass them as one batch."
                 : ".");
   }
   const std::string graph =
       "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\").";
   if (step == nullptr || step->operators.calls.empty())
     return graph + " It needs tensors of fixed sizes.";
+  const auto uses = [&](std::string_view name) {
+    return std::ranges::any_of(step->operators.calls,
+                               [&](const OpCall& call) { return has_in_name(*call.op, {name}); });
+  };
+  if (const bool is_gru = uses("fused_gru_cell"); is_gru || uses("fused_lstm_cell"))
+    return fmt::format(
+        "a loop calls {0}Cell for each position. If no input depends on an earlier output, call "
+        "torch.nn.{0} once, on the whole sequence. Otherwise {1}",
+        is_gru ? "GRU" : "LSTM", graph);
+  if (uses("cudnn_rnn"))
+    return "capture the whole step with torch.cuda.graph, on tensors that stay in place, and "
+           "replay "
+           "that; an Adam then needs capturable=True. torch.compile would leave the recurrent "
+           "layers out.";
   if (step->operators.has_changing_shapes)
     return "its tensors change size from step to step, so first pad them to fixed sizes. Then " +
            graph;
   if (!repeats_few_operators(*step)) return graph;
-  return "a loop runs the same few operators again and again. If its rounds do not need each "
-         "other's results, stack their inputs and run it once. Otherwise " +
-         graph;
+  return graph +
+         " If the launches come from a loop over items that do not need each other's results, it "
+         "is better still to stack those, and run it once.";
 }
 
 }  // namespace
@@ -103,6 +119,24 @@ std::string fix_in_framework(const Program& program, const HotRegion& region) {
     default:
       return "";
   }
+}
+
+std::optional<Location> line_behind_backward(const Program& program, const HotRegion& region) {
+  const Step* step = step_of(program, region);
+  if (step == nullptr) return std::nullopt;
+  std::map<std::pair<std::string_view, std::uint32_t>, std::size_t> counts;
+  std::size_t in_backward = 0;
+  std::size_t most = 0;
+  const StepWork* commonest = nullptr;
+  for (const StepWork& work : step->work) {
+    in_backward += work.origin.is_backward ? 1 : 0;
+    if (!work.origin.line) continue;
+    if (const std::size_t count = ++counts[{work.origin.line->file, work.origin.line->line}];
+        count > most)
+      std::tie(most, commonest) = std::pair(count, &work);
+  }
+  return 2 * in_backward > step->work.size() && commonest != nullptr ? commonest->origin.line
+                                                                     : std::nullopt;
 }
 
 double time_saved_by_framework(const Program& program, const HotRegion& region, double by_graph) {

@@ -9,6 +9,9 @@ namespace bwprobe::rules {
 // Empty if the program uses none that has a way of its own.
 std::string fix_in_framework(const Program& program, const HotRegion& region);
 
+// If backward makes most of the launches: the forward line that causes most of all.
+std::optional<Location> line_behind_backward(const Program& program, const HotRegion& region);
+
 // `by_graph` is what one graph of all the region's launches would save.
 double time_saved_by_framework(const Program& program, const HotRegion& region, double by_graph);
 

@@ -29,8 +29,8 @@ struct Launches {
 // Launches that work on different data can become one. Those that repeat on the same data depend
 // on each other, and a graph is what helps.
 bool can_merge(const KernelProfile& kernel) {
-  return kernel.traffic && kernel.group->next_addresses != nullptr &&
-         !kernel.traffic->repeats_addresses;
+  return !kernel.in_operator.work && kernel.library != "cuDNN" && kernel.traffic &&
+         kernel.group->next_addresses != nullptr && !kernel.traffic->repeats_addresses;
 }
 
 bool is_short(const KernelProfile& kernel) {
@@ -113,7 +113,9 @@ std::vector<Lead> launch_bound(const Program& program, const Unclaimed&) {
         about_region(region, "too many small launches", *commonest->group->last_work->call,
                      {account.time, std::max(account.time - saved, 1.0)}),
         commonest)};
-    if (2 * idle > saved && !rows.empty()) lead.finding.location = rows[0]->location;
+    const std::optional<Location> forward = line_behind_backward(program, region);
+    if (2 * idle > saved && !rows.empty())
+      lead.finding.location = forward ? forward : rows[0]->location;
     for (const auto& [kernel, launches] : by_kernel) {
       if (is_short(*kernel) &&
           launches.after_fix <= kMostOfThePace * pace * static_cast<double>(launches.count))
@@ -124,7 +126,7 @@ std::vector<Lead> launch_bound(const Program& program, const Unclaimed&) {
         "{} {}launches run for {} each and come {} apart, so launching them sets the pace.",
         all.count, region.is_timed ? "timed " : "", format_time(all.running / count),
         format_time(pace))};
-    if (2 * idle > saved && rows.size() > 1)
+    if (2 * idle > saved && rows.size() > 1 && !forward)
       lead.finding.evidence.push_back(fmt::format("This line has {} of the time between them.",
                                                   format_percent(rows[0]->recurring / idle)));
     lead.finding.fix = fix_for_launches(program, region, *commonest, 2 * most.count > all.count);

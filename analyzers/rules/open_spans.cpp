@@ -18,12 +18,21 @@ bool misses_its_subject(const SpanFacts& facts) {
   return facts.missed_launches > 0 || (facts.is_open() && !facts.awaited_a_kernel);
 }
 
+// A function that runs on the host after the last launch may wake the timer's thread, as in JAX.
+bool may_wait_for_host_function(const SpanFacts& facts) {
+  const auto work = facts.window->spans.back()->work();
+  const auto last_launch =
+      std::find_if(work.rbegin(), work.rend(), [](const Work* one) { return one->is_launch(); });
+  return std::any_of(work.rbegin(), last_launch,
+                     [](const Work* one) { return one->call->kind == CallKind::kHostFunction; });
+}
+
 // The span does nothing but launch. The GPU may have kept up, but nothing made it.
 bool is_right_by_luck(const SpanFacts& facts) {
   const double measured = facts.window->measured;
   return !facts.uses_events() && !facts.awaited_a_kernel && facts.missed_launches > 0 &&
          facts.launch_call_time >= 0.3 * measured && facts.missed_time >= 0.1 * measured &&
-         !facts.may_have_waited();
+         !facts.may_have_waited() && !may_wait_for_host_function(facts);
 }
 
 // Unlike "dispatch" or "issue", these are no kernel's name.

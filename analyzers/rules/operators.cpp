@@ -9,6 +9,10 @@ const Step* step_with_operators(const Program& program) {
   return measured != nullptr && measured->products.half > 0 ? step : nullptr;
 }
 
+bool updates_parameters(const TensorOp& op) {
+  return has_in_name(op, {"_foreach_", "_fused_ad", "_fused_sgd"});
+}
+
 void shorten_to(const Step& step, const OpCall& call, double after, Avoidable& avoidable) {
   if (!step.work[call.places[0]].is_timed) return;
   const double time = step.time_of(call);

@@ -10,6 +10,9 @@ namespace bwprobe::rules {
 // Null unless its operators were seen and this GPU's rates for products are known.
 const Step* step_with_operators(const Program& program);
 
+// Whether it is one of those that go over an optimizer's lists of parameters.
+bool updates_parameters(const TensorOp& op);
+
 // Has a fix leave `after` of the call's time, which may be more than all of it.
 void shorten_to(const Step& step, const OpCall& call, double after, Avoidable& avoidable);
 

@@ -22,7 +22,10 @@ double time_staged_by_jax(const HotRegion& region, const HostCopy& copy) {
   return follows_gap ? static_cast<double>(std::min(start - std::prev(next)->end, longest)) : 0;
 }
 
-const char* fix_for(Framework framework) {
+const char* way_to_pin(Framework framework, bool is_upload) {
+  if (!is_upload && framework == Framework::kPyTorch)
+    return "make one tensor on the host with pin_memory=True, and call its copy_() in place of "
+           ".cpu(). Each copy then overwrites the last.";
   switch (framework) {
     case Framework::kPyTorch:
       return "keep the host's tensors in pinned memory, with pin_memory=True where they are made "
@@ -49,6 +52,7 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
     const CeilingModel ceilings = region.ceilings();
     const Framework framework = framework_of(*region.timeline().process);
     const Call* costliest = nullptr;
+    double uploading = 0;  // Less the time of downloads.
     double most = 0;
     std::uint64_t count = 0;
     double bytes = 0;
@@ -61,6 +65,7 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
           copy.transfer->bytes < kSmallestCopy)
         continue;
       ++count;
+      uploading += copy.is_upload() ? copy.cost() : -copy.cost();
       round_trips += copy.is_round_trip ? 1 : 0;
       bytes += static_cast<double>(copy.transfer->bytes);
       time += copy.cost() + (is_of_jax ? time_staged_by_jax(region, copy) : 0);
@@ -80,7 +85,7 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
                     "Pinned memory moves at {}.",
                     format_count(count, "copy"), format_bytes(bytes),
                     format_bandwidth(bytes / time), format_bandwidth(bytes / time_if_pinned))};
-    finding.fix = fix_for(framework);
+    finding.fix = way_to_pin(framework, uploading >= 0);
     // The call may be from a thread of the framework's, which has no line.
     if (const auto rows = region.account.recurring_rows({Mechanism::kDispatching});
         !finding.location && !rows.empty())

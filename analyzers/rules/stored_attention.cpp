@@ -57,8 +57,16 @@ std::map<Scores, const OpCall*> find_softmaxes(const Step& step) {
   return found;
 }
 
+// It can scale, add to, mask and drop scores, and nothing else. A mean is for the weights that a
+// layer returns.
+bool can_be_fused(const TensorOp& op) {
+  return has_in_name(op, {"softmax", "dropout", "masked_fill", "where", "fill_", "copy_"}) ||
+         is_named(op, {"mul", "mul_", "div", "div_", "add", "add_", "sub", "sub_", "max", "amax",
+                       "mean", "isneginf", "all", "bernoulli_"});
+}
+
 // Empty if no edit is known to help.
-std::string fix_for(const Step& step, const OpCall& softmax) {
+std::string way_to_fuse_attention(const Step& step, const OpCall& softmax) {
   const Origin& origin = step.work[softmax.places[0]].origin;
   if (const TensorOp* fused =
           enclosing(*step.timeline().process, *softmax.op, {"scaled_dot_product_attention"})) {
@@ -74,8 +82,10 @@ std::string fix_for(const Step& step, const OpCall& softmax) {
   if (lies_in(origin.model, "transformers/"))
     return "make or load the model with attn_implementation=\"sdpa\", if its class has that, and "
            "do not ask for output_attentions.";
-  return "call torch.nn.functional.scaled_dot_product_attention(q, k, v) in place of the two "
-         "products and the softmax, with any mask or bias as its attn_mask.";
+  return "call torch.nn.functional.scaled_dot_product_attention(q, k, v), on tensors of four "
+         "dimensions, in place of the two products and the softmax. Pass it your scale (1 if q has "
+         "it already), any dropout_p, and any bias or mask as attn_mask, where True means to "
+         "attend.";
 }
 
 std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
@@ -90,6 +100,7 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
                               return softmaxes.contains(as_scores(operand));
                             });
     if (!has_scores) continue;
+    if (!call.is_backward && !is_product(call) && !can_be_fused(*call.op)) return {};
     double after = 0;
     if (is_product(call)) {
       Arithmetic fused = call.arithmetic->in(call.arithmetic->element);
@@ -106,7 +117,7 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
   const OpCall& softmax = *softmaxes.rbegin()->second;
   fix.main_place = softmax.places[0];
   std::optional<Lead> lead = about_step(*step, fix, "attention stores its scores");
-  if (!lead || (lead->finding.fix = fix_for(*step, softmax)).empty()) return {};
+  if (!lead || (lead->finding.fix = way_to_fuse_attention(*step, softmax)).empty()) return {};
   explain_arithmetic(*step, fix, *lead);
   const Operand& scores = *tensor_at(*softmax.op, 0);
   lead->finding.evidence[0] += fmt::format(

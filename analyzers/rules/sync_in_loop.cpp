@@ -67,7 +67,7 @@ Waits waits_in(const HotRegion& region) {
   return waits;
 }
 
-const char* fix_for(Framework framework, bool reads_back) {
+const char* fix_for_waits(Framework framework, bool reads_back) {
   if (!reads_back)
     return "unless the host looks at a result, wait once, after the loop: work in one stream runs "
            "in order without waits.";
@@ -121,7 +121,7 @@ std::vector<Lead> sync_in_loop(const Program& program, const Unclaimed&) {
                     : has_line_of_wait ? "the GPU"
                                        : "this launch",
                     format_percent(1 - 1 / gain.factor()))};
-    finding.fix = fix_for(framework_of(*region.timeline().process), reads_back);
+    finding.fix = fix_for_waits(framework_of(*region.timeline().process), reads_back);
     finding.measurements = {{"waits", waits.count},
                             {"idle_seconds", (gain.before - gain.after) / 1e9}};
     leads.push_back({finding});

@@ -1,3 +1,4 @@
+#include "analyzers/rules/frameworks.h"
 #include "analyzers/rules/open_spans.h"
 #include "analyzers/rules/wording.h"
 
@@ -68,6 +69,22 @@ void add_early_starts(const Unclaimed& unclaimed, std::vector<Lead>& leads) {
   }
 }
 
+const char* way_to_wait(Framework framework) {
+  switch (framework) {
+    case Framework::kNone:
+      return "call cudaDeviceSynchronize()";
+    case Framework::kPyTorch:
+      return "call torch.cuda.synchronize()";
+    case Framework::kJax:
+      return "call jax.block_until_ready() on the results";
+    case Framework::kCuPy:
+      return "call cupy.cuda.Device().synchronize()";
+    case Framework::kOtherPython:
+      break;
+  }
+  return "synchronize with the GPU";
+}
+
 std::vector<Lead> timer_before_sync(const Program& program, const Unclaimed& unclaimed) {
   std::vector<Lead> leads;
   for (const OpenSpan& span : faulty_open_spans(program, unclaimed.claims, false)) {
@@ -75,12 +92,8 @@ std::vector<Lead> timer_before_sync(const Program& program, const Unclaimed& unc
     Lead& lead = leads.emplace_back(
         describe_open_span(span, "timer stopped before sync",
                            is_one ? "and nothing waited for it" : "and nothing waited for them"));
-    const bool is_python = lead.finding.location && lead.finding.location->file.ends_with(".py");
-    lead.finding.fix =
-        is_python
-            ? "synchronize before reading the clock: "
-              "torch.cuda.synchronize(), JAX's block_until_ready(), or your framework's equivalent."
-            : "call cudaDeviceSynchronize() before reading the clock.";
+    lead.finding.fix = fmt::format("{} before reading the clock.",
+                                   way_to_wait(framework_of(*span.facts->timeline().process)));
   }
   // One timer's missing wait is the next one's backlog, and the same fault.
   if (std::ranges::all_of(leads, [](const Lead& lead) { return lead.corrections.empty(); })) {

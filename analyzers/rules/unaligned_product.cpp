@@ -37,6 +37,7 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
     Avoidable fix;
     const OpCall* first = nullptr;
     std::uint64_t calls = 0;
+    bool is_summed_over = false;  // In forward.
   };
   std::map<std::int64_t, Unaligned> by_size;
   for (const OpCall& call : step->operators.calls) {
@@ -45,11 +46,15 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
         product->element == Element::kFloat64 ||
         unclaimed.avoided_work.contains(step->work[call.places[0]].work))
       continue;
+    // A batch of products is of activations, which would need a mask as well.
+    if (size_from_end(*product->right, 2) > 1) continue;
     const std::optional<std::int64_t> size = unaligned_size(call);
     const double after = product->likely_time(step->ceilings());
     if (!size || after == 0 || step->time_of(call) < kClearlyWorthwhile * after) continue;
     Unaligned& found = by_size[*size];
     shorten_to(*step, call, after, found.fix);
+    found.is_summed_over =
+        found.is_summed_over || (!call.is_backward && size_from_end(*product->left, 0) == *size);
     if (found.calls++ == 0 || (found.first->is_backward && !call.is_backward)) found.first = &call;
   }
   std::vector<Lead> leads;
@@ -72,9 +77,11 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
                     format_bandwidth(product.elements * size_of(product.element) /
                                      step->time_of(*found.first))));
     lead->finding.fix = fmt::format(
-        "pad {} to {}, a multiple of {}. If it is a size of the weights, add zeros to them once; "
-        "and where it is a size of the result, use its first {}.",
-        size, padded, multiple, size);
+        "pad {} to {}, a multiple of {}, with zeros: once, in the weights{}.", size, padded,
+        multiple,
+        found.is_summed_over ? ", on both sides of each product that sums over it. Any norm "
+                               "between them must leave the zeros out"
+                             : fmt::format(". Then use only the first {} of the results", size));
     lead->finding.measurements["size_elements"] = static_cast<double>(size);
     lead->finding.measurements["padded_size_elements"] = static_cast<double>(padded);
     leads.push_back(std::move(*lead));

@@ -37,10 +37,14 @@ std::string fused_operator_for(const Step& step, const Avoidable& avoidable) {
   if (module == "Adam" || module == "AdamW" || module == "SGD")
     return fmt::format("pass fused=True to {}.", module);
   if (is_of_optimizer(step, avoidable))
-    return "set optimizer.step = torch.compile(optimizer.step).";
+    return "make step = torch.compile(optimizer.step), and call that. If a scheduler changes lr, "
+           "make lr a tensor, or each change compiles anew.";
   if (count("mean") == 1 && count("var") == 0 && count("pow") == 1 && count("rsqrt") == 1 &&
       !is_older(process, "PyTorch", 2, 9))
-    return "use torch.nn.functional.rms_norm, which is one kernel each way.";
+    return fmt::format(
+        "have {} return torch.nn.functional.rms_norm(x, weight.shape, weight.to(x.dtype), eps), "
+        "which is one kernel each way.",
+        module.empty() ? "the function" : module + ".forward");
   if (count("mean") + count("var") == 2 && count("rsqrt") + count("sqrt") == 1)
     return "if this is a layer norm or a group norm, use the one in torch.nn.functional; otherwise "
            "torch.compile.";
@@ -62,7 +66,7 @@ std::string compiler_for(const Step& step, const Avoidable& avoidable) {
                      modules.size() == 1 ? *modules.begin() : "the model");
 }
 
-std::string fix_for(const Step& step, const Avoidable& avoidable) {
+std::string fix_for_chains(const Step& step, const Avoidable& avoidable) {
   const std::string_view library = library_of(step, avoidable.sequences[0]);
   if (library == "PyTorch") return fused_operator_for(step, avoidable);
   if (library == "torch.compile")
@@ -103,7 +107,7 @@ std::vector<Lead> unfused_kernels(const Program& program, const Unclaimed& uncla
   std::vector<Lead> leads;
   std::set<std::string> for_compiler;
   for (const auto& [name, avoidable] : by_owner) {
-    if (std::string fix = fix_for(*step, avoidable); fix.empty()) {
+    if (std::string fix = fix_for_chains(*step, avoidable); fix.empty()) {
       for_compiler.insert(name);
     } else if (std::optional<Lead> lead = about_chains(*step, avoidable, std::move(fix))) {
       leads.push_back(std::move(*lead));

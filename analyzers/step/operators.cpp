@@ -77,8 +77,13 @@ StepOperators operators_of(const Repeats& repeats) {
     if (std::pair(unknown, distance_to_warm(number)) <
         std::pair(fewest_unknown, distance_to_warm(chosen)))
       std::tie(fewest_unknown, chosen, found.by_place) = std::tie(unknown, number, ops);
-    const auto is_same = [](const CallInOp* a, const CallInOp* b) {
-      return a == nullptr || b == nullptr || a->op == b->op;
+    const auto is_same = [&](const CallInOp* a, const CallInOp* b) {
+      if (a == nullptr || b == nullptr || a->op == b->op) return true;
+      const TensorOp& one = process.tensor_ops[a->op];
+      const TensorOp& other = process.tensor_ops[b->op];
+      // Reports may have begun in the middle of an operator.
+      return one.name != other.name ||
+             std::ranges::equal(one.operands, other.operands, {}, &Operand::sizes, &Operand::sizes);
     };
     // The first step sets up more than the others.
     if (number > 1 && !std::ranges::equal(ops, before, is_same)) found.has_changing_shapes = true;

@@ -1,13 +1,34 @@
 #include "analyzers/step/origin.h"
 
+#include "analyzers/step/backward.h"
 #include "text/names.h"
 
 namespace bwprobe {
 namespace {
 
+// Where no operators were seen, as in a capture of 0.2.
+void match_by_bytes(const Flow& flow, std::vector<Origin>& origins) {
+  const auto next = [&](std::size_t from, bool is_backward) {
+    while (from < origins.size() && origins[from].is_backward != is_backward) ++from;
+    return from;
+  };
+  for (std::size_t forward = 0, end = 0; forward < origins.size(); forward = end) {
+    const std::size_t backward = next(forward, true);
+    end = next(backward, false);
+    const auto matches = match_to_forward(flow, forward, backward, end);
+    // Work without a match goes with the work before it.
+    const Origin* served = nullptr;
+    for (std::size_t place = backward; place < end; ++place) {
+      if (const auto& match = matches[place - backward]) served = &origins[*match];
+      if (served != nullptr)
+        origins[place] = {origins[place].line, served->model, served->module, served->layer, true};
+    }
+  }
+}
+
 // Autograd gives a gradient the number of the last operator that began with it. One that only made
 // a view launched nothing, and goes with the operator before it.
-void match_backward_to_forward(std::span<const CallInOp* const> ops, std::vector<Origin>& origins) {
+void match_by_numbers(std::span<const CallInOp* const> ops, std::vector<Origin>& origins) {
   std::map<std::int64_t, std::size_t> forward;
   for (std::size_t place = 0; place < ops.size(); ++place) {
     if (ops[place] != nullptr && !ops[place]->is_backward && !origins[place].is_backward &&
@@ -36,7 +57,8 @@ std::string owner_of(const Origin& origin) {
   return at.function + '\n' + at.file + ':' + std::to_string(at.line);
 }
 
-std::vector<Origin> origins_of(const Repeats& repeats, const StepOperators& operators) {
+std::vector<Origin> origins_of(const Repeats& repeats, const StepOperators& operators,
+                               const Flow* flow) {
   const Timeline& timeline = repeats.timeline();
   std::vector<Origin> origins;
   const Call* from_python = nullptr;
@@ -55,7 +77,11 @@ std::vector<Origin> origins_of(const Repeats& repeats, const StepOperators& oper
       origin.is_backward = timeline.process->sites[from_python->site].library != "JAX";
     }
   }
-  match_backward_to_forward(operators.by_place, origins);
+  if (!operators.calls.empty()) {
+    match_by_numbers(operators.by_place, origins);
+  } else if (flow != nullptr) {
+    match_by_bytes(*flow, origins);
+  }
   return origins;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analyzers/step/flow.h"
 #include "analyzers/step/operators.h"
 
 namespace bwprobe {
@@ -18,7 +19,8 @@ struct Origin {
 // Equal for work of one module or, outside any, of one line.
 std::string owner_of(const Origin& origin);
 
-// For each piece of work in the first warm step.
-std::vector<Origin> origins_of(const Repeats& repeats, const StepOperators& operators);
+// For each piece of work in the first warm step. `flow` may be null.
+std::vector<Origin> origins_of(const Repeats& repeats, const StepOperators& operators,
+                               const Flow* flow);
 
 }  // namespace bwprobe

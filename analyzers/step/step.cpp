@@ -100,7 +100,7 @@ std::shared_ptr<const Step> find_step(const Capture& capture, const Scope& scope
   step->operators = operators_of(repeats);
   step->queueing = queueing_of(repeats);
   for (std::size_t i = 0; i < step->work.size(); ++i) step->queueing[i].on_gpu = step->work[i].time;
-  std::vector<Origin> origins = origins_of(repeats, step->operators);
+  std::vector<Origin> origins = origins_of(repeats, step->operators, step->flow.get());
   for (std::size_t i = 0; i < origins.size(); ++i) step->work[i].origin = std::move(origins[i]);
   step->is_partly_timed = std::ranges::any_of(step->work, &StepWork::is_timed) &&
                           !std::ranges::all_of(step->work, &StepWork::is_timed);

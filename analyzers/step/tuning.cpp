@@ -7,6 +7,7 @@ namespace {
 
 // Of a framework's job. In a smaller program, each kernel is of interest.
 constexpr std::ptrdiff_t kFewestLibraryKernels = 16;
+// Unless the program times what comes after.
 constexpr double kLeastShareAfterTuning = 0.25;
 // Compiling takes most of the time. A busier GPU is doing work that the user wants done.
 constexpr double kMostBusyWhileTuning = 0.1;
@@ -26,7 +27,8 @@ std::optional<Time> end_of_tuning(const Scope& scope, const SpanIndex& index) {
   const auto busy = static_cast<double>(timeline.gpu_busy.overlap(start, end));
   if (std::ranges::any_of(index.profiles(), was_timed) ||
       busy > kMostBusyWhileTuning * static_cast<double>(end - start) ||
-      busy > (1 - kLeastShareAfterTuning) * static_cast<double>(timeline.gpu_busy.length()))
+      (scope.timed_kernels.empty() &&
+       busy > (1 - kLeastShareAfterTuning) * static_cast<double>(timeline.gpu_busy.length())))
     return std::nullopt;
   return end;
 }

@@ -100,7 +100,9 @@ std::optional<StepAccount> account_for_step(const Program& program,
     row.time += work.time;
     row.avoidable_time += saved[work.work];
     row.operations.emplace_back(work.operation, work.time);
-    if (work.kernel != nullptr) kernels.insert(work.kernel->shape().name);
+    const Process& process = *step.timeline().process;
+    for (const KernelRun& run : work.work->kernels(process))
+      kernels.insert(process.shapes[run.shape].name);
     if (bytes.empty()) continue;
     row.bytes = row.bytes.value_or(0) + bytes[place];
     account.bytes = account.bytes.value_or(0) + bytes[place];

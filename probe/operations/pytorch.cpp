@@ -6,6 +6,7 @@
 #include "probe/operations/pytorch.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
@@ -91,6 +92,7 @@ struct PyTorch {
 };
 const PyTorch* g_pytorch = nullptr;
 std::array<std::uint64_t, 2> g_observers;
+bool g_is_forked = false;
 
 Element element_of(std::uint16_t scalar_type) {
   using enum Element;
@@ -147,8 +149,14 @@ bool is_on_this_stack(const Word* record) {
          kFarthestCaller;
 }
 
+void turn_reports(bool is_on) {
+  std::ranges::for_each(g_observers, is_on ? g_pytorch->enable : g_pytorch->disable);
+}
+
 template <bool kIsBackward>
 std::unique_ptr<char> on_start(const Word* record) {
+  // A DataLoader's worker launches nothing, so no schedule would ever turn them off.
+  if (g_is_forked) turn_reports(false);
   guest::contained([&] {
     guest::time_in_probe() += kCostOfReport;
     const auto& report = *reinterpret_cast<const Report*>(record + g_pytorch->report_word);
@@ -266,9 +274,8 @@ Switch observe_pytorch(void* library) {
   g_observers = {
       add({.start = on_start<false>, .end = on_end, .scopes = {true}, .needs_arguments = true}),
       add({.start = on_start<true>, .end = on_end, .scopes = {false, true}})};
-  return [](bool is_on) {
-    std::ranges::for_each(g_observers, is_on ? g_pytorch->enable : g_pytorch->disable);
-  };
+  pthread_atfork(nullptr, nullptr, [] { g_is_forked = true; });
+  return turn_reports;
 }
 
 }  // namespace bwprobe::probe

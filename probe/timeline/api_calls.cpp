@@ -129,6 +129,7 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
         digest_of_arguments(decode_launch(data.functionName, data.functionParams), is_new_kernel);
     note_launch_for_reports(is_new_kernel);
   }
+  if (api.kind == CallKind::kGraphLaunch) note_launch_for_reports(false);
   if (allocates(api.kind) || api.kind == CallKind::kPoolAlloc) note_allocation(call.amount);
   // A library does one of these before its first operator that matters.
   if (manages_memory(api.kind) || api.kind == CallKind::kLoadModule) note_new_libraries();

@@ -3,7 +3,7 @@
 import torch
 from support import advice, main
 from torch import nn
-from training import halves
+from training import halves, sgd, training
 
 
 @advice()
@@ -90,6 +90,55 @@ def loader_with_workers(applied):
     batches = iter(torch.utils.data.DataLoader(Tiles(), 4, num_workers=8 if applied else 0))
     weight = torch.randn(4096, 65536, device="cuda")
     return lambda: (next(batches).cuda() @ weight).square().mean()
+
+
+@advice()
+def pinned_results(applied):
+    rows = torch.rand(1 << 24, device="cuda")
+    host = torch.empty(rows.shape, pin_memory=True)
+    return lambda: (host.copy_(rows.sqrt()) if applied else rows.sqrt().cpu())[-1]
+
+
+@advice()
+def stacked_uploads(applied):
+    rows = list(torch.rand(256, 512))
+    return lambda: (
+        torch.stack(rows).cuda() if applied else torch.stack([row.cuda() for row in rows])
+    ).mean()
+
+
+@advice(steps=6)
+def whole_sequence(applied):
+    cell, layer = nn.GRUCell(256, 256).cuda(), nn.GRU(256, 256).cuda()
+    layer.load_state_dict({f"{name}_l0": value for name, value in cell.state_dict().items()})
+    sequence = torch.randn(64, 128, 256, device="cuda")
+
+    def loss():
+        if applied:
+            return layer(sequence)[1].square().mean()
+        state = None
+        for rows in sequence:
+            state = cell(rows, state)
+        return state.square().mean()
+
+    return training(sgd(layer if applied else cell), loss)
+
+
+@advice(tolerance=0.1)
+def graph_of_a_recurrent_layer(applied):
+    layer, sequence = nn.GRU(256, 256, 2).cuda(), torch.randn(64, 128, 256, device="cuda")
+    optimizer = torch.optim.Adam(layer.parameters(), 1e-6, capturable=applied)
+    step = training(optimizer, lambda: layer(sequence)[1].square().mean())
+    if not applied:
+        return step
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        step()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        loss = step()
+    return lambda: graph.replay() or loss
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Advice that turns several of PyTorch's kernels into one."""
 
+from types import SimpleNamespace
+
 import torch
 import torch.nn.functional as F
 from support import advice, main
@@ -8,8 +10,8 @@ from training import halves, sgd, training
 
 
 def wide_network():
-    model = nn.Sequential(*(nn.Linear(4096, 4096) for _ in range(6))).cuda().bfloat16()
-    rows = halves(64, 4096)
+    model = nn.Sequential(*(nn.Linear(8192, 8192) for _ in range(6))).cuda().bfloat16()
+    rows = halves(64, 8192)
     return model, lambda: F.mse_loss(model(rows), rows)
 
 
@@ -23,9 +25,8 @@ def fused_adamw(applied):
 def compiled_adagrad(applied):
     model, loss = wide_network()
     optimizer = torch.optim.Adagrad(model.parameters(), 1e-5)
-    if applied:
-        optimizer.step = torch.compile(optimizer.step)
-    return training(optimizer, loss)
+    update = torch.compile(optimizer.step) if applied else optimizer.step
+    return training(SimpleNamespace(step=update, zero_grad=optimizer.zero_grad), loss)
 
 
 class Norm(nn.Module):
@@ -47,7 +48,7 @@ def trained_between_products(middle):
 def rms_norm(applied):
     def formula(x, weight):
         if applied:
-            return F.rms_norm(x, (1024,), weight, 1e-6)
+            return F.rms_norm(x, weight.shape, weight.to(x.dtype), 1e-6)
         return weight * (x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6))
 
     return trained_between_products(Norm(formula))
@@ -106,6 +107,13 @@ def unfilled_output(applied):
         return torch.abs(rows, out=out)[0].float().mean()
 
     return step
+
+
+@advice()
+def fused_sgd(applied):
+    model, loss = wide_network()
+    optimizer = torch.optim.SGD(model.parameters(), 1e-4, 0.9, fused=applied or None)
+    return training(optimizer, loss)
 
 
 if __name__ == "__main__":

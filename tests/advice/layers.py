@@ -122,5 +122,61 @@ def growing_cache(applied):
     return step
 
 
+@advice()
+def attention_of_three_dimensions(applied):
+    q, k, v = halves(3, 64, 2048, 64)
+
+    def step():
+        tensors = (q[None], k[None], v[None]) if applied else (q, k, v)
+        return F.scaled_dot_product_attention(*tensors).square().mean()
+
+    return step
+
+
+@advice()
+def frozen_backbone(applied):
+    layers = sum(((nn.Linear(2048, 2048), nn.GELU()) for _ in range(4)), ())
+    backbone, head = nn.Sequential(*layers).cuda().bfloat16(), nn.Linear(2048, 40).cuda().bfloat16()
+    if applied:
+        backbone.requires_grad_(False)
+    rows = halves(32768, 2048)
+    return training(sgd(head), lambda: head(backbone(rows)).square().mean())
+
+
+def graph():
+    edges = torch.randint(100_000, (2, 2_000_000), device="cuda").unique(dim=1)
+    return edges, torch.randn(100_000, 128, device="cuda")
+
+
+@advice()
+def sparse_product(applied):
+    (sources, targets), features = graph()
+    weights, layer = torch.rand(len(sources), device="cuda"), nn.Linear(128, 128).cuda()
+    nodes = len(features)
+    matrix = torch.sparse_coo_tensor(torch.stack([targets, sources]), weights, (nodes, nodes))
+    matrix = matrix.to_sparse_csr()
+
+    def loss():
+        rows = layer(features)
+        if applied:
+            return (matrix @ rows).square().mean()
+        messages = rows.index_select(0, sources) * weights[:, None]
+        return torch.zeros_like(rows).index_add_(0, targets, messages).square().mean()
+
+    return training(sgd(layer), loss)
+
+
+@advice()
+def sparse_graph_layer(applied):
+    from torch_geometric.nn import GCNConv
+    from torch_geometric.utils import to_torch_csr_tensor
+
+    edges, features = graph()
+    if applied:
+        edges = to_torch_csr_tensor(edges.flip(0), size=(len(features), len(features)))
+    layer = GCNConv(128, 256).cuda()
+    return training(sgd(layer), lambda: layer(features, edges).square().mean())
+
+
 if __name__ == "__main__":
     main()

@@ -18,7 +18,8 @@ def autocast_encoder(applied):
 
     def loss():
         with torch.autocast("cuda", torch.bfloat16, enabled=applied):
-            return F.mse_loss(model(tokens), tokens)
+            output = model(tokens)
+        return F.mse_loss(output.float(), tokens)
 
     return training(sgd(model), loss)
 
@@ -39,7 +40,8 @@ def scaled_float16_encoder(applied):
 
     def step():
         with torch.autocast("cuda", torch.float16, enabled=applied):
-            loss = F.mse_loss(model(tokens), tokens)
+            output = model(tokens)
+        loss = F.mse_loss(output.float(), tokens)
         scaler.scale(loss).backward()
         scaler.step(optimizer)
         scaler.update()
@@ -57,7 +59,8 @@ def autocast_convolutions(applied):
 
     def loss():
         with torch.autocast("cuda", torch.bfloat16, enabled=applied):
-            return model(images).mean()
+            output = model(images)
+        return output.float().mean()
 
     return training(sgd(model), loss)
 
@@ -99,6 +102,31 @@ def padded_hidden_width(applied):
         sgd(weights),
         lambda: F.mse_loss(F.linear(F.linear(rows, weights[0]).relu(), weights[1]), rows),
     )
+
+
+@advice()
+def narrow_weights_for_inference(applied):
+    blocks = [(nn.Linear(768, 768), nn.LayerNorm(768)) for _ in range(6)]
+    model, tokens = nn.Sequential(*sum(blocks, ())).cuda(), torch.randn(131072, 768, device="cuda")
+    if applied:
+        model, tokens = model.to(torch.bfloat16), tokens.to(torch.bfloat16)
+
+    def step():
+        with torch.no_grad(), torch.autocast("cuda", torch.bfloat16, enabled=not applied):
+            return model(tokens)[0].float().square().mean()
+
+    return step
+
+
+@advice()
+def stacked_vectors(applied):
+    matrix, vectors = halves(262144, 512), halves(32, 512)
+
+    def step():
+        scores = vectors @ matrix.T if applied else torch.stack([matrix @ v for v in vectors])
+        return scores[:, :4096].float().square().mean()
+
+    return step
 
 
 if __name__ == "__main__":

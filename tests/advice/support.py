@@ -4,6 +4,7 @@ FILE.py                     checks that every piece runs, keeps the result and g
 FILE.py NAME before|after   runs one job, to be recorded
 """
 
+import gc
 import math
 import sys
 import time
@@ -30,6 +31,8 @@ def advice(tolerance: float = 0.02, steps: int = 12) -> Callable[[Job], Job]:
 
 def prepare(name: str, applied: bool) -> tuple[Step, float]:
     if torch := sys.modules.get("torch"):
+        gc.collect()
+        torch.cuda.empty_cache()
         torch.manual_seed(0)
         torch.set_float32_matmul_precision("highest")
     step = pieces[name][0](applied)

@@ -63,5 +63,21 @@ def losses_read_after_the_loop(applied):
     return step
 
 
+@advice()
+def mapped_vectors(applied):
+    matrix, vectors = (
+        jnp.asarray(random(0).standard_normal((rows, 512), np.float32)) for rows in (131072, 32)
+    )
+
+    @jax.jit
+    def score(matrix, vectors):
+        def of_one(vector):
+            return jnp.mean(jnp.tanh(matrix @ vector) ** 2)
+
+        return (jax.vmap(of_one)(vectors) if applied else jax.lax.map(of_one, vectors)).mean()
+
+    return lambda: score(matrix, vectors)
+
+
 if __name__ == "__main__":
     main()

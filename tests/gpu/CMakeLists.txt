@@ -20,8 +20,8 @@ target_compile_definitions(failing_tools PRIVATE
   BWPROBE_CUPTI_SONAME="libcupti.so.${CUDAToolkit_VERSION_MAJOR}")
 target_link_libraries(failing_tools PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(bwprobe_gpu_tests faults_test.cpp features_test.cpp gpu_test.cpp refused_test.cpp
-                                 replay_test.cpp saving_test.cpp)
+add_executable(bwprobe_gpu_tests advice_test.cpp faults_test.cpp features_test.cpp gpu_test.cpp
+                                 refused_test.cpp replay_test.cpp saving_test.cpp)
 target_compile_options(bwprobe_gpu_tests PRIVATE -O0)
 target_link_libraries(bwprobe_gpu_tests PRIVATE bwprobe_launcher CUDA::toolkit GTest::gmock_main
                                                 nlohmann_json::nlohmann_json)

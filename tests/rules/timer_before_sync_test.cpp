@@ -54,6 +54,25 @@ TEST(TimerBeforeSync, IsClosedByEveryKindOfWait) {
             "");
 }
 
+TEST(TimerBeforeSync, MayHaveWaitedForAFunctionOnTheHostIfTheGpuIsDone) {
+  const auto with = [](bool has_host_function) {
+    Program program;
+    const Kernel brief{.duration = 2500};
+    program.launch(brief);
+    program.sync();
+    const double start = program.clock(10);
+    program.launch(brief, 1000);
+    if (has_host_function) program.call(CallKind::kHostFunction, 1000);
+    for (Call& call : program.process().calls)
+      call.stream = call.kind == CallKind::kHostFunction ? 0 : call.stream;
+    program.compute(20'000);
+    program.print(fmt::format("{:.5f} ms", program.clock(20) - start));
+    return said(program.diagnose());
+  };
+  EXPECT_THAT(with(false), HasSubstr("timer-before-sync"));
+  EXPECT_THAT(with(true), Not(HasSubstr("timer-before-sync")));
+}
+
 TEST(TimerBeforeSync, IsNotClosedByAWaitThatOrdersNothing) {
   const auto legacy_sync = [](Program& p) { p.sync_stream(0); };
   EXPECT_EQ(said(timed_with(legacy_sync, "{:.4f} ms", 1).diagnose()), "");

@@ -1,5 +1,6 @@
 #include "analyzers/analysis.h"
 
+#include "analyzers/compare/slowdown.h"
 #include "analyzers/judgement/checked_numbers.h"
 #include "analyzers/judgement/gaps.h"
 #include "analyzers/judgement/kernel_findings.h"
@@ -201,7 +202,7 @@ std::vector<std::string> finding_ids() {
   std::vector<std::string> ids;
   for (const rules::ProgramRule* rule : rules::registry().program_rules) ids.push_back(rule->id);
   for (const rules::KernelRule* rule : rules::registry().kernel_rules) ids.push_back(rule->id);
-  ids.insert(ids.end(), {kMoreSectors, kMoreBytes});
+  ids.insert(ids.end(), {kMoreSectors, kMoreBytes, kSlower});
   return ids;
 }
 

@@ -10,6 +10,7 @@
 #include "analyzers/compare/finding_changes.h"
 #include "analyzers/compare/headline.h"
 #include "analyzers/compare/pairing.h"
+#include "analyzers/compare/slowdown.h"
 #include "analyzers/compare/step_change.h"
 #include "text/names.h"
 
@@ -154,13 +155,23 @@ Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs,
 
   comparison.findings = compare_findings(comparison, accepted);
   if (is_unrelated) withhold_verdicts(comparison);
-  std::ranges::stable_sort(comparison.findings, {}, [](const FindingChange& c) {
-    return std::tuple(c.status, c.finding.is_ignored, -static_cast<int>(c.finding.severity));
-  });
+  const auto put_in_order = [&] {
+    std::ranges::stable_sort(comparison.findings, {}, [](const FindingChange& c) {
+      return std::tuple(c.status, c.finding.is_ignored, -static_cast<int>(c.finding.severity));
+    });
+  };
+  put_in_order();
   comparison.headline = is_unrelated
                             ? "These may be unrelated programs, so nothing can be called fixed or "
                               "slower; if they are versions of one, name their kernels with --pair."
                             : headline_of(comparison);
+  // It only repeats what the headline says, for the gate.
+  if (std::optional<Finding> slower =
+          is_unrelated ? std::nullopt : find_slowdown(comparison, comparison.findings)) {
+    mark_if_accepted(*slower, accepted);
+    comparison.findings.push_back({*slower, Status::kNew});
+    put_in_order();
+  }
   return comparison;
 }
 

@@ -14,32 +14,22 @@ constexpr double kLeastBytes = 1 << 20;
 bool differ(double a, double b) { return std::max(a, b) > kSameCount * std::min(a, b); }
 bool grew(double before, double after) { return after > kWorthwhile * before; }
 
-std::string now_and_then(const char* what, double before, double after,
-                         std::string (*format)(double)) {
-  return fmt::format("{} {}, was {}", format(after), what, format(before));
-}
-
-std::optional<std::string> what_differs(const KernelCounts& before, const KernelCounts& after) {
+bool differ(const KernelCounts& before, const KernelCounts& after) {
   const auto per_request = [](const KernelCounts& counts) {
     return counts.global_sectors / std::max(counts.global_requests, 1.0);
   };
   const auto per_byte = [](const KernelCounts& counts) {
     return counts.global_sectors / std::max(counts.requested_bytes, 1.0);
   };
-  if (differ(before.requested_bytes, after.requested_bytes))
-    return now_and_then("asked for", before.requested_bytes, after.requested_bytes, format_bytes);
-  if (differ(per_byte(before), per_byte(after)) || differ(per_request(before), per_request(after)))
-    return now_and_then("sectors a request", per_request(before), per_request(after),
-                        format_number);
-  for (const auto& [what, count] :
-       {std::pair("passes through shared memory", &KernelCounts::shared_wavefronts),
-        {"accesses to local memory", &KernelCounts::local_requests},
-        {"accesses by threads", &KernelCounts::active_lanes}}) {
-    if (differ(before.*count, after.*count))
-      return now_and_then(what, before.*count, after.*count, format_number);
-  }
-  return std::nullopt;
+  return differ(before.requested_bytes, after.requested_bytes) ||
+         differ(per_byte(before), per_byte(after)) ||
+         differ(per_request(before), per_request(after)) ||
+         differ(before.shared_wavefronts, after.shared_wavefronts) ||
+         differ(before.local_requests, after.local_requests) ||
+         differ(before.active_lanes, after.active_lanes);
 }
+
+bool differ(std::optional<double> a, std::optional<double> b) { return a && b && differ(*a, *b); }
 
 Finding regression(const char* id, const char* fault, const KernelRow& row) {
   return {.id = id,
@@ -96,40 +86,21 @@ Finding with_bytes(Finding finding, const char* subject, double before, double a
 
 }  // namespace
 
-std::optional<std::string> what_differs(const KernelChange& change) {
+bool has_other_counts(const KernelChange& change) {
   const KernelRow& before = *change.before;
   const KernelRow& after = *change.after;
   const auto crosses_pcie = [](const KernelRow& row) {
     return row.limit == names_of(Resource::kPcie).id;
   };
-  if (!before.limit.empty() && !after.limit.empty() && crosses_pcie(before) != crosses_pcie(after))
-    return crosses_pcie(after) ? "its bytes now cross PCIe" : "its bytes no longer cross PCIe";
-  if (before.counts && after.counts) {
-    if (auto difference = what_differs(*before.counts, *after.counts)) return difference;
-  } else if (before.load_efficiency && after.load_efficiency &&
-             differ(*before.load_efficiency, *after.load_efficiency)) {
-    return now_and_then("load efficiency", *before.load_efficiency, *after.load_efficiency,
-                        format_percent);
-  } else if (before.store_efficiency && after.store_efficiency &&
-             differ(*before.store_efficiency, *after.store_efficiency)) {
-    return now_and_then("store efficiency", *before.store_efficiency, *after.store_efficiency,
-                        format_percent);
-  }
-  if (before.warp_instructions && after.warp_instructions &&
-      differ(*before.warp_instructions, *after.warp_instructions)) {
-    return now_and_then("instructions", *before.warp_instructions, *after.warp_instructions,
-                        format_number);
-  }
-  if (before.grid != after.grid || before.block != after.block) {
-    return fmt::format("{} blocks of {}, was {} of {}", format_shape(after.grid),
-                       format_shape(after.block), format_shape(before.grid),
-                       format_shape(before.block));
-  }
-  if (before.registers != after.registers)
-    return now_and_then("registers", before.registers, after.registers, format_number);
-  if (before.shared_bytes != after.shared_bytes)
-    return now_and_then("of shared memory", before.shared_bytes, after.shared_bytes, format_bytes);
-  return std::nullopt;
+  const bool has_other_accesses = before.counts && after.counts
+                                      ? differ(*before.counts, *after.counts)
+                                      : differ(before.load_efficiency, after.load_efficiency) ||
+                                            differ(before.store_efficiency, after.store_efficiency);
+  return (!before.limit.empty() && !after.limit.empty() &&
+          crosses_pcie(before) != crosses_pcie(after)) ||
+         has_other_accesses || differ(before.warp_instructions, after.warp_instructions) ||
+         std::tie(before.grid, before.block, before.registers, before.shared_bytes) !=
+             std::tie(after.grid, after.block, after.registers, after.shared_bytes);
 }
 
 std::optional<Finding> count_regression(const KernelChange& change) {

@@ -6,8 +6,8 @@
 
 namespace bwprobe {
 
-// The first difference in what a paired kernel does, such as "32 sectors a request, was 4".
-std::optional<std::string> what_differs(const KernelChange& change);
+// Whether a paired kernel does anything else than before, however long it takes.
+bool has_other_counts(const KernelChange& change);
 
 // For a paired kernel.
 std::optional<Finding> count_regression(const KernelChange& change);

@@ -27,7 +27,7 @@ class FindingComparer {
       if (change.before) old_sights_[name].add(*change.before);
       if (change.after) new_sights_[name].add(*change.after);
       // Where one side has no counts, only its time can tell.
-      if (!change.before || !change.after || what_differs(change) ||
+      if (!change.before || !change.after || has_other_counts(change) ||
           (change.before->counts.has_value() != change.after->counts.has_value() &&
            change.trend != Trend::kWithinNoise)) {
         altered_.insert(name);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analyzers/compare/account_change.h"
 #include "analyzers/compare/counts.h"
 #include "analyzers/compare/step_change.h"
 #include "analyzers/scope/scope.h"
@@ -117,12 +118,13 @@ std::string about_kernel(const Comparison& comparison, const KernelChange& chang
                          finding.title);
   }
   const bool were_sampled = change.before->counts && change.after->counts;
-  return fmt::format(
-      "{} is {}: {}.", name_of(*change.after), pace_of(change),
-      what_differs(change).value_or(
-          were_sampled ? "its accesses and launch are the same, so its arithmetic or the machine "
-                         "differs"
-                       : "its launch is the same, and its accesses were not compared"));
+  // With the same work, an account only spreads the new time over the same mechanisms.
+  const std::string why =
+      has_other_counts(change) ? change_in_account(change).value_or("its accounts do not show why")
+      : were_sampled
+          ? "its accesses and launch are the same, so its arithmetic or the machine differs"
+          : "its launch is the same, and its accesses were not compared";
+  return fmt::format("{} is {}: {}.", name_of(*change.after), pace_of(change), why);
 }
 
 // The kernel that moved the most time, if that is more than noise and it matters.
@@ -177,12 +179,26 @@ bool leads_with_step(const Comparison& comparison) {
          step.gpu_trend != step.trend || kernel == nullptr || is_in_graph(*kernel);
 }
 
+// If one kernel's own time has most of the step's change: " In each launch, ... .".
+std::string inside_main_kernel(const Comparison& comparison) {
+  constexpr double kMostOfTheChange = 0.7;
+  const KernelChange* kernel = notable_kernel(comparison);
+  if (kernel == nullptr || kernel->trend != comparison.step->trend || !has_other_counts(*kernel))
+    return "";
+  const TimeChange& all = comparison.kernel_time();
+  const std::optional<std::string> why = change_in_account(*kernel);
+  return why && std::abs(kernel->time_added()) >=
+                     kMostOfTheChange * std::abs(all.after - all.before)
+             ? fmt::format(" A launch of {} spends {}.", name_of(*kernel->after), *why)
+             : "";
+}
+
 std::string about_step(const Comparison& comparison) {
   const StepChange& step = *comparison.step;
-  return fmt::format("The {} is {} {}: {}.{}{}", step.noun(),
+  return fmt::format("The {} is {} {}: {}.{}{}{}", step.noun(),
                      pace_of(step.before.time, step.after.time),
                      from_to(step.before.time, step.after.time), causes_of(step),
-                     findings_with(comparison, Status::kNew, "New"),
+                     inside_main_kernel(comparison), findings_with(comparison, Status::kNew, "New"),
                      findings_with(comparison, Status::kFixed, "Fixed"));
 }
 

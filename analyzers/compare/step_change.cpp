@@ -121,6 +121,14 @@ double idle_time(const StepFigures& step) {
 double waiting_time(const StepFigures& step) { return std::max(idle_time(step), 0.0); }
 double overlapped_time(const StepFigures& step) { return std::max(-idle_time(step), 0.0); }
 
+// Of the GPU's idle time. The program's own code is steadier than its calls to the driver.
+double share_of_host_work(const ElapsedAccount& account) {
+  double time = 0;
+  for (const AccountRow& row : account.rows)
+    time += row.mechanism == Mechanism::kHostComputes ? row.time : 0;
+  return std::min(time / std::max(account.time * account.idle_share(), 1.0), 1.0);
+}
+
 std::string listed(std::vector<std::string> names) {
   if (names.size() > kMostNamed) {
     names[kMostNamed - 1] = fmt::format("{} more", names.size() - kMostNamed + 1);
@@ -183,8 +191,12 @@ std::optional<StepChange> compare_steps(const Diagnosis& before, const Diagnosis
                std::min(change.before.*time, change.after.*time) +
            kNoiseNs;
   };
-  const double host_noise = (before.work == after.work ? kHostNoiseWithSameCalls : kHostNoise) *
-                            std::min(waiting_time(change.before), waiting_time(change.after));
+  const double in_host_work =
+      std::min(share_of_host_work(before.elapsed), share_of_host_work(after.elapsed));
+  const double host_noise =
+      (before.work == after.work ? std::lerp(kHostNoiseWithSameCalls, kHostNoise, in_host_work)
+                                 : kHostNoise) *
+      std::min(waiting_time(change.before), waiting_time(change.after));
   change.trend =
       trend_of(change.before.time, change.after.time, noise_of(&StepFigures::time) + host_noise);
   change.gpu_trend =

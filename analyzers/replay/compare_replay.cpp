@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzers/compare/compare.h"
+#include "analyzers/compare/slowdown.h"
 #include "analyzers/replay/output_check.h"
 #include "capture/error.h"
 #include "text/names.h"
@@ -135,6 +136,9 @@ Comparison compare_replay(Capture capture, const Snapshot& snapshot, const Repla
       {label_of(job.code.empty() ? saved : job.code_label, job.shape, is), std::move(edited)}, {},
       accepted);
   comparison.time.clear();
+  // Its verdict has the times.
+  std::erase_if(comparison.findings,
+                [](const FindingChange& change) { return change.finding.id == kSlower; });
 
   ReplayVerdict& verdict = comparison.replay.emplace(
       ReplayVerdict{outcome.edited.count == 0,

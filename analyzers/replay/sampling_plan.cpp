@@ -79,7 +79,9 @@ std::vector<LaunchKey> sampling_plan(const Analysis& analysis, View view,
                            (scope.is_timed(*kernel) && picked.size() < kMostKernels / 2 &&
                             shapes_picked[group.shape->name] < kFewKernels) ||
                            (view == View::kAddresses && scope.kernels.size() <= kFewKernels);
-    const bool is_skipped = scope.is_hidden_by_host(*kernel) ||
+    // Patching a product is slow, and in a model its shapes tell all that the addresses would.
+    const bool is_known = kernel->in_operator.work && scope.kernels.size() > kFewKernels;
+    const bool is_skipped = is_known || scope.is_hidden_by_host(*kernel) ||
                             (view == View::kCounters && needs_no_counters(scope, *kernel));
     // A skipped library kernel still counts towards kMostKernels. Otherwise a model with hundreds
     // of kernels would spend the freed slots on smaller ones.

@@ -80,7 +80,7 @@ std::string fix_in_pytorch(const Step* step, const HotRegion& region) {
                 ? ". It has one prompt at a time, so if you have several, pass them as one batch."
                 : ".");
   }
-  const std::string graph =
+  std::string graph =
       "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\").";
   if (step == nullptr || step->operators.calls.empty())
     return graph + " It needs tensors of fixed sizes.";
@@ -121,6 +121,19 @@ std::string fix_in_framework(const Program& program, const HotRegion& region) {
   }
 }
 
+bool has_sizes_from_data(const Program& program, const HotRegion& region) {
+  const Step* step = step_of(program, region);
+  const Process& process = *region.timeline().process;
+  for (std::size_t place = 0; step != nullptr && place < step->work.size(); ++place) {
+    const TensorOp* op = step->op_at(place);
+    const auto transfers = step->work[place].work->transfers(process);
+    if (op == nullptr || transfers.empty() || transfers[0].kind != TransferKind::kDownload)
+      continue;
+    if (!is_named(*op, {"copy_", "_local_scalar_dense"})) return true;
+  }
+  return false;
+}
+
 std::optional<Location> line_behind_backward(const Program& program, const HotRegion& region) {
   const Step* step = step_of(program, region);
   if (step == nullptr) return std::nullopt;
@@ -142,11 +155,19 @@ std::optional<Location> line_behind_backward(const Program& program, const HotRe
 double time_saved_by_framework(const Program& program, const HotRegion& region, double by_graph) {
   if (framework_of(*region.timeline().process) != Framework::kJax)
     return share_in_a_graph(program, region) * by_graph;
-  // Each operation also uploads its constants, and hands its arrays to other threads.
+  // Each operation also uploads its constants, hands its arrays to other threads, and has Python of
+  // its own on the same lines.
+  std::set<std::pair<std::string_view, std::uint32_t>> dispatching;
+  for (const HostRow* row : region.account.recurring_rows({Mechanism::kDispatching})) {
+    if (row->location) dispatching.emplace(row->location->file, row->location->line);
+  }
   double saved = by_graph;
   for (const HostRow& row : region.account.rows) {
-    if (row.mechanism == Mechanism::kSmallCopies || row.mechanism == Mechanism::kHostWaitsForLock)
-      saved += row.time;
+    const bool is_around_dispatch =
+        row.location && dispatching.contains({row.location->file, row.location->line}) &&
+        (row.mechanism == Mechanism::kHostComputes ||
+         row.mechanism == Mechanism::kHostWaitsForLock);
+    saved += is_around_dispatch || row.mechanism == Mechanism::kSmallCopies ? row.time : 0;
   }
   return std::min(saved, region.account.time);
 }

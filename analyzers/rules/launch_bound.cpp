@@ -140,6 +140,10 @@ std::vector<Lead> launch_bound(const Program& program, const Unclaimed&) {
     }
     lead.finding.measurements = {{"launches", count},
                                  {"kernel_seconds", all.running / count / 1e9}};
+    if (has_sizes_from_data(program, region))
+      doubt(lead, Severity::kNote,
+            "Some of its sizes depend on the data, as with sparse tensors, masks or unique(), and "
+            "a graph cannot hold those operators.");
     if (says_it_times_launches) doubt_for_label(lead, Severity::kNote);
     leads.push_back(lead);
   }

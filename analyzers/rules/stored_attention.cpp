@@ -93,6 +93,7 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
   if (step == nullptr) return {};
   const std::map<Scores, const OpCall*> softmaxes = find_softmaxes(*step);
   if (softmaxes.empty()) return {};
+  const OpCall& softmax = *softmaxes.rbegin()->second;
   Avoidable fix;
   for (const OpCall& call : step->operators.calls) {
     const bool has_scores = (is_product(call) && softmaxes.contains(result_of(*call.arithmetic))) ||
@@ -103,7 +104,12 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
     if (!call.is_backward && !is_product(call) && !can_be_fused(*call.op)) return {};
     double after = 0;
     if (is_product(call)) {
-      Arithmetic fused = call.arithmetic->in(call.arithmetic->element);
+      // Without a fused kernel, PyTorch's own attention widens what it is given.
+      const TensorOp* whole =
+          enclosing(*step->timeline().process, *softmax.op, {"scaled_dot_product_attention"});
+      const Operand* queries = whole == nullptr ? nullptr : tensor_at(*whole, 0);
+      Arithmetic fused =
+          call.arithmetic->in(queries == nullptr ? call.arithmetic->element : queries->element);
       fused.kind = Arithmetic::Kind::kAttention;
       fused.elements -= std::min(
           fused.elements,
@@ -114,7 +120,6 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
     }
     shorten_to(*step, call, after, fix);
   }
-  const OpCall& softmax = *softmaxes.rbegin()->second;
   fix.main_place = softmax.places[0];
   std::optional<Lead> lead = about_step(*step, fix, "attention stores its scores");
   if (!lead || (lead->finding.fix = way_to_fuse_attention(*step, softmax)).empty()) return {};

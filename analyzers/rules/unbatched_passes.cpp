@@ -27,6 +27,21 @@ std::optional<std::uint64_t> buffer_passed_over(const Step& step, std::size_t pl
   return std::nullopt;
 }
 
+// For two launches of one kernel whose accesses are unseen. Two buffers of so many bytes cannot lie
+// closer together than that, so if no pointer has moved as far, both passed over the same one.
+bool point_to_one_large_buffer(const Step& step, std::size_t first, std::size_t place) {
+  const std::vector<std::uint64_t>& before = step.flow->nodes[first].seen->pointers;
+  const std::vector<std::uint64_t>& after = step.flow->nodes[place].seen->pointers;
+  const double bytes = step.work[place].kernel->traffic->useful.total();
+  const auto has_stayed_near = [&](std::uint64_t pointer) {
+    return std::ranges::any_of(before, [&](std::uint64_t old) {
+      return static_cast<double>(std::max(old, pointer) - std::min(old, pointer)) < bytes / 2;
+    });
+  };
+  return before != after && std::ranges::find_first_of(before, after) != before.end() &&
+         std::ranges::all_of(after, has_stayed_near);
+}
+
 // A benchmark repeats one launch on the same inputs.
 bool have_other_inputs(const Flow::Node& one, const Flow::Node& other) {
   return !std::ranges::equal(one.reads, other.reads, [](const Read* a, const Read* b) {
@@ -68,13 +83,24 @@ std::vector<Lead> unbatched_passes(const Program& program, const Unclaimed&) {
     double time = 0;
   };
   std::map<std::uint64_t, Passes> by_buffer;
+  std::map<const KernelProfile*, std::size_t> first_unseen;
   for (std::size_t place = 0; place < step->work.size(); ++place) {
-    const std::optional<std::uint64_t> buffer = buffer_passed_over(*step, place);
-    if (!buffer) continue;
-    Passes& passes = by_buffer[*buffer];
-    if (!passes.places.empty() &&
-        !have_other_inputs(step->flow->nodes[passes.places.back()], step->flow->nodes[place]))
+    const KernelProfile* kernel = step->work[place].kernel;
+    std::optional<std::uint64_t> buffer = buffer_passed_over(*step, place);
+    if (buffer) {
+      const std::vector<std::size_t>& earlier = by_buffer[*buffer].places;
+      if (!earlier.empty() &&
+          !have_other_inputs(step->flow->nodes[earlier.back()], step->flow->nodes[place]))
+        continue;
+    } else if (kernel != nullptr && kernel->traffic && kernel->is_at_ceiling() &&
+               !step->flow->nodes[place].is_seen()) {
+      // No address is as small as a place, which stands for the buffer here.
+      buffer = first_unseen.try_emplace(kernel, place).first->second;
+      if (*buffer != place && !point_to_one_large_buffer(*step, *buffer, place)) continue;
+    } else {
       continue;
+    }
+    Passes& passes = by_buffer[*buffer];
     passes.places.push_back(place);
     passes.time += step->work[place].time;
   }

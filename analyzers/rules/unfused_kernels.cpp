@@ -120,7 +120,7 @@ std::vector<Lead> unfused_kernels(const Program& program, const Unclaimed& uncla
   });
   Avoidable compiled;
   for (const Chain& chain : chains) {
-    if (!for_compiler.contains(owner(chain))) continue;
+    if (!for_compiler.contains(owner(chain)) || !chain.is_certain) continue;
     if (!compiled.main_place) compiled.main_place = chain.members[0];
     compiled.add(*step, chain);
   }

@@ -1,5 +1,6 @@
 #include "analyzers/analysis.h"
 #include "analyzers/compare/counts.h"
+#include "analyzers/compare/slowdown.h"
 #include "analyzers/device/device_check.h"
 #include "analyzers/replay/sampling_plan.h"
 #include "capture/capture_file.h"
@@ -189,7 +190,7 @@ TEST(Rules, EachHaveAPageAndATest) {
                                 "## When to ignore it"}) {
       EXPECT_THAT(std::string(reports::page_of(id)), HasSubstr(heading)) << id;
     }
-    if (id == kMoreSectors || id == kMoreBytes) continue;
+    if (id == kMoreSectors || id == kMoreBytes || id == kSlower) continue;
     std::ranges::replace(id, '-', '_');
     EXPECT_TRUE(std::filesystem::exists(source_path("tests/rules/" + id + "_test.cpp"))) << id;
   }

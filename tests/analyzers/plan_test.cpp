@@ -9,7 +9,7 @@
 namespace bwprobe::test {
 namespace {
 
-// Its table has the gains that the jobs were measured to have.
+// Its table has the measured gains, except for small jobs whose fix takes away nearly all.
 TEST(Advice, ComesFirstInItsOwnWordsAndNearItsRealGain) {
   for (const auto& row : table_rows("tests/advice/recorded.tsv")) {
     SCOPED_TRACE(row[0]);
@@ -50,9 +50,9 @@ TEST(ThePlan, LeadsAReportOfTwoScreensThatLeavesTheKernelsToThoseWhoAsk) {
     const std::string report = reports::terminal_report(diagnosis, false, 120);
     EXPECT_LE(std::ranges::count(report, '\n'), 80);
     EXPECT_LT(report.find("The plan"), report.find("warning["));
-    EXPECT_THAT(report, Not(HasSubstr("launches  ")));
+    EXPECT_THAT(report, Not(HasSubstr("of ceiling")));
     EXPECT_THAT(reports::terminal_report(diagnosis, false, 0, reports::Detail::kFull),
-                HasSubstr("launches  "));
+                HasSubstr("of ceiling"));
     EXPECT_TRUE(
         std::ranges::is_sorted(diagnosis.findings, std::greater(), [](const Finding& finding) {
           return std::pair(finding.severity, finding.step_gain ? finding.step_gain->factor() : 0);

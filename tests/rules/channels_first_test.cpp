@@ -11,9 +11,10 @@ TEST(ChannelsFirst, CountsTheNormsBesideTheConversions) {
 
 TEST(ChannelsFirst, IsSilentWhereGroupNormsWouldUndoTheGain) {
   EXPECT_THAT(said(recorded("models/unet_fp32.bad")), Not(HasSubstr("channels-first")));
-  EXPECT_THAT(
-      said(with_renamed_op("image_layout", "aten::native_batch_norm", "aten::native_group_norm")),
-      Not(HasSubstr("channels-first")));
+  const Diagnosis diagnosis = with_changed_ops("image_layout", "", [](TensorOp& op) {
+    if (op.name.starts_with("aten::native_batch_norm")) op.name = "aten::native_group_norm";
+  });
+  EXPECT_THAT(said(diagnosis), Not(HasSubstr("channels-first")));
 }
 
 }  // namespace

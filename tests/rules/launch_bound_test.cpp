@@ -55,5 +55,9 @@ TEST(LaunchBound, NeedsManyLaunchesThatAreShort) {
   EXPECT_THAT(said(launching(1000, 20 * kMicrosecond, 0)), Not(HasSubstr("launch-bound")));
 }
 
+TEST(LaunchBound, IsOnlyANoteWhereNoGraphCouldHoldTheStep) {
+  EXPECT_EQ(said(recorded("advice/table_with_adam.after")), "note[launch-bound]");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

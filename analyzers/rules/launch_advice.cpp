@@ -95,9 +95,8 @@ std::string fix_in_pytorch(const Step* step, const HotRegion& region) {
         is_gru ? "GRU" : "LSTM", graph);
   if (uses("cudnn_rnn"))
     return "capture the whole step with torch.cuda.graph, on tensors that stay in place, and "
-           "replay "
-           "that; an Adam then needs capturable=True. torch.compile would leave the recurrent "
-           "layers out.";
+           "replay that; an Adam then needs capturable=True. torch.compile would leave the "
+           "recurrent layers out.";
   if (step->operators.has_changing_shapes)
     return "its tensors change size from step to step, so first pad them to fixed sizes. Then " +
            graph;

@@ -68,7 +68,7 @@ std::vector<Lead> wide_logits(const Program& program, const Unclaimed&) {
   fix.main_place = loss->places[0];
   for (const OpCall* call : passes)
     shorten_to(*step, *call, step->time_of(*call) * after / time, fix);
-  std::optional<Lead> lead = about_step(*step, fix, "logits are stored in float32 for the loss");
+  std::optional<Lead> lead = about_step(*step, fix, "float32 logits for the loss");
   if (!lead) return {};
   lead->finding.evidence[0] += fmt::format(
       " A product gives {} logits in half precision. {} then go over them in float32, {} each "

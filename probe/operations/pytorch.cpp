@@ -214,9 +214,11 @@ std::optional<std::size_t> find_report_word(void* library) {
   make(example.data(), 0);
   constexpr std::array<Word, 3> kEmpty = {-1, 0, 0};
   std::optional<std::size_t> found;
-  if (const auto report = std::ranges::search(example, kEmpty); !report.empty()) {
+  if (auto* const report =
+          std::search(example.begin(), example.end(), kEmpty.begin(), kEmpty.end());
+      report != example.end()) {
     report[2] = 3;
-    if (count(example.data()) == 3) found = report.begin() - example.begin();
+    if (count(example.data()) == 3) found = report - example.begin();
     report[2] = 0;
   }
   destroy(example.data());

@@ -176,14 +176,14 @@ TEST(Compare, CallsASmallDifferenceNoise) {
   EXPECT_EQ(trend(300 * kMicrosecond), Trend::kFaster);
 }
 
-TEST(Compare, ASlowRunnerMakesNoFindingNew) {
+TEST(Compare, ASlowRunnerMakesNoFindingNewButTheSlowdown) {
   Kernel kernel = {.duration = 90 * kMicrosecond, .accesses = {load(4, 8), store(4, 4)}};
   const Diagnosis calm = running({kernel});
   kernel.duration *= 4;
   const Diagnosis noisy = running({kernel});
   ASSERT_EQ(alarms(calm), "");
   ASSERT_NE(alarms(noisy), "");
-  EXPECT_THAT(changes(compared(calm, noisy)), ElementsAre(StartsWith("unchanged")));
+  EXPECT_THAT(changes(compared(calm, noisy)), ElementsAre("new slower", StartsWith("unchanged")));
   EXPECT_THAT(compared(calm, noisy).headline, HasSubstr("accesses and launch are the same"));
   EXPECT_THAT(changes(compared(noisy, calm)), ElementsAre());
 }

@@ -11,9 +11,10 @@ namespace {
 
 TEST(HostileCapture, WithAnyFieldsChangedGivesSoundReports) {
   std::mt19937_64 random(1);
-  for (const char* name : {"cases/tracer_step.bad", "cases/relu_op.bad", "cases/table_bias.bad",
-                           "programs/round_trip_per_step", "programs/copy_counted_once",
-                           "missed/node_messages.bad", "stalls/air_state.bad"}) {
+  for (const char* name :
+       {"cases/tracer_step.bad", "cases/relu_op.bad", "cases/table_bias.bad",
+        "programs/round_trip_per_step", "programs/copy_counted_once", "missed/node_messages.bad",
+        "stalls/air_state.bad", "advice/compiled_loss.before"}) {
     const Capture original = recorded_capture(name);
     for (int round = 0; round < 100; ++round) {
       Capture capture = original;

@@ -11,6 +11,7 @@ Table plan_table(const Diagnosis& diagnosis) {
   constexpr std::size_t kMostRows = 6;
   constexpr std::size_t kLongestTitle = 60;
   Table table{{{"gain"}, {"step"}, {"level", false}, {"finding", false}, {"where", false}}};
+  if (!leads_with_step(diagnosis)) return table;
   std::size_t all = 0;
   for (const Finding& finding : diagnosis.findings) {
     if (!finding.step_gain || finding.is_ignored || finding.step_gain->factor() < kLeastGain ||

@@ -23,10 +23,14 @@ class Terminal {
   std::string render(const Diagnosis& diagnosis, Detail detail) {
     for (const GpuSummary& gpu : diagnosis.gpus) text_ += wrap("", describe(gpu));
     text_ += wrap("time: ", describe(diagnosis.time));
-    const Table plan = leads_with_step(diagnosis) ? plan_table(diagnosis) : Table{};
+    const Table plan = plan_table(diagnosis);
     if (!plan.rows.empty()) add_section(heading_of_plan(diagnosis), plan);
     const bool is_brief = detail == Detail::kUsual && is_job_of_framework(diagnosis);
-    is_brief ? add_two_screens(diagnosis) : add_everything(diagnosis, detail);
+    if (is_brief) {
+      add_two_screens(diagnosis);
+    } else {
+      add_everything(diagnosis, detail);
+    }
     text_ += '\n' + bold(summarize(diagnosis));
     if (!diagnosis.findings.empty())
       text_ += fmt::format("; see `bwprobe explain {}`", diagnosis.findings[0].id);

@@ -179,7 +179,7 @@ bool leads_with_step(const Comparison& comparison) {
          step.gpu_trend != step.trend || kernel == nullptr || is_in_graph(*kernel);
 }
 
-// If one kernel's own time has most of the step's change: " In each launch, ... .".
+// If one kernel's own time has most of the step's change: " A launch of ... spends ... .".
 std::string inside_main_kernel(const Comparison& comparison) {
   constexpr double kMostOfTheChange = 0.7;
   const KernelChange* kernel = notable_kernel(comparison);

@@ -42,7 +42,8 @@ std::vector<OpCall> op_calls_among(const Process& process, std::span<const CallI
       open.clear();
       continue;
     }
-    const TensorOp& op = counted_towards(process, process.tensor_ops[work[place]->op]);
+    const TensorOp& innermost = process.tensor_ops[work[place]->op];
+    const TensorOp& op = counted_towards(process, innermost);
     const std::uint32_t depth = depth_of(process, op);
     open.resize(std::min<std::size_t>(open.size(), work[place]->continued));
     open.resize(std::max<std::size_t>(open.size(), depth), SIZE_MAX);
@@ -53,7 +54,6 @@ std::vector<OpCall> op_calls_among(const Process& process, std::span<const CallI
     }
     calls[index].places.push_back(place);
     constexpr std::uint32_t kAllowsTf32 = 8;
-    const TensorOp& innermost = process.tensor_ops[work[place]->op];
     if (is_named(innermost, {"cudnn_convolution"}) && !is_true(innermost, kAllowsTf32))
       convolves_in_tf32 = false;
   }

@@ -65,7 +65,7 @@ std::vector<Lead> channels_first(const Program& program, const Unclaimed&) {
     if (!has_channels_first(input)) continue;
     const bool is_other_norm = has_in_name(*call.op, {"group_norm"}) ||
                                enclosing(process, *call.op, {"instance_norm"}) != nullptr;
-    if (call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kConvolution) {
+    if (is_convolution(call)) {
       const std::size_t known = fix.saved.size();
       add_conversions(*step, call, fix);
       if (fix.saved.size() > known &&
@@ -98,8 +98,7 @@ std::vector<Lead> channels_first(const Program& program, const Unclaimed&) {
   const std::size_t rank = first->arithmetic->left->sizes.size();
   // A model refuses a layout that does not fit all its weights.
   const bool has_other_rank = std::ranges::any_of(step->operators.calls, [&](const OpCall& call) {
-    return call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kConvolution &&
-           call.arithmetic->left->sizes.size() == (rank == 4 ? 5 : 4);
+    return is_convolution(call) && call.arithmetic->left->sizes.size() == (rank == 4 ? 5 : 4);
   });
   lead->finding.fix = fmt::format(
       "call .to(memory_format=torch.channels_last{}) on {}, and on the input of its first "

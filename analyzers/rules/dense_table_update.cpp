@@ -52,8 +52,7 @@ std::map<Shape, Tables> sparsely_used_tables(const Step& step) {
       tables[{weights.rbegin(), weights.rend()}].has_other_use = true;
     } else if (filled != nullptr && makes_dense_gradient(step, call)) {
       ++tables[filled->sizes].count;
-    } else if (const CallInOp* first = step.operators.by_place[call.places[0]];
-               !call.is_backward && first != nullptr && first->sequence >= 0) {
+    } else if (!call.is_backward && sequence_of(step, call) >= 0) {
       for (const Operand& operand : call.op->operands) tables[operand.sizes].has_other_use = true;
     }
   }

@@ -25,9 +25,7 @@ bool stays_in_float32(const TensorOp& op) {
 Avoidable with_tf32(const Step& step) {
   Avoidable fix;
   for (const OpCall& call : step.operators.calls) {
-    if (!call.arithmetic || call.arithmetic->uses_tensor_cores() ||
-        call.arithmetic->kind != Arithmetic::Kind::kProduct)
-      continue;
+    if (!is_product(call) || call.arithmetic->uses_tensor_cores()) continue;
     const double after = call.arithmetic->in(Element::kFloat32, true).likely_time(step.ceilings());
     shorten_to(step, call, std::min(after, step.time_of(call)), fix);
   }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analyzers/rules/frameworks.h"
+#include "analyzers/rules/operators.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -58,9 +58,7 @@ bool repeats_few_operators(const Step& step) {
 
 bool has_batches_of_one(const Step& step) {
   const auto largest = std::ranges::max_element(step.operators.calls, {}, [](const OpCall& call) {
-    return call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kProduct
-               ? count_of(*call.arithmetic->right)
-               : 0;
+    return is_product(call) ? count_of(*call.arithmetic->right) : 0;
   });
   return largest != step.operators.calls.end() && largest->arithmetic &&
          size_from_end(*largest->arithmetic->left, 1) == 1;

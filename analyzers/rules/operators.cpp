@@ -9,6 +9,19 @@ const Step* step_with_operators(const Program& program) {
   return measured != nullptr && measured->products.half > 0 ? step : nullptr;
 }
 
+bool is_product(const OpCall& call) {
+  return call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kProduct;
+}
+
+bool is_convolution(const OpCall& call) {
+  return call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kConvolution;
+}
+
+std::int64_t sequence_of(const Step& step, const OpCall& call) {
+  const CallInOp* first = step.operators.by_place[call.places[0]];
+  return first == nullptr ? -1 : first->sequence;
+}
+
 bool updates_parameters(const TensorOp& op) {
   return has_in_name(op, {"_foreach_", "_fused_ad", "_fused_sgd"});
 }
@@ -29,10 +42,6 @@ void explain_arithmetic(const Step& step, const Avoidable& avoidable, Lead& lead
         work.time >= kWorthwhile * (work.time - saved) && kernels.insert(work.kernel).second)
       lead.explains.push_back(work.kernel);
   }
-}
-
-std::string rate_of(const Step& step, const OpCall& call) {
-  return format_flops(call.arithmetic->operations / step.time_of(call));
 }
 
 }  // namespace bwprobe::rules

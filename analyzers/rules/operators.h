@@ -10,6 +10,12 @@ namespace bwprobe::rules {
 // Null unless its operators were seen and this GPU's rates for products are known.
 const Step* step_with_operators(const Program& program);
 
+bool is_product(const OpCall& call);
+bool is_convolution(const OpCall& call);
+
+// Autograd's number for it, or -1.
+std::int64_t sequence_of(const Step& step, const OpCall& call);
+
 // Whether it is one of those that go over an optimizer's lists of parameters.
 bool updates_parameters(const TensorOp& op);
 
@@ -18,8 +24,5 @@ void shorten_to(const Step& step, const OpCall& call, double after, Avoidable& a
 
 // The finding speaks for the kernels that do these calls' arithmetic.
 void explain_arithmetic(const Step& step, const Avoidable& avoidable, Lead& lead);
-
-// "48.2 TFLOP/s".
-std::string rate_of(const Step& step, const OpCall& call);
 
 }  // namespace bwprobe::rules

@@ -23,11 +23,11 @@ double time_staged_by_jax(const HotRegion& region, const HostCopy& copy) {
 }
 
 const char* way_to_pin(Framework framework, bool is_upload) {
-  if (!is_upload && framework == Framework::kPyTorch)
-    return "make one tensor on the host with pin_memory=True, and call its copy_() in place of "
-           ".cpu(). Each copy then overwrites the last.";
   switch (framework) {
     case Framework::kPyTorch:
+      if (!is_upload)
+        return "make one tensor on the host with pin_memory=True, and call its copy_() in place of "
+               ".cpu(). Each copy then overwrites the last.";
       return "keep the host's tensors in pinned memory, with pin_memory=True where they are made "
              "or in the DataLoader, and copy them with non_blocking=True.";
     case Framework::kJax:

@@ -26,10 +26,6 @@ Scores result_of(const Arithmetic& product) {
                    size_from_end(*product.right, 0));
 }
 
-bool is_product(const OpCall& call) {
-  return call.arithmetic && call.arithmetic->kind == Arithmetic::Kind::kProduct;
-}
-
 // The first softmax of each size that lies between a product that makes its input and one that
 // takes its result.
 std::map<Scores, const OpCall*> find_softmaxes(const Step& step) {
@@ -65,11 +61,15 @@ bool can_be_fused(const TensorOp& op) {
                        "mean", "isneginf", "all", "bernoulli_"});
 }
 
+// Null if the program wrote its attention out.
+const TensorOp* attention_around(const Step& step, const OpCall& softmax) {
+  return enclosing(*step.timeline().process, *softmax.op, {"scaled_dot_product_attention"});
+}
+
 // Empty if no edit is known to help.
 std::string way_to_fuse_attention(const Step& step, const OpCall& softmax) {
   const Origin& origin = step.work[softmax.places[0]].origin;
-  if (const TensorOp* fused =
-          enclosing(*step.timeline().process, *softmax.op, {"scaled_dot_product_attention"})) {
+  if (const TensorOp* fused = attention_around(step, softmax)) {
     const Operand* queries = tensor_at(*fused, 0);
     return queries == nullptr || queries->sizes.size() == 4
                ? ""
@@ -94,6 +94,8 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
   const std::map<Scores, const OpCall*> softmaxes = find_softmaxes(*step);
   if (softmaxes.empty()) return {};
   const OpCall& softmax = *softmaxes.rbegin()->second;
+  const TensorOp* whole = attention_around(*step, softmax);
+  const Operand* queries = whole == nullptr ? nullptr : tensor_at(*whole, 0);
   Avoidable fix;
   for (const OpCall& call : step->operators.calls) {
     const bool has_scores = (is_product(call) && softmaxes.contains(result_of(*call.arithmetic))) ||
@@ -105,9 +107,6 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
     double after = 0;
     if (is_product(call)) {
       // Without a fused kernel, PyTorch's own attention widens what it is given.
-      const TensorOp* whole =
-          enclosing(*step->timeline().process, *softmax.op, {"scaled_dot_product_attention"});
-      const Operand* queries = whole == nullptr ? nullptr : tensor_at(*whole, 0);
       Arithmetic fused =
           call.arithmetic->in(queries == nullptr ? call.arithmetic->element : queries->element);
       fused.kind = Arithmetic::Kind::kAttention;

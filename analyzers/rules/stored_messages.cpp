@@ -80,8 +80,8 @@ std::vector<Lead> stored_messages(const Program& program, const Unclaimed&) {
           ? "give the layers a sparse matrix in place of edge_index. Make it once, with "
             "torch_geometric.utils.to_torch_csr_tensor(edge_index.flip(0), size=(nodes, nodes))."
           : "make a sparse matrix of the edges once, with "
-            "torch.sparse_coo_tensor(torch.stack([targets, "
-            "sources]), weights, (nodes, nodes)).to_sparse_csr(), and multiply the features by it.";
+            "torch.sparse_coo_tensor(torch.stack([targets, sources]), weights, (nodes, nodes))"
+            ".to_sparse_csr(), and multiply the features by it.";
   return {*lead};
 }
 

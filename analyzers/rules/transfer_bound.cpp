@@ -83,8 +83,7 @@ std::optional<Finding> serial_copies(const HotRegion& region, const std::vector<
     finding.severity = Severity::kNote;
     finding.fix =
         "copy only what changed, and overlap the rest: copy it asynchronously, in chunks, on two "
-        "or more "
-        "streams.";
+        "or more streams.";
   }
   finding.measurements = {{"copied_bytes", up.bytes + down.bytes},
                           {"copy_seconds", copy_time / 1e9}};

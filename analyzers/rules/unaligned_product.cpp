@@ -42,7 +42,7 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
   std::map<std::int64_t, Unaligned> by_size;
   for (const OpCall& call : step->operators.calls) {
     const std::optional<Arithmetic>& product = call.arithmetic;
-    if (!product || product->kind != Arithmetic::Kind::kProduct || !product->uses_tensor_cores() ||
+    if (!is_product(call) || !product->uses_tensor_cores() ||
         product->element == Element::kFloat64 ||
         unclaimed.avoided_work.contains(step->work[call.places[0]].work))
       continue;
@@ -71,11 +71,11 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
         " {} a step {} rows of {} elements, which do not start at multiples of {} bytes.",
         format_count(found.calls, "product"), found.calls == 1 ? "has" : "have", size,
         kAlignmentBytes);
+    const double time = step->time_of(*found.first);
     lead->finding.evidence.push_back(
-        fmt::format("One, {}, takes {}, at {} and {}.", product.describe(),
-                    format_time(step->time_of(*found.first)), rate_of(*step, *found.first),
-                    format_bandwidth(product.elements * size_of(product.element) /
-                                     step->time_of(*found.first))));
+        fmt::format("One, {}, takes {}, at {} and {}.", product.describe(), format_time(time),
+                    format_flops(product.operations / time),
+                    format_bandwidth(product.elements * size_of(product.element) / time)));
     lead->finding.fix = fmt::format(
         "pad {} to {}, a multiple of {}, with zeros: once, in the weights{}.", size, padded,
         multiple,

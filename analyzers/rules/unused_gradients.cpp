@@ -15,11 +15,6 @@ struct Updated {
   std::set<double> by_any;  // Whatever is changed in place without autograd.
 };
 
-std::int64_t sequence_of(const Step& step, const OpCall& call) {
-  const CallInOp* first = step.operators.by_place[call.places[0]];
-  return first == nullptr ? -1 : first->sequence;
-}
-
 Updated find_updated(const Step& step) {
   Updated updated;
   for (const OpCall& call : step.operators.calls) {

@@ -48,7 +48,7 @@ Markup step(const Diagnosis& diagnosis) {
 }
 
 Markup plan(const Diagnosis& diagnosis) {
-  const Table rows = leads_with_step(diagnosis) ? plan_table(diagnosis) : Table{};
+  const Table rows = plan_table(diagnosis);
   return rows.rows.empty() ? Markup{}
                            : markup("<p>{}:</p>\n", heading_of_plan(diagnosis)) + table(rows);
 }

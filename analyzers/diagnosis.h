@@ -7,6 +7,7 @@
 
 #include "analyzers/account.h"
 #include "analyzers/finding.h"
+#include "analyzers/metrics.h"
 #include "capture/capture.h"
 
 // All that a report shows. Times are in nanoseconds, bandwidths in GB/s, shares from 0 to 1.
@@ -164,6 +165,7 @@ struct KernelRow {
   // Of its time: what the account shows that might be gained, by a known fix or not.
   double open_share = 0;
   SourceView source;
+  LaunchMetrics metrics;
 
   [[nodiscard]] std::optional<double> share_of_ceiling() const {
     return bandwidth && ceiling ? std::optional(*bandwidth / *ceiling) : std::nullopt;
@@ -217,8 +219,6 @@ struct OperationRow {
   }
 };
 
-// With fewer different kernels, their table says as much as the account of their step.
-inline constexpr std::size_t kFewestKernelsOfALongStep = 5;
 // With less of the kernel time, a step is a side show, such as a loop that fills buffers.
 inline constexpr double kLeastShareOfMainStep = 0.2;
 

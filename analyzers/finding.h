@@ -79,6 +79,7 @@ struct Finding {
   std::map<std::string, double> measurements;
   // Set if a replay can check an edit of its kernel: the file to edit, or "" if that is unknown.
   std::optional<std::string> file_to_edit;
+  std::string snapshot;  // The file in which its launch was kept, if it was.
   std::optional<Verification> verification;
   bool is_ignored = false;  // The user has accepted it.
   std::string ignore_reason;

@@ -29,6 +29,14 @@ struct Region {
   [[nodiscard]] std::uint64_t end() const { return address + size; }
 };
 
+struct AddressRange {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  BWPROBE_FIELDS(address, size)
+
+  [[nodiscard]] std::uint64_t end() const { return address + size; }
+};
+
 struct LaunchShape {
   Dim3 grid;
   Dim3 block;
@@ -50,8 +58,13 @@ struct SavedLaunch {
   std::int32_t carveout = -1;  // The percentage of L1 that it prefers as shared memory.
   bool has_atomics = false;
   bool has_unseen_accesses = false;  // Then all that its parameters point to is saved.
+  // Those that have a region, by address. A snapshot of 0.2 has none.
+  std::vector<AddressRange> allocations;
+  // Of a Triton kernel: its parameters as its cache has them, such as "x:*fp16:16", which is a
+  // name, a type and perhaps a number that divides the value.
+  std::vector<std::string> triton_parameters;
   BWPROBE_FIELDS(device, kernel, cubin, shape, parameters, regions, cluster, is_cooperative,
-                 carveout, has_atomics, has_unseen_accesses)
+                 carveout, has_atomics, has_unseen_accesses, allocations, triton_parameters)
 };
 
 // What the timeline showed of the launch and its like.

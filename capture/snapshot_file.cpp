@@ -56,6 +56,12 @@ const char* flaw_in(const Snapshot& snapshot) {
     if (region.address < end || region.use > RegionUse::kUpdated) return "its regions are invalid";
     end = region.end();
   }
+  end = 0;
+  for (const AddressRange& one : launch.allocations) {
+    if (one.address < end || one.address > kHighestAddress || one.size > kHighestAddress)
+      return "its allocations are invalid";
+    end = one.end();
+  }
   return nullptr;
 }
 

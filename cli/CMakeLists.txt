@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(bwprobe ${sources})
+bwprobe_embed(bwprobe compile_triton ${CMAKE_CURRENT_SOURCE_DIR}/compile_triton.py)
 add_executable(bwprobe::bwprobe ALIAS bwprobe)
 target_link_libraries(bwprobe PRIVATE bwprobe_launcher bwprobe_reports CLI11::CLI11)
 # Only its headers, so that the command runs on a GPU machine that lacks the library.

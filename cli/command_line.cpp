@@ -25,7 +25,7 @@ constexpr const char* kExamples = R"(Examples:
   bwprobe explain timer-before-sync
 
 Exit status: 0 diagnosed; 1 --fail-on tripped, or a replay's output differs;
-             2 bad usage or input; 3 the program failed, nothing could be recorded, or a gate could not check.)";
+             2 bad usage or input; 3 the program failed, nothing could be recorded, or a gate or a replay could not check.)";
 
 std::string help_footer() { return fmt::format("{}\n{}", kRunsOnce, kExamples); }
 
@@ -150,6 +150,10 @@ void define_diagnose(CLI::App& command, Options& options) {
   command.add_flag("--source", options.source,
                    "In the terminal, show what each line of a kernel costs");
   add_verify_flag(command, options);
+  command
+      .add_option("--snapshots", options.snapshots,
+                  "Keep the launch of each kernel with a warning there, to replay edits")
+      ->type_name("DIR");
   add_selection_flags(command, options);
   add_recording_flags(command, options);
   add_config_flags(command, options);
@@ -193,6 +197,8 @@ void define_snapshot(CLI::App& command, Options& options) {
   command.add_option("-o,--output", options.save, "The snapshot")
       ->required()
       ->type_name("FILE.snapshot");
+  add_choice(command, "--format", options.format, "With json, describe it on the standard output",
+             {"terminal", "json"});
   add_selection_flags(command, options);
   command.get_option("--kernel")
       ->description("Of those that match, the one with most time is saved");
@@ -201,27 +207,45 @@ void define_snapshot(CLI::App& command, Options& options) {
 }
 
 void define_replay(CLI::App& command, Options& options) {
-  command.footer("This runs the code in the snapshot, so replay only those that you trust.\n")
+  command
+      .footer(
+          "Repeat any of the flags from --with to --param to try every combination, and rank "
+          "them.\nThis runs the code in the snapshot, so replay only those that you trust.\n")
       ->add_option("FILE", options.operands, "A snapshot")
       ->type_name("");
-  command.add_option("--with", options.with, "The edited kernel, in a .cu, .ptx or .cubin file")
-      ->type_name("FILE");
-  command.add_option("--entry", options.entry, "Its name, if that has changed")->type_name("NAME");
-  command.add_option("--grid", options.grid, "Its grid, as X or X,Y or X,Y,Z")->type_name("SHAPE");
-  command.add_option("--block", options.block, "Its block, in the same way")->type_name("SHAPE");
-  command.add_option("--shared", options.shared_bytes, "Its dynamic shared memory")
-      ->type_name("BYTES");
-  command
-      .add_option(
-          "--tolerance", options.tolerance,
-          "Accept a relative error, such as f32=1e-5, or also an absolute one: f16=1e-3,1e-4")
-      ->type_name("TYPE=ERROR");
-  // An unset shell variable must not have the original pass for the edit.
-  for (const char* flag : {"--with", "--entry", "--grid", "--block"}) {
-    command.get_option(flag)->check([](const std::string& value) {
-      return std::string(value.empty() ? "its value is empty" : "");
-    });
-  }
+  const auto add = [&](const char* flag, std::vector<std::string>& values, const char* form,
+                       const char* purpose) {
+    // An unset shell variable must not have the original pass for the edit.
+    command.add_option(flag, values, purpose)
+        ->allow_extra_args(false)
+        ->type_name(form)
+        ->check([](const std::string& value) {
+          return std::string(value.empty() ? "its value is empty" : "");
+        });
+  };
+  add("--with", options.with, "FILE",
+      "The edited kernel, in a .cu, .ptx, .cubin or Triton .py file");
+  add("--entry", options.entries, "NAME",
+      "Its name, if that has changed, or a template's instance");
+  add("-D,--define", options.defines, "NAME=VALUE,...",
+      "A macro or a Triton constant, with each value to try");
+  add("--grid", options.grids, "SHAPE",
+      "Its grid, as X or X,Y or X,Y,Z; each may be such as threads/block or 4096/TILE");
+  add("--block", options.blocks, "SHAPE", "Its block, in the same way");
+  add("--shared", options.shared, "BYTES", "Its dynamic shared memory");
+  add("--param", options.parameters, "N=VALUE,...",
+      "Another number for its Nth parameter, such as 3=saved/4");
+  add("--tolerance", options.tolerances, "TYPE=ERROR",
+      "Accept a relative error, such as f32=1e-5, or also an absolute one: f16=1e-3,1e-4");
+  add("--type", options.types, "BUFFER=TYPE",
+      "The type of a buffer's values, such as 2=bf16 for the second parameter's");
+  add("--keep", options.kept, "BUFFER",
+      "Check only with the saved values of this buffer or parameter");
+  add("--sum", options.summed, "BUFFER", "Compare only this buffer's sum, as for partial sums");
+  command.add_flag("--allow-races", options.allows_races,
+                   "Accept what looks like a race in shared memory");
+  command.add_flag("--source", options.source,
+                   "In the terminal, show what each line of the edit costs");
   add_report_flags(command, options, {"terminal", "markdown", "json", "sarif", "html"});
   add_review_flags(command, options, "a new finding");
   command.add_option("--save", options.save, "Keep the replay's capture")

@@ -84,8 +84,9 @@ int compare(const Options& options) {
         "give two captures, BEFORE and AFTER, or one with --before-range and --after-range");
   }
   auto [before, after] = sides_of(options);
-  const Comparison comparison =
+  Comparison comparison =
       bwprobe::compare(std::move(before), std::move(after), pairs, gate.accepted());
+  add_slowdown(comparison, gate.accepted());
   return deliver_comparison(comparison, format, gate, options);
 }
 

@@ -13,7 +13,9 @@ std::string render(const Comparison& comparison, const std::string& format,
   if (format == "sarif") return reports::sarif_report(comparison);
   if (format == "html") return reports::html_comparison(comparison, link_base_of(options));
   if (format == "markdown") return reports::markdown_report(comparison, link_base_of(options));
-  return reports::terminal_report(comparison, wants_colour(options), terminal_width(options));
+  return reports::terminal_report(
+      comparison, wants_colour(options), terminal_width(options),
+      options.source ? reports::Detail::kSources : reports::Detail::kUsual);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "cli/selection.h"
+#include "cli/snapshot_writer.h"
 #include "cli/verifier.h"
 #include "reports/html.h"
 #include "reports/report.h"
@@ -45,12 +46,19 @@ void check_options_for_captures(const Options& options) {
   }
   if (!options.save.empty())
     throw InputError("--save keeps a new recording; a saved capture can be copied");
-  if (options.verify)
+  if (options.verify || !options.snapshots.empty())
     throw InputError(
-        "--verify needs the program, since a capture holds neither its code nor its data");
+        fmt::format("{} needs the program, since a capture holds neither its code nor its data",
+                    options.verify ? "--verify" : "--snapshots"));
   if (!options.collect.empty() || options.timeout_seconds > 0 || options.kill_after_seconds > 0)
     throw InputError(
         "--collect, --timeout and --kill-after are for recording, not for a saved capture");
+}
+
+void prepare_folder(const std::string& folder) {
+  if (std::error_code failure; !std::filesystem::create_directories(folder, failure) && failure)
+    throw InputError(fmt::format("cannot create the folder {}: {}", folder, failure.message()));
+  check_writable(folder + "/launch.snapshot");
 }
 
 }  // namespace
@@ -68,14 +76,17 @@ int diagnose(const Options& options) {
   const bool owns_stdout = options.output.empty() && format != "terminal";
   const bool records = names_a_program(options);
   if (!records) check_options_for_captures(options);
+  if (!options.snapshots.empty()) prepare_folder(options.snapshots);
   std::optional<UsersProgram> program;
   std::optional<Recorder> recorder;
   std::optional<Verifier> verifier;
+  std::optional<SnapshotKeeper> keeper;
   const auto record_program = [&] {
     RecordOptions settings = record_options(options, program.emplace(options).command());
     settings.output = owns_stdout ? STDERR_FILENO : STDOUT_FILENO;
     add_views(recorder.emplace(Installation::of_this_program(), settings), {selection});
     if (options.verify) verifier.emplace(options, *recorder, std::vector{selection});
+    if (!options.snapshots.empty()) keeper.emplace(options.snapshots, *recorder, selection);
     return program->finish(*recorder);
   };
   std::vector<Diagnosis> parts;
@@ -104,6 +115,7 @@ int diagnose(const Options& options) {
   }
   Diagnosis diagnosis = merge(std::move(parts));
   if (verifier) verifier->add_results(diagnosis);
+  if (Progress progress(!options.quiet); keeper) keeper->add_files(diagnosis, progress);
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::is_ignored);
   deliver(options, render(diagnosis, charts, format, options));
   gate.mention_unused(diagnosis.findings);

@@ -6,10 +6,12 @@
 
 #include "capture/error.h"
 #include "cli/command_line.h"
+#include "cli/compile.h"
+#include "cli/edit_run.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "probe/launcher/job.h"
-#include "reports/text.h"
+#include "reports/replay_report.h"
 
 namespace bwprobe::cli {
 namespace {
@@ -28,7 +30,23 @@ void fill_in_from(const Config& config, Options& options) {
   if (options.kill_after_seconds == 0) options.kill_after_seconds = defaults.kill_after_seconds;
 }
 
-int run_command(int (*command)(const Options&), Options options) {
+// Where a script expects JSON, it gets that for a failure too.
+struct JsonReader {
+  bool is_waiting = false;
+  std::string file;  // Empty for the standard output.
+};
+
+// Also on a command line that cannot be parsed.
+bool asks_for_json(const std::vector<std::string>& arguments) {
+  const std::vector ours(arguments.begin(), std::ranges::find(arguments, "--"));
+  const auto is_the_flag = [](const std::string& flag, const std::string& value) {
+    return flag == "--format" && value == "json";
+  };
+  return std::ranges::count(ours, "--format=json") > 0 ||
+         std::ranges::adjacent_find(ours, is_the_flag) != ours.end();
+}
+
+int run_command(int (*command)(const Options&), Options options, JsonReader& reader) {
   const bool runs_program = command == diagnose || command == record || command == snapshot;
   if (options.after_dashes && !runs_program)
     throw InputError("only diagnose, record and snapshot run a program");
@@ -36,8 +54,11 @@ int run_command(int (*command)(const Options&), Options options) {
     fill_in_from(read_config(options), options);
   if (options.output == "-") options.output.clear();
   options.save = name_for_this_rank(options.save);
+  if (names_a_program(options)) options.snapshots = name_for_this_rank(options.snapshots);
   if (names_a_program(options)) options.output = name_for_this_rank(options.output);
   refuse_to_replace_inputs(options);
+  // A loop must not take the last edit's report for this one's. Other reports are worth keeping.
+  if (command == replay && format_of(options) == "json") reader = {true, options.output};
   return command(options);
 }
 
@@ -48,27 +69,45 @@ void occupy_closed_streams() {
   }
 }
 
-int fail(const std::exception& error, ExitStatus status) {
-  std::fputs(fmt::format("bwprobe: error: {}\n", reports::printable(error.what())).c_str(), stderr);
+int fail(const reports::Refusal& refusal, ExitStatus status, const JsonReader& reader) {
+  std::fputs(refusal.compiler_output.c_str(), stderr);
+  std::fputs(fmt::format("bwprobe: error: {}\n", reports::printable(refusal.message)).c_str(),
+             stderr);
+  try {
+    if (reader.is_waiting && !has_delivered())
+      deliver({.output = reader.file}, reports::json_report(refusal));
+  } catch (const InputError&) {
+    // The message above stands, and may be that this file cannot be written.
+  }
   return status;
+}
+
+int run(const std::vector<std::string>& arguments) {
+  JsonReader reader{asks_for_json(arguments)};
+  try {
+    auto [command, options, status] = parse_command_line(arguments);
+    return command == nullptr ? status : run_command(command, std::move(options), reader);
+  } catch (const CompileError& error) {
+    return fail({"compile-error", error.what(), error.output}, kBadInput, reader);
+  } catch (const InputError& error) {
+    return fail({"bad-input", error.what()}, kBadInput, reader);
+  } catch (const EditFailed& error) {
+    return fail({"edit-failed", error.what()}, kNotRecorded, reader);
+  } catch (const std::bad_alloc&) {
+    return fail({"bad-input", "out of memory; use a machine with more, or record a shorter run"},
+                kBadInput, reader);
+  } catch (const std::exception& error) {
+    return fail({"not-recorded", error.what()}, kNotRecorded, reader);
+  }
 }
 
 }  // namespace
 }  // namespace bwprobe::cli
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
   bwprobe::cli::occupy_closed_streams();
   // Past a limit on file sizes, a write then fails instead of killing us. Unlike ignoring the
   // signal, a handler is not passed on to the program.
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-  auto [command, options, status] = bwprobe::cli::parse_command_line({argv + 1, argv + argc});
-  return command == nullptr ? status : bwprobe::cli::run_command(command, std::move(options));
-} catch (const std::bad_alloc&) {
-  std::fputs("bwprobe: error: out of memory; use a machine with more, or record a shorter run\n",
-             stderr);
-  return bwprobe::cli::kBadInput;
-} catch (const bwprobe::InputError& error) {
-  return bwprobe::cli::fail(error, bwprobe::cli::kBadInput);
-} catch (const std::exception& error) {
-  return bwprobe::cli::fail(error, bwprobe::cli::kNotRecorded);
+  return bwprobe::cli::run({argv + 1, argv + argc});
 }

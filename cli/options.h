@@ -43,12 +43,19 @@ struct Options {
   bool no_config = false;
 
   bool verify = false;
-  std::string with;
-  std::string entry;
-  std::string grid;
-  std::string block;
-  std::optional<std::uint32_t> shared_bytes;
-  std::string tolerance;
+  std::string snapshots;
+  std::vector<std::string> with;
+  std::vector<std::string> entries;
+  std::vector<std::string> defines;
+  std::vector<std::string> grids;
+  std::vector<std::string> blocks;
+  std::vector<std::string> shared;
+  std::vector<std::string> parameters;
+  std::vector<std::string> tolerances;
+  std::vector<std::string> types;
+  std::vector<std::string> kept;
+  std::vector<std::string> summed;
+  bool allows_races = false;
 
   std::string gpu = "0";
   bool list = false;

@@ -15,6 +15,12 @@
 
 namespace bwprobe::cli {
 
+namespace {
+
+bool g_has_delivered = false;
+
+}  // namespace
+
 std::string format_of(const Options& options) {
   static const std::vector<std::pair<std::string, std::string>> by_ending = {
       {".trace.json", "trace"},  {".trace", "trace"}, {".sarif.json", "sarif"},
@@ -54,7 +60,10 @@ std::size_t terminal_width(const Options& options) {
   return size.ws_col;
 }
 
+bool has_delivered() { return g_has_delivered; }
+
 void deliver(const Options& options, std::string_view report) {
+  g_has_delivered = true;
   if (!options.output.empty()) return write_file(options.output, report);
   if (std::fwrite(report.data(), 1, report.size(), stdout) != report.size() ||
       std::fflush(stdout) != 0) {
@@ -67,7 +76,8 @@ void refuse_to_replace_inputs(const Options& options) {
   std::error_code ignored;
   std::vector<std::string> inputs = options.after_dashes.value_or(std::vector<std::string>{});
   inputs.insert(inputs.end(), options.operands.begin(), options.operands.end());
-  inputs.insert(inputs.end(), {options.config, options.with});
+  inputs.insert(inputs.end(), options.with.begin(), options.with.end());
+  inputs.push_back(options.config);
   for (const std::string& input : inputs) {
     if (!fs::is_regular_file(input, ignored)) continue;
     for (const std::string& output : {options.output, options.save}) {

@@ -18,6 +18,7 @@ bool wants_colour(const Options& options);
 // In characters; 0 if the report goes where lines can be any length.
 std::size_t terminal_width(const Options& options);
 void deliver(const Options& options, std::string_view report);
+bool has_delivered();
 
 // Throws if the report or the capture would take the place of a file that the command line names.
 void refuse_to_replace_inputs(const Options& options);

@@ -46,7 +46,7 @@ bool replay_views(Recorder& recorder, const std::vector<Selection>& selections,
 RecordOptions record_options(const Options& options, std::vector<std::string> command) {
   return {.command = std::move(command),
           .views = views_of(options),
-          .saves_launches = options.verify,
+          .saves_launches = options.verify || !options.snapshots.empty(),
           .timeout = limit_of(options.timeout_seconds),
           .kill_after = limit_of(options.kill_after_seconds),
           .show_progress = !options.quiet};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzers/replay/compare_replay.h"
+#include "analyzers/replay/output_check.h"
 #include "analyzers/replay/plans.h"
 #include "capture/snapshot_file.h"
 #include "cli/edit_run.h"
@@ -17,9 +18,10 @@ Verifier::Verifier(const Options& options, Recorder& recorder,
     : options_(options), recorder_(recorder) {
   const Analysis analysis(recorder.capture());
   for (const Selection& selection : selections)
-    std::ranges::move(launches_to_verify(analysis, selection), std::back_inserter(subjects_));
+    std::ranges::move(launches_of_findings(analysis, selection, may_need_no_edit),
+                      std::back_inserter(subjects_));
   std::set<LaunchKey> launches;
-  for (const LaunchToVerify& subject : subjects_) {
+  for (const LaunchOfFinding& subject : subjects_) {
     if (subject.launch.obstacle.empty()) launches.insert(subject.launch.key);
   }
   if (subjects_.empty())
@@ -27,29 +29,32 @@ Verifier::Verifier(const Options& options, Recorder& recorder,
   recorder.save_launches(plan_replays(analysis, launches));
 }
 
-Verification Verifier::verify(const LaunchToVerify& subject) const try {
+Verification Verifier::verify(const LaunchOfFinding& subject) const try {
   if (!subject.launch.obstacle.empty()) throw RecordingError(subject.launch.obstacle);
   Recorder::Saved parts = recorder_.saved(subject.launch.key);
   const Snapshot saved{std::move(parts.launch), subject.launch.program};
   Progress(!options_.quiet)
       .say(reports::printable(fmt::format("replaying {} in other shapes", subject.launch.name)));
-  ReplayJob job = job_for(folder_.path() / "snapshot", saved);
+  const ReplayJob job = job_for(folder_.path() / "snapshot", saved);
   OutputFile file(job.snapshot);
   write_snapshot(saved, parts.contents, file);
   file.commit();
 
-  const RecordOptions timed{.views = {View::kTimeline}, .show_progress = false};
   std::vector<Trial> trials;
-  for (const LaunchShape& shape : shapes_to_try(subject, saved.launch)) {
-    job.shape = shape;
-    EditRun replayed = run_edit(job, saved.program, timed);
-    Trial& trial = trials.emplace_back(Trial{shape, replayed.outcome});
-    if (trial.outcome.failure == ReplayOutcome::Failure::kCannotReplay) break;
-    if (trial.outcome.failure == ReplayOutcome::Failure::kNone)
-      trial.gain =
-          compare_replay(std::move(replayed.capture), saved, job, trial.outcome).replay->gain;
-  }
-  return judge_trials(saved.launch, trials);
+  for (const LaunchShape& shape : shapes_to_try(subject, saved.launch))
+    trials.emplace_back().candidate.shape = shape;
+  const ReplayOutcome outcome = check_edits(job, trials);
+  const Capture capture =
+      time_edits(job, trials,
+                 [](const Trial& trial) {
+                   return trial.check.is_right() || differs_only_by_rounding(trial.check);
+                 },
+                 saved.program, {.views = {View::kTimeline}, .show_progress = false});
+  rank(trials, outcome, Analysis(capture), saved.program);
+  return judge_trials(saved.launch, outcome, trials);
+} catch (const CannotReplay& error) {
+  return {Verification::Result::kNotTried,
+          fmt::format("the launch cannot be replayed: {}.", error.reason)};
 } catch (const Interrupted&) {
   throw;
 } catch (const std::runtime_error& error) {
@@ -60,9 +65,8 @@ Verification Verifier::verify(const LaunchToVerify& subject) const try {
 
 void Verifier::add_results(Diagnosis& diagnosis) const {
   for (Finding& finding : diagnosis.findings) {
-    const auto subject = std::ranges::find_if(subjects_, [&](const LaunchToVerify& one) {
-      return key_of(one.finding) == key_of(finding) && one.finding.range == finding.range;
-    });
+    const auto subject = std::ranges::find_if(
+        subjects_, [&](const LaunchOfFinding& one) { return one.is_about(finding); });
     if (subject != subjects_.end()) finding.verification = verify(*subject);
   }
 }

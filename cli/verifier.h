@@ -16,12 +16,12 @@ class Verifier {
   void add_results(Diagnosis& diagnosis) const;
 
  private:
-  [[nodiscard]] Verification verify(const LaunchToVerify& subject) const;
+  [[nodiscard]] Verification verify(const LaunchOfFinding& subject) const;
 
   const Options& options_;
   const Recorder& recorder_;
   TempDirectory folder_;
-  std::vector<LaunchToVerify> subjects_;
+  std::vector<LaunchOfFinding> subjects_;
 };
 
 }  // namespace bwprobe::cli

@@ -2,7 +2,7 @@
 install(TARGETS bwprobe bwprobe_library EXPORT bwprobeTargets
   RUNTIME DESTINATION bin FILE_SET HEADERS DESTINATION include)
 foreach(part bwprobe_guest bwprobe_timeline bwprobe-addresses bwprobe-counters bwprobe-snapshot
-             bwprobe-ceilings bwprobe-edits bwprobe-gallery bwprobe-pace bwprobe-trial)
+             bwprobe-ceilings bwprobe-checks bwprobe-edits bwprobe-gallery bwprobe-pace bwprobe-trial)
   if(TARGET ${part})
     install(TARGETS ${part} DESTINATION ${BWPROBE_PARTS})
   endif()

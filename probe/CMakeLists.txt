@@ -164,12 +164,19 @@ if(SanitizerApi_FOUND)
   bwprobe_embed_patch(bwprobe-snapshot snapshot_patch snapshot/patch.cu snapshot/watch.h)
 endif()
 
-add_executable(bwprobe-edits
-  edits/differences.cu
-  edits/entry.cpp
-  edits/kernel.cpp
-  edits/main.cpp
-  edits/memory.cpp)
-target_link_libraries(bwprobe-edits PRIVATE
+add_library(bwprobe_stage STATIC edits/entry.cpp edits/kernel.cpp edits/memory.cpp edits/stage.cpp)
+target_link_libraries(bwprobe_stage PUBLIC
   bwprobe_capture bwprobe_text CUDA::cuda_driver CUDA::toolkit Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(bwprobe-edits PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+add_executable(bwprobe-edits edits/main.cpp)
+target_link_libraries(bwprobe-edits PRIVATE bwprobe_stage)
+
+if(SanitizerApi_FOUND)
+  add_executable(bwprobe-checks addresses/sanitizer.cpp checks/checker.cpp checks/main.cpp
+    checks/tracer.cpp checks/value_flow.cpp checks/values.cu)
+  target_link_libraries(bwprobe-checks PRIVATE bwprobe_stage bwprobe_replayer)
+  target_compile_options(bwprobe-checks PRIVATE
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-missing-field-initializers>)
+  set_target_properties(bwprobe-checks PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  bwprobe_embed_patch(bwprobe-checks check_patch checks/patch.cu
+    checks/races.h checks/trace.h checks/traits.h)
+endif()

@@ -7,6 +7,7 @@
 #include <functional>
 #include <set>
 
+#include "analyzers/replay/verdict.h"
 #include "text/units.h"
 
 namespace bwprobe::reports {
@@ -110,9 +111,11 @@ std::string summarize(const Comparison& comparison) {
         [&](const FindingChange& c) { return c.status == status && !c.finding.is_ignored; });
   }
   add("ignored", [](const FindingChange& c) { return c.finding.is_ignored; });
-  const char* output = !comparison.replay                   ? ""
-                       : comparison.replay->has_same_output ? "same output; "
-                                                            : "the output differs; ";
+  constexpr std::array kOutputs = {"same output; ", "nothing was proved; ", "the output differs; ",
+                                   "the edit failed; "};
+  const char* output =
+      comparison.replay ? kOutputs.at(static_cast<std::size_t>(comparison.replay->best().sameness))
+                        : "";
   if (parts.empty())
     parts.emplace_back(comparison.after.diagnosis.gaps.empty()
                            ? "no findings"

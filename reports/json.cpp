@@ -10,17 +10,7 @@
 namespace bwprobe::reports {
 namespace {
 
-double seconds(double nanoseconds) { return nanoseconds / 1e9; }
-
-Json to_json(const Dim3& shape) { return {shape.x, shape.y, shape.z}; }
-
-// Null without a line, as the contract has it; the function's name is given beside it.
-Json to_json(const std::optional<Location>& location, const Recording& recording) {
-  if (!location || !location->has_line()) return nullptr;
-  return {{"file", relative_path(location->file, recording)},
-          {"line", location->line},
-          {"text", location->text}};
-}
+using reports::to_json;
 
 const char* name_of(Verdict verdict) {
   constexpr std::array kNames = {"not-sampled", "at-ceiling", "near-ceiling", "arithmetic-bound",
@@ -69,13 +59,6 @@ Json to_json(const CheckedNumber& number, const Recording& recording) {
           {"saving_share", number.saving_share}};
 }
 
-template <class Item, class Convert>
-Json list_of(const std::vector<Item>& items, Convert convert) {
-  Json list = Json::array();
-  for (const Item& item : items) list.push_back(convert(item));
-  return list;
-}
-
 Json to_json(const LineCost& line, const Recording& recording) {
   return {{"location", to_json(line.location, recording)},
           {"bytes", line.bytes},
@@ -84,6 +67,33 @@ Json to_json(const LineCost& line, const Recording& recording) {
           {"bank_conflicts", line.bank_conflicts},
           {"instructions", or_null(line.instructions)},
           {"share_of_limit", line.share_of_time}};
+}
+
+Json to_json(const std::vector<NamedFigure>& figures) {
+  Json json = Json::object();
+  for (const NamedFigure& one : figures) json[std::string(one.name)] = one.value;
+  return json;
+}
+
+Json to_json(const LaunchMetrics& metrics, const Recording& recording) {
+  const auto buffer = [&](const BufferTraffic& one) {
+    return Json{{"location", to_json(one.location, recording)},
+                {"access", one.is_read ? "read" : "write"},
+                {"size_bytes", one.size},
+                {"requested_bytes", one.requested},
+                {"moved_bytes", one.moved}};
+  };
+  return {{"counters", to_json(metrics.counters)},
+          {"stall_shares", to_json(metrics.stalls)},
+          {"unit_load_shares", to_json(metrics.unit_loads)},
+          {"occupancy_limiter", metrics.occupancy_limiter},
+          {"blocks_per_sm", metrics.blocks_per_sm},
+          {"waves", metrics.waves},
+          {"local_bytes_per_thread", or_null(metrics.local_bytes)},
+          {"floor_seconds", metrics.floor ? Json(seconds(*metrics.floor)) : Json()},
+          {"bytes_in_flight", or_null(metrics.bytes_in_flight)},
+          {"bytes_needed_in_flight", or_null(metrics.bytes_needed_in_flight)},
+          {"buffers", list_of(metrics.buffers, buffer)}};
 }
 
 Json to_json(const ProgramCost& cost, const Recording& recording) {
@@ -196,38 +206,6 @@ Json to_json(const Verification& verification) {
   return json;
 }
 
-Json to_json(const Difference& difference) {
-  const auto value = [&](const Mismatch& one) {
-    return difference.count == 0 ? Json()
-                                 : Json{{"address", fmt::format("{:#x}", one.address)},
-                                        {"bits", fmt::format("{:#x}", one.found)},
-                                        {"expected_bits", fmt::format("{:#x}", one.expected)}};
-  };
-  return {{"different_values", difference.count},
-          {"stray_values", difference.stray},
-          {"unwritten_values", difference.unwritten},
-          {"tolerated_values", difference.tolerated},
-          {"largest_relative_error", difference.largest_error},
-          {"first", value(difference.first)},
-          {"worst", value(difference.worst)},
-          {"varies", difference.varies}};
-}
-
-Json to_json(const ReplayVerdict& replay) {
-  return {{"same_output", replay.has_same_output},
-          {"speedup", replay.gain.factor()},
-          {"replay",
-           {{"details", replay.details},
-            {"original_seconds", seconds(replay.gain.before)},
-            {"edited_seconds", seconds(replay.gain.after)},
-            {"seconds_in_program", seconds(replay.time_in_program)},
-            {"step_speedup", replay.step_gain ? Json(replay.step_gain->factor()) : Json()},
-            {"l2", replay.is_cold ? "flushed" : "warm"},
-            {"type", name_of(replay.type)},
-            {"original", to_json(replay.outcome.original)},
-            {"edited", to_json(replay.outcome.edited)}}}};
-}
-
 Json circumstances_of(const Diagnosis& diagnosis) {
   const Recording& recording = diagnosis.recording;
   const TimeBreakdown& time = diagnosis.time;
@@ -238,7 +216,7 @@ Json circumstances_of(const Diagnosis& diagnosis) {
         {"allocation_seconds", seconds(time.allocation)},
         {"start_up_seconds", seconds(time.start_up)},
         {"idle_seconds", seconds(time.idle)}}},
-      {"not_checked", reports::to_json(diagnosis.gaps)},
+      {"not_checked", to_json(diagnosis.gaps)},
       {"gpus", list_of(diagnosis.gpus,
                        [](const GpuSummary& gpu) {
                          return Json{{"name", gpu.name},
@@ -266,42 +244,54 @@ Json circumstances_of(const Diagnosis& diagnosis) {
 
 }  // namespace
 
+Json to_json(const Dim3& shape) { return {shape.x, shape.y, shape.z}; }
+
+Json to_json(const std::optional<Location>& location, const Recording& recording) {
+  if (!location || !location->has_line()) return nullptr;
+  return {{"file", relative_path(location->file, recording)},
+          {"line", location->line},
+          {"text", location->text}};
+}
+
 Json to_json(const KernelRow& row, const Recording& recording) {
-  return {{"name", row.name},
-          {"full_name", row.full_name},
-          {"operation", row.operation},
-          {"shapes", row.shapes.empty() ? Json() : Json(row.shapes)},
-          {"range", row.range},
-          {"grid", to_json(row.grid)},
-          {"block", to_json(row.block)},
-          {"best_block", row.has_best_block},
-          {"registers", row.registers},
-          {"location", to_json(row.location, recording)},
-          {"library", row.library.empty() ? Json() : Json(row.library)},
-          {"launches", row.launches},
-          {"total_seconds", seconds(row.total_time)},
-          {"lost_seconds", row.lost_time ? Json(seconds(*row.lost_time)) : Json()},
-          {"seconds", seconds(row.time)},
-          {"spread", row.spread},
-          {"useful_bytes", or_null(row.useful_bytes)},
-          {"gb_per_s", or_null(row.bandwidth)},
-          {"gflop_per_s", or_null(row.flops)},
-          {"ceiling_gb_per_s", or_null(row.ceiling)},
-          {"dram_bytes", or_null(row.dram_bytes)},
-          {"dram_gb_per_s", or_null(row.dram_bandwidth)},
-          {"load_efficiency", or_null(row.load_efficiency)},
-          {"store_efficiency", or_null(row.store_efficiency)},
-          {"sectors_per_request", or_null(row.sectors_per_request)},
-          {"achieved_occupancy", or_null(row.occupancy)},
-          {"theoretical_occupancy", row.theoretical_occupancy},
-          {"derived", row.is_derived},
-          {"limit", row.limit.empty() ? Json() : Json(row.limit)},
-          {"verdict", name_of(row.verdict)},
-          {"verdict_text", row.verdict_text},
-          {"evidence", row.evidence},
-          {"account_from", name_of(row.account.basis)},
-          {"lines", list_of(row.source.lines,
-                            [&](const LineCost& line) { return to_json(line, recording); })}};
+  Json json = {{"name", row.name},
+               {"full_name", row.full_name},
+               {"operation", row.operation},
+               {"shapes", row.shapes.empty() ? Json() : Json(row.shapes)},
+               {"range", row.range},
+               {"grid", to_json(row.grid)},
+               {"block", to_json(row.block)},
+               {"best_block", row.has_best_block},
+               {"registers", row.registers},
+               {"shared_bytes", row.shared_bytes},
+               {"location", to_json(row.location, recording)},
+               {"library", row.library.empty() ? Json() : Json(row.library)},
+               {"launches", row.launches},
+               {"total_seconds", seconds(row.total_time)},
+               {"lost_seconds", row.lost_time ? Json(seconds(*row.lost_time)) : Json()},
+               {"seconds", seconds(row.time)},
+               {"spread", row.spread},
+               {"useful_bytes", or_null(row.useful_bytes)},
+               {"gb_per_s", or_null(row.bandwidth)},
+               {"gflop_per_s", or_null(row.flops)},
+               {"ceiling_gb_per_s", or_null(row.ceiling)},
+               {"dram_bytes", or_null(row.dram_bytes)},
+               {"dram_gb_per_s", or_null(row.dram_bandwidth)},
+               {"load_efficiency", or_null(row.load_efficiency)},
+               {"store_efficiency", or_null(row.store_efficiency)},
+               {"sectors_per_request", or_null(row.sectors_per_request)},
+               {"achieved_occupancy", or_null(row.occupancy)},
+               {"theoretical_occupancy", row.theoretical_occupancy},
+               {"derived", row.is_derived},
+               {"limit", row.limit.empty() ? Json() : Json(row.limit)},
+               {"verdict", name_of(row.verdict)},
+               {"verdict_text", row.verdict_text},
+               {"evidence", row.evidence},
+               {"account_from", name_of(row.account.basis)},
+               {"lines", list_of(row.source.lines,
+                                 [&](const LineCost& line) { return to_json(line, recording); })}};
+  json.update(to_json(row.metrics, recording));
+  return json;
 }
 
 Json to_json(const Finding& finding, const Recording& recording) {
@@ -324,6 +314,7 @@ Json to_json(const Finding& finding, const Recording& recording) {
           {"seconds_saved", seconds(finding.time_saved)},
           {"measurements", finding.measurements},
           {"verification", finding.verification ? to_json(*finding.verification) : Json()},
+          {"snapshot", finding.snapshot.empty() ? Json() : Json(finding.snapshot)},
           {"check_commands", check_commands(finding, recording)}};
 }
 
@@ -380,7 +371,8 @@ std::string json_report(const Comparison& comparison) {
                 {"trend", name_of(change.trend)}};
   };
   Json report = {{"schema", kJsonSchema}};
-  if (comparison.replay) report.update(to_json(*comparison.replay));
+  if (comparison.replay)
+    report.update(to_json(*comparison.replay, comparison.after.diagnosis.recording));
   report.update(Json{{"headline", comparison.headline},
                      {"warnings", comparison.warnings},
                      {"step", comparison.step ? to_json(*comparison.step) : Json()},

@@ -5,6 +5,7 @@
 #include "reports/comparison_text.h"
 #include "reports/links.h"
 #include "reports/markdown_syntax.h"
+#include "reports/replay_report.h"
 #include "reports/report.h"
 #include "text/units.h"
 
@@ -154,6 +155,8 @@ std::string markdown_report(const Comparison& comparison, const std::string& lin
        std::span(comparison.warnings).first(std::min(comparison.warnings.size(), kMostWarnings)))
     opening += fmt::format("> {}\n\n", escaped(warning));
   std::vector<std::string> sections;
+  if (const Table table = candidate_table(comparison); !table.rows.empty())
+    sections.push_back(table_of(table));
   const std::string kernels = comparison.kernels.empty() ? "" : table_of(kernel_table(comparison));
   const Table parts = comparison.step ? part_table(*comparison.step) : Table{};
   if (comparison.step) opening += table_of(step_table(*comparison.step));

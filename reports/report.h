@@ -18,7 +18,8 @@ enum class Detail : std::uint8_t {
 // `width` is the terminal's, or 0 for no limit.
 std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t width = 0,
                             Detail detail = Detail::kUsual);
-std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width = 0);
+std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width = 0,
+                            Detail detail = Detail::kUsual);
 
 // `link_base` is as for link_to(). The report always fits a comment on GitHub.
 std::string markdown_report(const Diagnosis& diagnosis, const std::string& link_base = "");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analyzers/replay/verdict.h"
 #include "reports/comparison_text.h"
 #include "reports/json_values.h"
 #include "reports/links.h"
@@ -144,7 +145,7 @@ std::string sarif_report(const Comparison& comparison) {
   if (comparison.replay) {
     std::string text = comparison.headline;
     for (const std::string& sentence : comparison.replay->details) text += " " + sentence;
-    verdict.push_back({{"level", comparison.replay->has_same_output ? "note" : "error"},
+    verdict.push_back({{"level", comparison.replay->has_same_output() ? "note" : "error"},
                        {"message", message_of(text)}});
   }
   return log.finish(recording, gaps_of(comparison), verdict);

@@ -68,7 +68,7 @@ Table source_table(const KernelRow& row) {
   for (const LineCost* line : costliest(lines)) {
     const Location& at = line->location;
     table.rows.push_back({!at.has_line() ? ""
-                          : needs_files  ? fmt::format("{}:{}", base_name(at.file), at.line)
+                          : needs_files  ? short_place(at)
                                          : std::to_string(at.line),
                           format_percent(line->share_of_time),
                           std::string(std::lround(kFullBar * line->share_of_time), '#'),

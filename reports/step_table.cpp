@@ -35,6 +35,8 @@ std::vector<std::string> cells_of(std::string place, const StepRow& row, double 
 }  // namespace
 
 bool leads_with_step(const Diagnosis& diagnosis) {
+  // With fewer different kernels, their table says as much as the account of their step.
+  constexpr std::size_t kFewestKernelsOfALongStep = 5;
   return diagnosis.step && diagnosis.step->kernels >= kFewestKernelsOfALongStep &&
          diagnosis.step->matters();
 }

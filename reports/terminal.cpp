@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "reports/comparison_text.h"
+#include "reports/replay_report.h"
 #include "reports/report.h"
 
 namespace bwprobe::reports {
@@ -37,8 +38,10 @@ class Terminal {
     return text_ + (is_brief ? "\n--full shows every finding in full, and the kernels.\n" : "\n");
   }
 
-  std::string render(const Comparison& comparison) {
+  std::string render(const Comparison& comparison, Detail detail) {
     text_ = bold(wrap("", comparison.headline));
+    if (const Table table = candidate_table(comparison); !table.rows.empty())
+      text_ += '\n' + lay_out(table) + '\n';
     for (const std::string& sentence : details_of(comparison)) text_ += wrap("", sentence);
     for (const std::string& warning : comparison.warnings) text_ += wrap("warning: ", warning);
     text_ +=
@@ -52,6 +55,7 @@ class Terminal {
     if (!comparison.kernels.empty()) text_ += '\n' + lay_out(kernel_table(comparison));
     for (const KernelChange* change : kernels_in_detail(comparison))
       add_section(name_of(*change), metric_table(*change));
+    if (detail == Detail::kSources) add_sources(comparison.after.diagnosis.kernels);
     for (const FindingChange& change : comparison.findings) {
       add_heading(fmt::format("{} ", name_of(change.status)), change.finding,
                   recording_of(change, comparison));
@@ -218,8 +222,9 @@ std::string terminal_report(const Diagnosis& diagnosis, bool colour, std::size_t
   return Terminal(colour, width).render(diagnosis, detail);
 }
 
-std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width) {
-  return Terminal(colour, width).render(comparison);
+std::string terminal_report(const Comparison& comparison, bool colour, std::size_t width,
+                            Detail detail) {
+  return Terminal(colour, width).render(comparison, detail);
 }
 
 }  // namespace bwprobe::reports

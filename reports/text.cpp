@@ -77,10 +77,6 @@ std::string describe(const Location& location, const Recording& recording) {
   return fmt::format("{}:{}", relative_path(location.file, recording), location.line);
 }
 
-std::string short_place(const Location& location) {
-  return location.has_line() ? fmt::format("{}:{}", base_name(location.file), location.line) : "";
-}
-
 std::string describe(const GpuSummary& gpu) {
   if (!gpu.copy_ceiling || gpu.peak_bandwidth <= 0)
     return fmt::format("{}, peak {}", gpu.name, format_bandwidth(gpu.peak_bandwidth));
@@ -180,12 +176,13 @@ std::vector<std::string> check_commands(const Finding& finding, const Recording&
   if (is_source) save.push_back(recording.command[0]);
   if (!is_source || recording.command.size() > 1) save.emplace_back("--");
   save.insert(save.end(), recording.command.begin() + (is_source ? 1 : 0), recording.command.end());
-  // A header or a Python file cannot be compiled alone.
+  // A header cannot be compiled alone.
   const std::string& source = *finding.file_to_edit;
-  return {shell_words(save), shell_words({"bwprobe", "replay", file, "--with",
-                                          source.ends_with(".cu") ? relative_path(source, recording)
-                                          : source.ends_with(".py") ? "EDITED.ptx"
-                                                                    : "EDITED.cu"})};
+  const std::string replay = shell_words(
+      {"bwprobe", "replay", finding.snapshot.empty() ? file : finding.snapshot, "--with",
+       source.ends_with(".cu") || source.ends_with(".py") ? relative_path(source, recording)
+                                                          : "EDITED.cu"});
+  return finding.snapshot.empty() ? std::vector{shell_words(save), replay} : std::vector{replay};
 }
 
 std::vector<std::string> draw(const WarpPicture& picture) {

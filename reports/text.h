@@ -14,9 +14,6 @@ namespace bwprobe::reports {
 // "file.cu:12", or the function's name.
 std::string describe(const Location& location, const Recording& recording);
 
-// "file.cu:12", without its folders; empty without a line.
-std::string short_place(const Location& location);
-
 std::string describe(const GpuSummary& gpu);
 std::string describe(const TimeBreakdown& time);
 std::string describe(const Gain& gain);

@@ -115,10 +115,13 @@ std::string with_templates_to_depth(const std::string& name, int deepest) {
 
 }  // namespace
 
+std::string instance_name(const std::string& demangled) {
+  return without_return_type(
+      without_parameters(without_abi_tags(without(demangled, "(anonymous namespace)::"))));
+}
+
 std::string shorten(const std::string& demangled) {
-  std::string name =
-      without_parameters(without_abi_tags(without(demangled, "(anonymous namespace)::")));
-  name = without_return_type(name);
+  std::string name = instance_name(demangled);
   // A lambda is known by the function that it is in.
   const std::string bare = telling_namespace(name) +
                            without_namespaces(replaced(with_plain_lambdas(name),
@@ -133,6 +136,22 @@ std::string shorten(const std::string& demangled) {
 
 std::string bare_name(const std::string& name) {
   return without_namespaces(name.substr(0, name.find('<')));
+}
+
+std::vector<std::string> parameter_types(const std::string& demangled) {
+  const std::string list = demangled.substr(without_parameters(demangled).size());
+  if (list.size() <= 2) return {};
+  std::vector<std::string> types(1);
+  int depth = 0;
+  for (const char c : list.substr(1, list.size() - 2)) {
+    depth += c == '<' || c == '(' ? 1 : c == '>' || c == ')' ? -1 : 0;
+    if (c == ',' && depth == 0) {
+      types.emplace_back();
+    } else if (c != ' ' || !types.back().empty()) {
+      types.back() += c;
+    }
+  }
+  return types;
 }
 
 bool takes_only_numbers(const std::string& demangled, Pointers pointers) {

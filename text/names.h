@@ -15,17 +15,28 @@ std::string demangle(const std::string& name);
 // namespaces and the deepest template arguments.
 std::string shorten(const std::string& demangled);
 
+// A demangled name without its return type and parameters, as code would spell it.
+std::string instance_name(const std::string& demangled);
+
 // A shortened name without its namespaces and template arguments.
 std::string bare_name(const std::string& name);
 
 // Whether a user who types `given` means the kernel with this shortened name.
 bool is_called(const std::string& name, const std::string& given);
 
+// Such as "float const*". Empty if the name was not mangled.
+std::vector<std::string> parameter_types(const std::string& demangled);
+
 enum class Pointers : std::uint8_t { kRefused, kAllowed };
 // Whether the parameters are known, and are all of built-in types.
 bool takes_only_numbers(const std::string& demangled, Pointers pointers);
 
 inline std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// "blur.cu:31"; empty without a line.
+inline std::string short_place(const Location& at) {
+  return at.has_line() ? base_name(at.file) + ':' + std::to_string(at.line) : "";
+}
 
 // That of its script, since an interpreter's says less.
 std::string program_name(const std::vector<std::string>& command);

@@ -11,7 +11,7 @@ Chart::Label label_of_line(const Location& at, HostState state) {
   constexpr std::array kDoings = {"runs", "waits for input or a process", "waits for a thread",
                                   "sleeps"};
   return {state == HostState::kRunning ? Chart::Kind::kHostRuns : Chart::Kind::kHostWaits,
-          at.has_line() ? fmt::format("{}:{}", base_name(at.file), at.line) : shorten(at.function),
+          at.has_line() ? short_place(at) : shorten(at.function),
           kDoings.at(static_cast<std::size_t>(state)) + (at.text.empty() ? "" : ": " + at.text)};
 }
 

@@ -24,11 +24,9 @@ std::string describe_shift(const KernelChange& change, Mechanism mechanism, doub
   const AccountRow* row =
       (added > 0 ? change.after : change.before)->account.largest_row_of(mechanism);
   const bool has_line = row != nullptr && row->location && row->location->has_line();
-  return fmt::format(
-      "{} {} on {}{}", format_time(std::abs(added)), added > 0 ? "more" : "less",
-      names_of(mechanism).words,
-      has_line ? fmt::format(" at {}:{}", base_name(row->location->file), row->location->line)
-               : "");
+  return fmt::format("{} {} on {}{}", format_time(std::abs(added)), added > 0 ? "more" : "less",
+                     names_of(mechanism).words,
+                     has_line ? " at " + short_place(*row->location) : "");
 }
 
 }  // namespace

@@ -131,6 +131,12 @@ std::vector<std::string> warnings_on(const Comparison& comparison) {
   return warnings;
 }
 
+void put_in_order(std::vector<FindingChange>& findings) {
+  std::ranges::stable_sort(findings, {}, [](const FindingChange& c) {
+    return std::tuple(c.status, c.finding.is_ignored, -static_cast<int>(c.finding.severity));
+  });
+}
+
 }  // namespace
 
 Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs,
@@ -155,24 +161,20 @@ Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs,
 
   comparison.findings = compare_findings(comparison, accepted);
   if (is_unrelated) withhold_verdicts(comparison);
-  const auto put_in_order = [&] {
-    std::ranges::stable_sort(comparison.findings, {}, [](const FindingChange& c) {
-      return std::tuple(c.status, c.finding.is_ignored, -static_cast<int>(c.finding.severity));
-    });
-  };
-  put_in_order();
+  put_in_order(comparison.findings);
   comparison.headline = is_unrelated
                             ? "These may be unrelated programs, so nothing can be called fixed or "
                               "slower; if they are versions of one, name their kernels with --pair."
                             : headline_of(comparison);
-  // It only repeats what the headline says, for the gate.
-  if (std::optional<Finding> slower =
-          is_unrelated ? std::nullopt : find_slowdown(comparison, comparison.findings)) {
-    mark_if_accepted(*slower, accepted);
-    comparison.findings.push_back({*slower, Status::kNew});
-    put_in_order();
-  }
   return comparison;
+}
+
+void add_slowdown(Comparison& comparison, const std::vector<Accepted>& accepted) {
+  std::optional<Finding> slower = find_slowdown(comparison, comparison.findings);
+  if (!slower) return;
+  mark_if_accepted(*slower, accepted);
+  comparison.findings.push_back({*slower, Status::kNew});
+  put_in_order(comparison.findings);
 }
 
 }  // namespace bwprobe

@@ -15,4 +15,7 @@ struct NamedPair {
 Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs = {},
                    const std::vector<Accepted>& accepted = {});
 
+// For the gate: a finding that repeats what the headline says of a slower step or kernel.
+void add_slowdown(Comparison& comparison, const std::vector<Accepted>& accepted = {});
+
 }  // namespace bwprobe

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analyzers/diagnosis.h"
-#include "capture/replay.h"
 
 // All that a comparison's report shows. Units are as in diagnosis.h.
 
@@ -97,17 +97,7 @@ struct Side {
   Diagnosis diagnosis;
 };
 
-// What a replay adds to the comparison of its two kernels.
-struct ReplayVerdict {
-  bool has_same_output = false;
-  Gain gain;
-  std::vector<std::string> details;  // Sentences.
-  ReplayOutcome outcome;
-  NumberType type = NumberType::kF32;  // Of the outcome's values.
-  bool is_cold = false;                // L2 was flushed before each launch.
-  double time_in_program = 0;
-  std::optional<Gain> step_gain;
-};
+struct ReplayVerdict;
 
 struct Comparison {
   Side before;
@@ -115,7 +105,7 @@ struct Comparison {
   std::string headline;               // What changed, and why.
   std::vector<std::string> warnings;  // Sentences on why the two may not be comparable.
   std::optional<StepChange> step;
-  std::optional<ReplayVerdict> replay;
+  std::shared_ptr<const ReplayVerdict> replay;
   std::vector<TimeChange> time;         // Empty for a replay.
   std::vector<KernelChange> kernels;    // The most time moved first.
   std::vector<FindingChange> findings;  // By status, then in rank order.

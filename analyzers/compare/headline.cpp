@@ -44,7 +44,7 @@ std::string shift_of(const TimeChange& change) {
 
 std::string place_of(const Finding& finding) {
   if (!finding.location || !finding.location->has_line()) return "";
-  return fmt::format(" at {}:{}", base_name(finding.location->file), finding.location->line);
+  return " at " + short_place(*finding.location);
 }
 
 const TimeChange* largest_shift(const Comparison& comparison, std::optional<Trend> trend) {

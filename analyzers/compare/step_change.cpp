@@ -70,7 +70,7 @@ std::vector<Part> parts_of(const StepAccount& step, std::uint64_t repeats) {
 std::string module_or_line(const Part& part) {
   const Location& at = part.location;
   if (!part.module.empty()) return part.module;
-  if (at.has_line()) return fmt::format("{}:{}", base_name(at.file), at.line);
+  if (at.has_line()) return short_place(at);
   return at.function.empty() ? part.operation : shorten(at.function);
 }
 

@@ -124,7 +124,7 @@ double Arithmetic::time_of_operations(const CeilingModel& ceilings) const {
 }
 
 double Arithmetic::time_of_bytes(const CeilingModel& ceilings) const {
-  return elements * size_of(element) / ceilings.dram(0.5);
+  return bytes() / ceilings.dram(0.5);
 }
 
 double Arithmetic::likely_time(const CeilingModel& ceilings) const {

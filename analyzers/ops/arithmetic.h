@@ -18,6 +18,7 @@ struct Arithmetic {
   [[nodiscard]] double time_of_bytes(const CeilingModel& ceilings) const;
   // What a library's good kernel would take, a little above both. 0 without a rate.
   [[nodiscard]] double likely_time(const CeilingModel& ceilings) const;
+  [[nodiscard]] double bytes() const { return elements * size_of(element); }
   [[nodiscard]] bool uses_tensor_cores() const;
   // The same work on other elements.
   [[nodiscard]] Arithmetic in(Element other, bool with_tf32 = false) const;

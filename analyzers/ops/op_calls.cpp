@@ -25,7 +25,7 @@ void add_launch(const Arithmetic& arithmetic, const CeilingModel& ceilings, doub
   sum->has_one_shape = sum->has_one_shape && is_same(sum->example.left, arithmetic.left) &&
                        is_same(sum->example.right, arithmetic.right);
   sum->operations += share * arithmetic.operations;
-  sum->bytes += share * arithmetic.elements * size_of(arithmetic.element);
+  sum->bytes += share * arithmetic.bytes();
   sum->time_of_operations += share * arithmetic.time_of_operations(ceilings);
   sum->time_of_bytes += share * arithmetic.time_of_bytes(ceilings);
 }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzers/compare/compare.h"
-#include "analyzers/compare/slowdown.h"
+#include "analyzers/replay/buffers.h"
 #include "analyzers/replay/output_check.h"
 #include "capture/error.h"
 #include "text/names.h"
@@ -15,10 +15,25 @@ namespace {
 // Times that are closer than this share, and a launch's ramp, do not tell two states apart.
 constexpr double kSameTime = 0.02;
 constexpr double kOtherTime = 0.1;
+constexpr const char* kNotRecorded = "the replay's launches were not recorded";
 
-Selection launches_in(const char* state, const char* kernel) {
+Selection launches_in(const char* state, const std::string& kernel) {
   // With a test of names, the host's work is not judged: it is ours.
   return {fmt::format("{}/{}", state, kernel), [](const std::string&) { return true; }};
+}
+
+// Infinite if they were not recorded.
+double time_of(const Analysis& analysis, const Selection& launches) {
+  const Scope scope = analysis.scope_of(launches);
+  return scope.kernels.empty() ? INFINITY : scope.kernels[0]->time;
+}
+
+const char* state_like_program(const Analysis& analysis, const PlaceInProgram& program) {
+  const auto wanted = static_cast<double>(program.time);
+  const auto miss = [&](const char* state) {
+    return std::abs(time_of(analysis, launches_in(state, kOriginalRange)) - wanted);
+  };
+  return miss(kColdRange) + kSameTime * wanted < miss(kWarmRange) ? kColdRange : kWarmRange;
 }
 
 // The launches are the program's, not those of the one that runs the edit.
@@ -36,7 +51,7 @@ Diagnosis diagnose_side(Capture capture, Selection selection, bool is_debug_buil
   selection.accepted = accepted;
   selection.is_users = false;
   Diagnosis diagnosis = Analysis(capture).diagnose(selection);
-  if (diagnosis.kernels.empty()) throw RecordingError("the replay's launches were not recorded");
+  if (diagnosis.kernels.empty()) throw RecordingError(kNotRecorded);
   for (KernelRow& row : diagnosis.kernels) row.range.clear();
   for (Finding& finding : diagnosis.findings) {
     finding.range.clear();
@@ -74,8 +89,24 @@ std::string describe_pace(const Gain& gain, Trend trend) {
   return "as fast, within the noise " + times;
 }
 
-void add_meaning_for_program(ReplayVerdict& verdict, const PlaceInProgram& program) {
-  const double saved = verdict.time_in_program * (1 - 1 / verdict.gain.factor());
+// `pace` is the best one's, or empty if there is no edit.
+std::string headline_for(const std::vector<Trial>& trials, const std::string& pace) {
+  const Trial& best = trials[0];
+  if (pace.empty())
+    return fmt::format("{}. The launch takes {}.", best.summary,
+                       format_time(best.gain.value_or(Gain{}).before));
+  if (trials.size() == 1) return fmt::format("{}. The edit is {}.", best.summary, pace);
+  const auto right = std::ranges::count(trials, Sameness::kSame, &Trial::sameness);
+  if (right == 0)
+    return fmt::format("None of {} candidates is shown to be right. Of {}: {}.", trials.size(),
+                       best.label, best.summary);
+  return fmt::format("{} of {} candidates {} the same output. The best is {}: {}.", right,
+                     trials.size(), right == 1 ? "has" : "have", best.label, pace);
+}
+
+void add_meaning_for_program(ReplayVerdict& verdict, const Gain& gain,
+                             const PlaceInProgram& program) {
+  const double saved = verdict.time_in_program * (1 - 1 / gain.factor());
   const auto step = static_cast<double>(program.step_time);
   const double left = step - saved * static_cast<double>(program.launches_in_step);
   if (program.launches_in_step > 0 && left > 0) {
@@ -100,78 +131,112 @@ ReplayJob job_for(const std::string& path, const Snapshot& snapshot) {
   constexpr int kMostSlowdown = 100;
   const Time time = std::min(snapshot.program.time, kLongestLaunch);
   return {.snapshot = path,
-          .shape = snapshot.launch.shape,
-          .rounds = static_cast<std::uint32_t>(std::clamp<Time>(kTimeOfRounds / time, 3, 10)),
-          .limit = std::max(kLeastLimit, kMostSlowdown * time)};
+          .limit = std::max(kLeastLimit, kMostSlowdown * time),
+          .buffers = buffers_of(snapshot.launch),
+          .other_scalars = other_scalars_of(snapshot.launch),
+          .rounds = static_cast<std::uint32_t>(std::clamp<Time>(kTimeOfRounds / time, 3, 10))};
 }
 
-std::vector<Selection> timed_launches(const Analysis& analysis, const PlaceInProgram& program) {
-  const auto wanted = static_cast<double>(program.time);
-  const auto miss = [&](const char* state) {
-    const Selection original = launches_in(state, kOriginalRange);
-    const Scope scope = analysis.scope_of(original);
-    return scope.kernels.empty() ? wanted : std::abs(scope.kernels[0]->time - wanted);
-  };
-  const char* state =
-      miss(kColdRange) + kSameTime * wanted < miss(kWarmRange) ? kColdRange : kWarmRange;
-  return {launches_in(state, kOriginalRange), launches_in(state, kEditedRange)};
+std::vector<Selection> timed_launches(const Analysis& analysis, const PlaceInProgram& program,
+                                      std::size_t candidates) {
+  const char* state = state_like_program(analysis, program);
+  std::vector<Selection> selections = {launches_in(state, kOriginalRange)};
+  std::multimap<double, Selection> by_time;
+  for (std::size_t i = 0; i < candidates; ++i) {
+    const Selection launches = launches_in(state, range_of_candidate(i));
+    by_time.emplace(time_of(analysis, launches), launches);
+  }
+  if (!by_time.empty()) selections.push_back(by_time.begin()->second);
+  return selections;
+}
+
+void rank(std::vector<Trial>& trials, const ReplayOutcome& outcome, const Analysis& analysis,
+          const PlaceInProgram& program) {
+  const char* state = state_like_program(analysis, program);
+  const double original = time_of(analysis, launches_in(state, kOriginalRange));
+  for (Trial& trial : trials) {
+    trial.sameness = sameness_of(trial.check, outcome);
+    trial.summary = describe_output(trial.check, outcome);
+    if (!trial.timed_as) continue;
+    const Selection launches = launches_in(state, range_of_candidate(*trial.timed_as));
+    const Scope scope = analysis.scope_of(launches);
+    if (scope.kernels.empty() || std::isinf(original)) throw RecordingError(kNotRecorded);
+    trial.gain = {original, scope.kernels[0]->time, Gain::Of::kLaunch};
+    trial.spread = scope.kernels[0]->group->spread;
+    trial.registers = scope.kernels[0]->shape().registers;
+  }
+  std::ranges::stable_sort(trials, {}, [](const Trial& trial) {
+    return std::pair(trial.sameness, trial.gain ? trial.gain->after : INFINITY);
+  });
 }
 
 Comparison compare_replay(Capture capture, const Snapshot& snapshot, const ReplayJob& job,
-                          const ReplayOutcome& outcome, const std::vector<Accepted>& accepted) {
+                          const ReplayOutcome& outcome, std::vector<Trial> trials,
+                          const std::vector<Accepted>& accepted) {
   pass_for_program(capture, snapshot.program);
-  const bool is_edited = job.changes(snapshot.launch);
-  const std::vector<Selection> selections = timed_launches(Analysis(capture), snapshot.program);
-  Diagnosis original =
-      diagnose_side(capture, selections[0], outcome.original_is_debug_build, accepted);
-  Diagnosis edited = is_edited ? diagnose_side(std::move(capture), selections[1],
-                                               outcome.edited_is_debug_build, accepted)
-                               : original;
-  if (!job.code.empty()) forget_quotes(original);
+  const bool is_edited = !trials.empty();
+  // Of the original alone, nothing is claimed that would need a proof.
+  const ReplayOutcome judged = is_edited ? outcome : ReplayOutcome{.original = outcome.original};
+  if (!is_edited) {
+    trials.emplace_back().check = outcome.original;
+    trials[0].candidate.shape = snapshot.launch.shape;
+  }
+  const char* state = [&] {
+    const Analysis analysis(capture);
+    rank(trials, judged, analysis, snapshot.program);
+    return state_like_program(analysis, snapshot.program);
+  }();
+  Trial& best = trials[0];
+  Diagnosis original = diagnose_side(capture, launches_in(state, kOriginalRange),
+                                     outcome.original.is_debug_build, accepted);
+  Diagnosis edited = best.timed_as
+                         ? diagnose_side(std::move(capture),
+                                         launches_in(state, range_of_candidate(*best.timed_as)),
+                                         best.check.is_debug_build, accepted)
+                         : original;
+  if (!best.candidate.code.empty()) forget_quotes(original);
   const KernelRow was = original.kernels[0];
   const KernelRow is = edited.kernels[0];
+  const Gain gain = best.gain.emplace(Gain{was.time, is.time, Gain::Of::kLaunch});
   const std::string saved = base_name(job.snapshot);
-  Comparison comparison = compare(
-      {label_of(saved, snapshot.launch.shape, was), std::move(original)},
-      {label_of(job.code.empty() ? saved : job.code_label, job.shape, is), std::move(edited)}, {},
-      accepted);
+  Comparison comparison =
+      compare({label_of(saved, snapshot.launch.shape, was), std::move(original)},
+              {label_of(best.candidate.code.empty() ? saved : best.candidate.code_label,
+                        best.candidate.shape, is),
+               std::move(edited)},
+              {}, accepted);
   comparison.time.clear();
-  // Its verdict has the times.
-  std::erase_if(comparison.findings,
-                [](const FindingChange& change) { return change.finding.id == kSlower; });
-
-  ReplayVerdict& verdict = comparison.replay.emplace(
-      ReplayVerdict{outcome.edited.count == 0,
-                    {was.time, is.time, Gain::Of::kLaunch},
-                    explain_output(outcome, job.tolerance, snapshot.launch),
-                    outcome,
-                    job.tolerance.type,
-                    selections[0].range.starts_with(kColdRange),
-                    static_cast<double>(snapshot.program.time)});
   // They ran in turns, so only their own spread is noise.
   const Trend trend = comparison.kernels[0].trend = trend_of(
       was.time, is.time, (kSameTime + was.spread + is.spread) * std::min(was.time, is.time));
-  comparison.headline = fmt::format("{}. {}.", describe_output(outcome, job.tolerance),
-                                    is_edited ? "The edit is " + describe_pace(verdict.gain, trend)
-                                              : "The launch takes " + format_time(was.time));
-  verdict.details.push_back(fmt::format(
+  comparison.headline = headline_for(trials, is_edited ? describe_pace(gain, trend) : "");
+
+  const auto verdict = std::make_shared<ReplayVerdict>(
+      ReplayVerdict{.details = explain_output(best.check, judged, job.buffers),
+                    .original = outcome.original,
+                    .buffers = job.buffers,
+                    .is_cold = std::string_view(state) == kColdRange,
+                    .time_in_program = static_cast<double>(snapshot.program.time)});
+  comparison.replay = verdict;
+  if (is_edited && best.sameness == Sameness::kSame) {
+    verdict->details.push_back(
+        fmt::format("Its accesses were checked on the saved data, and its values on that and on {} "
+                    "of other data.",
+                    format_count(best.check.data.size() - 1, "kind")));
+  }
+  verdict->trials = std::move(trials);
+  verdict->details.push_back(fmt::format(
       "{} {} times{}, with L2 {}; the spread is {}. In the program it took {}.",
       is_edited ? "Each ran" : "It ran", was.launches, is_edited ? ", in turns" : "",
-      verdict.is_cold ? "flushed" : "warm",
+      verdict->is_cold ? "flushed" : "warm",
       format_percent(was.spread) + (is_edited ? " and " + format_percent(is.spread) : ""),
-      format_time(verdict.time_in_program)));
-  if (verdict.has_same_output && has_moved(trend))
-    add_meaning_for_program(verdict, snapshot.program);
-
-  if (std::abs(was.time - verdict.time_in_program) > kOtherTime * was.time + kRampNs) {
+      format_time(verdict->time_in_program)));
+  if (verdict->has_same_output() && has_moved(trend))
+    add_meaning_for_program(*verdict, gain, snapshot.program);
+  if (std::abs(was.time - verdict->time_in_program) > kOtherTime * was.time + kRampNs) {
     comparison.warnings.emplace_back(
         "The original takes another time here than in the program, so the gain there may differ "
         "too. The GPU, its load or the state of L2 may not be the same.");
-  }
-  if (snapshot.launch.has_unseen_accesses && is_edited && verdict.has_same_output) {
-    comparison.warnings.emplace_back(
-        "The kernel uses tensor maps, whose stores cannot be seen. An edit that leaves a value "
-        "unwritten passes if the buffer already held that value.");
   }
   return comparison;
 }

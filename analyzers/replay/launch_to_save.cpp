@@ -31,4 +31,27 @@ LaunchToSave launch_to_save(const Analysis& analysis, const Scope& scope,
           std::string(scope.obstacle_to_saving(kernel))};
 }
 
+std::vector<LaunchOfFinding> launches_of_findings(const Analysis& analysis,
+                                                  const Selection& selection,
+                                                  bool (*is_wanted)(const Finding&)) {
+  const Diagnosis diagnosis = analysis.diagnose(selection);
+  const Scope scope = analysis.scope_of(selection);
+  std::vector<LaunchOfFinding> found;
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.is_ignored || !is_wanted(finding)) continue;
+    const auto row = std::ranges::find_if(diagnosis.kernels, [&](const KernelRow& one) {
+      return one.findings.contains(key_of(finding));
+    });
+    const auto kernel = std::ranges::find_if(scope.kernels, [&](const KernelProfile* one) {
+      return row != diagnosis.kernels.end() && one->signature == row->full_name &&
+             one->shape().grid == row->grid && one->shape().block == row->block;
+    });
+    if (kernel == scope.kernels.end() || !(*kernel)->library.empty()) continue;
+    const AddressSample* sample = (*kernel)->group->addresses;
+    found.push_back({finding, launch_to_save(analysis, scope, **kernel), (*kernel)->shape(),
+                     sample == nullptr ? 0 : sample->footprint.writing_blocks});
+  }
+  return found;
+}
+
 }  // namespace bwprobe

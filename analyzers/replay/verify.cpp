@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "analyzers/replay/buffers.h"
+#include "analyzers/replay/output_check.h"
 #include "analyzers/rules/registry.h"
 #include "text/units.h"
 
@@ -9,6 +11,7 @@ namespace bwprobe {
 namespace {
 
 constexpr std::uint32_t kUsualThreads = 256;
+constexpr std::uint32_t kMostThreads = 1024;
 constexpr double kLeastMeasuredGain = 1.05;
 
 bool blames_grid(const Finding& finding) {
@@ -17,7 +20,8 @@ bool blames_grid(const Finding& finding) {
 }
 
 bool blames_block(const Finding& finding) {
-  return finding.id == rules::kLowOccupancy.id || finding.id == rules::kPartialWarpBlock.id;
+  return finding.id == rules::kLowOccupancy.id || finding.id == rules::kPartialWarpBlock.id ||
+         finding.id == rules::kShortBlocks.id || finding.id == rules::kMemoryLatency.id;
 }
 
 // The same threads in blocks of about this size.
@@ -29,101 +33,115 @@ LaunchShape regrouped(LaunchShape shape, std::uint32_t threads) {
 }
 
 std::string describe_change(const LaunchShape& from, const LaunchShape& to) {
-  return from.shared_bytes == to.shared_bytes
-             ? format_launch(to.grid, to.block)
-             : format_bytes(to.shared_bytes) + " of dynamic shared memory";
+  const std::string launch = format_launch(to.grid, to.block);
+  const std::string shared = format_bytes(to.shared_bytes) + " of dynamic shared memory";
+  return from.shared_bytes == to.shared_bytes ? launch
+         : from.block == to.block             ? shared
+                                              : launch + " and " + shared;
+}
+
+// The same blocks with about so many threads, and as much dynamic shared memory for each.
+LaunchShape resized(const LaunchShape& shape, std::uint32_t threads) {
+  const Dim3 block = regrouped(shape, threads).block;
+  return {shape.grid, block,
+          static_cast<std::uint32_t>(std::uint64_t{shape.shared_bytes} * block.x / shape.block.x)};
+}
+
+std::vector<LaunchShape> other_grids(const LaunchOfFinding& subject, const SavedLaunch& saved) {
+  const LaunchShape& now = saved.shape;
+  std::vector<LaunchShape> shapes;
+  const auto add = [&](std::uint64_t across) {
+    shapes.emplace_back(now).grid.x =
+        static_cast<std::uint32_t>(std::max<std::uint64_t>(across, 1));
+  };
+  const std::uint64_t wave =
+      std::uint64_t{Occupancy(subject.shape, saved.device).blocks_per_sm} * saved.device.sm_count;
+  for (const std::uint64_t waves : {1, 8})
+    add(waves * wave / (std::uint64_t{now.grid.y} * now.grid.z));
+  // A grid that is too large is so by a whole factor, such as the size of an element.
+  if (const std::uint64_t working = subject.writing_blocks; working > 0) {
+    const std::uint64_t factor =
+        std::max<std::uint64_t>((now.grid.count() + working / 2) / working, 1);
+    add((now.grid.x + factor - 1) / factor);
+  }
+  if (now.grid.count() < saved.device.sm_count && now.block.x > kWarpSize)
+    shapes.push_back(regrouped(now, kWarpSize * now.block.y * now.block.z));
+  return shapes;
+}
+
+std::string describe_refusal(const Trial& trial) {
+  if (trial.check.failure == ReplayFailure::kBadInput) return "the kernel cannot be launched";
+  if (trial.check.failure != ReplayFailure::kNone) return "the kernel faults or hangs";
+  std::string text = trial.summary;
+  if (text.starts_with("The edit")) return text.replace(0, 8, "the kernel");
+  return text.replace(0, 1, "t");
 }
 
 }  // namespace
 
-std::vector<LaunchToVerify> launches_to_verify(const Analysis& analysis,
-                                               const Selection& selection) {
-  const Diagnosis diagnosis = analysis.diagnose(selection);
-  const Scope scope = analysis.scope_of(selection);
-  std::vector<LaunchToVerify> found;
-  for (const Finding& finding : diagnosis.findings) {
-    if (finding.is_ignored || !(blames_grid(finding) || blames_block(finding))) continue;
-    const auto row = std::ranges::find_if(diagnosis.kernels, [&](const KernelRow& one) {
-      return one.findings.contains(key_of(finding));
-    });
-    const auto kernel = std::ranges::find_if(scope.kernels, [&](const KernelProfile* one) {
-      return row != diagnosis.kernels.end() && one->signature == row->full_name &&
-             one->shape().grid == row->grid && one->shape().block == row->block;
-    });
-    if (kernel != scope.kernels.end() && (*kernel)->library.empty())
-      found.push_back({finding, launch_to_save(analysis, scope, **kernel), (*kernel)->shape()});
-  }
-  return found;
+bool may_need_no_edit(const Finding& finding) {
+  return blames_grid(finding) || blames_block(finding);
 }
 
-std::vector<LaunchShape> shapes_to_try(const LaunchToVerify& subject, const SavedLaunch& saved) {
+std::vector<LaunchShape> shapes_to_try(const LaunchOfFinding& subject, const SavedLaunch& saved) {
   const LaunchShape& now = saved.shape;
-  const Occupancy occupancy(subject.shape, saved.device);
   std::vector<LaunchShape> shapes;
   const auto add = [&](const LaunchShape& shape) {
     if (shape != now && std::ranges::count(shapes, shape) == 0) shapes.push_back(shape);
   };
   if (blames_grid(subject.finding)) {
-    for (const std::uint32_t waves : {1, 8}) {
-      LaunchShape shape = now;
-      const std::uint64_t blocks =
-          std::uint64_t{waves} * occupancy.blocks_per_sm * saved.device.sm_count;
-      shape.grid.x = static_cast<std::uint32_t>(
-          std::max<std::uint64_t>(blocks / (std::uint64_t{now.grid.y} * now.grid.z), 1));
-      add(shape);
-    }
-    if (now.grid.count() < saved.device.sm_count && now.block.x > kWarpSize)
-      add(regrouped(now, kWarpSize * now.block.y * now.block.z));
-  } else if (occupancy.limiter == Limiter::kSharedMemory && now.shared_bytes > 0) {
-    // Too little faults, which declines that trial.
+    std::ranges::for_each(other_grids(subject, saved), add);
+  } else if (Occupancy(subject.shape, saved.device).limiter == Limiter::kSharedMemory &&
+             now.shared_bytes > 0) {
     for (const std::uint32_t bytes :
          {0U, now.shared_bytes / 16, now.shared_bytes / 4, now.shared_bytes / 2})
       add({now.grid, now.block, bytes});
-  } else {
-    add(regrouped(now, kUsualThreads));
-    add({now.grid, regrouped(now, kUsualThreads).block, now.shared_bytes});
   }
+  for (const std::uint32_t threads : {kUsualThreads, kMostThreads}) {
+    if (threads <= now.block.count()) continue;
+    add(resized(now, threads));
+    add(regrouped(now, threads));
+  }
+  if (blames_block(subject.finding)) add(regrouped(now, kUsualThreads));
   return shapes;
 }
 
-Verification judge_trials(const SavedLaunch& saved, const std::vector<Trial>& trials) {
-  using Failure = ReplayOutcome::Failure;
+Verification judge_trials(const SavedLaunch& saved, const ReplayOutcome& outcome,
+                          const std::vector<Trial>& trials) {
   using enum Verification::Result;
+  if (!outcome.can_prove())
+    return {kNotTried, fmt::format("nothing can be proved of another shape: {}.",
+                                   why_unproved(outcome, buffers_of(saved)))};
+  if (!outcome.original.is_right() && !differs_only_by_rounding(outcome.original))
+    return {kNotTried,
+            "the kernel's output differs from launch to launch, so a shape cannot be checked."};
   const Trial* best = nullptr;
-  const Trial* declined = nullptr;
+  Gain gain{kLeastMeasuredGain, 1};
   for (const Trial& trial : trials) {
-    if (trial.outcome.failure == Failure::kCannotReplay)
-      return {kNotTried, "the launch cannot be replayed: " + trial.outcome.message + "."};
-    if (trial.outcome.original.varies) {
-      return {kNotTried,
-              "the kernel's output differs from launch to launch, so a shape cannot be checked "
-              "without a tolerance."};
-    }
-    if (trial.outcome.failure != Failure::kNone || trial.outcome.edited.count > 0) {
-      if (declined == nullptr) declined = &trial;
-    } else if (best == nullptr || trial.gain.factor() > best->gain.factor()) {
-      best = &trial;
-    }
+    if (trial.gain && trial.gain->factor() > gain.factor() &&
+        (trial.check.is_right() || differs_only_by_rounding(trial.check)))
+      std::tie(best, gain) = std::pair(&trial, *trial.gain);
   }
-  if (best != nullptr && best->gain.factor() >= kLeastMeasuredGain) {
-    return {
-        kMeasured,
-        fmt::format("with {} the output is the same, and the measured gain is {} ({} -> {}).",
-                    describe_change(saved.shape, best->shape), format_factor(best->gain.factor()),
-                    format_time(best->gain.before), format_time(best->gain.after)),
-        best->shape, best->gain};
+  if (best != nullptr) {
+    const std::string rounding =
+        best->check.is_right()
+            ? ""
+            : fmt::format(" but for rounding ({:.1e} of its size)", largest_error_of(best->check));
+    return {kMeasured,
+            fmt::format("with {} the output is the same{}, and the measured gain is {} ({} -> {}).",
+                        describe_change(saved.shape, best->candidate.shape), rounding,
+                        format_factor(gain.factor()), format_time(gain.before),
+                        format_time(gain.after)),
+            best->candidate.shape, gain};
   }
-  if (declined != nullptr) {
-    const ReplayOutcome& outcome = declined->outcome;
-    return {kNeedsEdit,
-            fmt::format("with {} {}, so this needs an edit.",
-                        describe_change(saved.shape, declined->shape),
-                        outcome.failure == Failure::kNone
-                            ? "the output differs in " + format_count(outcome.edited.count, "value")
-                        : outcome.failure == Failure::kBadInput ? "the kernel cannot be launched"
-                                                                : "the kernel faults or hangs")};
-  }
-  return {kNeedsEdit, "no other launch shape is faster, so this needs an edit."};
+  const auto declined = std::ranges::find_if(trials, [](const Trial& trial) {
+    return !trial.check.is_right() && !differs_only_by_rounding(trial.check);
+  });
+  if (declined == trials.end())
+    return {kNeedsEdit, "no other launch shape is faster, so this needs an edit."};
+  return {kNeedsEdit, fmt::format("with {} {}, so this needs an edit.",
+                                  describe_change(saved.shape, declined->candidate.shape),
+                                  describe_refusal(*declined))};
 }
 
 }  // namespace bwprobe

@@ -1,30 +1,18 @@
 #pragma once
 
 #include "analyzers/replay/launch_to_save.h"
-#include "capture/replay.h"
+#include "analyzers/replay/verdict.h"
 
 // The fixes that need no edit: another grid or block, or less dynamic shared memory.
 
 namespace bwprobe {
 
-struct LaunchToVerify {
-  Finding finding;
-  LaunchToSave launch;
-  KernelShape shape;
-};
+bool may_need_no_edit(const Finding& finding);
 
-// For each finding that such a fix might mend.
-std::vector<LaunchToVerify> launches_to_verify(const Analysis& analysis,
-                                               const Selection& selection);
+std::vector<LaunchShape> shapes_to_try(const LaunchOfFinding& subject, const SavedLaunch& saved);
 
-std::vector<LaunchShape> shapes_to_try(const LaunchToVerify& subject, const SavedLaunch& saved);
-
-struct Trial {
-  LaunchShape shape;
-  ReplayOutcome outcome;
-  Gain gain;  // Unless the outcome is a failure.
-};
-
-Verification judge_trials(const SavedLaunch& saved, const std::vector<Trial>& trials);
+// Of trials that have been ranked. Those that differ only by rounding have been timed too.
+Verification judge_trials(const SavedLaunch& saved, const ReplayOutcome& outcome,
+                          const std::vector<Trial>& trials);
 
 }  // namespace bwprobe

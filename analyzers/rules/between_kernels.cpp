@@ -37,7 +37,7 @@ std::string describe(const Step& step, const std::vector<std::size_t>& sequence)
     if (line == nullptr || is_on_line(end)) continue;
     part += std::exchange(named_file, line->file) == line->file
                 ? fmt::format(" (line {})", line->line)
-                : fmt::format(" ({}:{})", base_name(line->file), line->line);
+                : fmt::format(" ({})", short_place(*line));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -30,7 +30,7 @@ void add_conversions(const Step& step, const OpCall& call, Avoidable& fix) {
   const std::span conversions = std::span(places).subspan(results);
   double time = 0;
   for (const std::size_t place : conversions) time += step.work[place].time;
-  const double bytes = work.elements * size_of(work.element);
+  const double bytes = work.bytes();
   const double most =
       time_to_rearrange(step, bytes) + kRampNs * static_cast<double>(conversions.size());
   for (const std::size_t place : conversions) {

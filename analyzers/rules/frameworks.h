@@ -8,11 +8,6 @@
 
 namespace bwprobe::rules {
 
-enum class Framework : std::uint8_t { kNone, kPyTorch, kJax, kCuPy, kOtherPython };
-
-// The one that makes most of the process's calls.
-Framework framework_of(const Process& process);
-
 // False also if its version was not recorded.
 bool is_older(const Process& process, std::string_view library, int major, int minor);
 

@@ -222,9 +222,8 @@ std::vector<Lead> full_precision(const Program& program, const Unclaimed&) {
   const Step* step = step_with_operators(program);
   if (step == nullptr) return {};
   std::vector<Lead> leads;
-  for (const std::optional<Lead>& lead :
-       {about_float64(*step), about_autocast_in_inference(*step),
-        about_float32(*step, framework_of(*step->timeline().process))}) {
+  for (const std::optional<Lead>& lead : {about_float64(*step), about_autocast_in_inference(*step),
+                                          about_float32(*step, step->timeline().framework)}) {
     if (lead) leads.push_back(*lead);
   }
   return leads;

@@ -10,8 +10,7 @@ namespace bwprobe::rules {
 
 std::string describe_line(const HostRow& row) {
   const Location at = row.location.value_or(Location{.function = "code without a line"});
-  return (at.has_line() ? fmt::format("{}:{}", base_name(at.file), at.line)
-                        : shorten(at.function)) +
+  return (at.has_line() ? short_place(at) : shorten(at.function)) +
          (row.callee.empty() ? "" : ", in " + row.callee);
 }
 

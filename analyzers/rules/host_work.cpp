@@ -28,8 +28,8 @@ Finding about_idle_time(const HotRegion& region, std::span<const HostRow* const>
   const std::optional<Location> wait =
       region.timeline().location_of(2 * row.after_wait > row.time ? row.wait->site : kNoIndex);
   if (wait && wait->has_line())
-    finding.evidence.push_back(fmt::format("The wait at {}:{} has emptied the GPU's queue by then.",
-                                           base_name(wait->file), wait->line));
+    finding.evidence.push_back(
+        fmt::format("The wait at {} has emptied the GPU's queue by then.", short_place(*wait)));
   finding.fix = fix_for_data_loader(row, *finding.gain);
   if (finding.fix.empty()) finding.fix = fix_for_host_work(region, row, idle);
   return finding;
@@ -40,15 +40,14 @@ Finding about_made_data(const HotRegion& region, const MadeData& made, double id
   Finding finding = about_rows(region, "the host computes data and uploads it, in each round",
                                std::array{&made.making}, idle + made.upload_time);
   finding.evidence = {fmt::format(
-      "{} times, the host computes for {} and then uploads, at {}:{}. No kernel runs meanwhile for "
+      "{} times, the host computes for {} and then uploads, at {}. No kernel runs meanwhile for "
       "{} of the time.",
-      made.making.gaps, format_time(made.making.time / rounds), base_name(made.upload.file),
-      made.upload.line, format_percent((idle + made.upload_time) / region.account.time))};
+      made.making.gaps, format_time(made.making.time / rounds), short_place(made.upload),
+      format_percent((idle + made.upload_time) / region.account.time))};
   finding.fix = fmt::format(
       "make this data on the GPU{}, or once before the loop. If it has to come from the host, "
       "prepare it in another thread and upload it a step ahead, from pinned memory.",
-      framework_of(*region.timeline().process) == Framework::kPyTorch ? ", as with device=\"cuda\""
-                                                                      : "");
+      region.timeline().framework == Framework::kPyTorch ? ", as with device=\"cuda\"" : "");
   return finding;
 }
 

@@ -107,7 +107,7 @@ std::string fix_in_pytorch(const Step* step, const HotRegion& region) {
 }  // namespace
 
 std::string fix_in_framework(const Program& program, const HotRegion& region) {
-  switch (framework_of(*region.timeline().process)) {
+  switch (region.timeline().framework) {
     case Framework::kPyTorch:
       return fix_in_pytorch(step_of(program, region), region);
     case Framework::kJax:
@@ -150,7 +150,7 @@ std::optional<Location> line_behind_backward(const Program& program, const HotRe
 }
 
 double time_saved_by_framework(const Program& program, const HotRegion& region, double by_graph) {
-  if (framework_of(*region.timeline().process) != Framework::kJax)
+  if (region.timeline().framework != Framework::kJax)
     return share_in_a_graph(program, region) * by_graph;
   // Each operation also uploads its constants, hands its arrays to other threads, and has Python of
   // its own on the same lines.

@@ -50,7 +50,7 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
   std::vector<Lead> leads;
   for (const HotRegion& region : program.regions) {
     const CeilingModel ceilings = region.ceilings();
-    const Framework framework = framework_of(*region.timeline().process);
+    const Framework framework = region.timeline().framework;
     const Call* costliest = nullptr;
     double uploading = 0;  // Less the time of downloads.
     double most = 0;

@@ -121,7 +121,7 @@ std::vector<Lead> sync_in_loop(const Program& program, const Unclaimed&) {
                     : has_line_of_wait ? "the GPU"
                                        : "this launch",
                     format_percent(1 - 1 / gain.factor()))};
-    finding.fix = fix_for_waits(framework_of(*region.timeline().process), reads_back);
+    finding.fix = fix_for_waits(region.timeline().framework, reads_back);
     finding.measurements = {{"waits", waits.count},
                             {"idle_seconds", (gain.before - gain.after) / 1e9}};
     leads.push_back({finding});

@@ -92,8 +92,8 @@ std::vector<Lead> timer_before_sync(const Program& program, const Unclaimed& unc
     Lead& lead = leads.emplace_back(
         describe_open_span(span, "timer stopped before sync",
                            is_one ? "and nothing waited for it" : "and nothing waited for them"));
-    lead.finding.fix = fmt::format("{} before reading the clock.",
-                                   way_to_wait(framework_of(*span.facts->timeline().process)));
+    lead.finding.fix =
+        fmt::format("{} before reading the clock.", way_to_wait(span.facts->timeline().framework));
   }
   // One timer's missing wait is the next one's backlog, and the same fault.
   if (std::ranges::all_of(leads, [](const Lead& lead) { return lead.corrections.empty(); })) {

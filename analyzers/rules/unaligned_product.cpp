@@ -72,10 +72,9 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
         format_count(found.calls, "product"), found.calls == 1 ? "has" : "have", size,
         kAlignmentBytes);
     const double time = step->time_of(*found.first);
-    lead->finding.evidence.push_back(
-        fmt::format("One, {}, takes {}, at {} and {}.", product.describe(), format_time(time),
-                    format_flops(product.operations / time),
-                    format_bandwidth(product.elements * size_of(product.element) / time)));
+    lead->finding.evidence.push_back(fmt::format(
+        "One, {}, takes {}, at {} and {}.", product.describe(), format_time(time),
+        format_flops(product.operations / time), format_bandwidth(product.bytes() / time)));
     lead->finding.fix = fmt::format(
         "pad {} to {}, a multiple of {}, with zeros: once, in the weights{}.", size, padded,
         multiple,

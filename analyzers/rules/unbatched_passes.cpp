@@ -134,7 +134,7 @@ std::vector<Lead> unbatched_passes(const Program& program, const Unclaimed&) {
                                           kLeastBatch)
                   : needed == 1 ? "None needs another's result."
                                 : fmt::format("At most {} need one another's results.", needed));
-  lead->finding.fix = way_to_batch(framework_of(*step->timeline().process));
+  lead->finding.fix = way_to_batch(step->timeline().framework);
   return {*lead};
 }
 

@@ -1,6 +1,7 @@
 #include "analyzers/summary/kernel_rows.h"
 
 #include "analyzers/judgement/verdict.h"
+#include "analyzers/summary/launch_metrics.h"
 #include "analyzers/summary/source_view.h"
 
 namespace bwprobe {
@@ -113,6 +114,7 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
     row.dram_bandwidth = *row.dram_bytes / time;
   }
   row.source = source_view_of(kernel);
+  row.metrics = metrics_of(kernel);
   row.account = account_of_all_launches(scope, kernel);
   add_verdict(scope, kernel, cause, row);
   return row;

@@ -14,7 +14,7 @@ std::vector<OperationRow> operation_rows(const Step& step) {
     ++row.calls;
     row.time += step.time_of(call);
     row.operations += work.operations;
-    row.bytes += work.elements * size_of(work.element);
+    row.bytes += work.bytes();
     row.time_of_operations += work.time_of_operations(step.ceilings());
     row.time_of_bytes += work.time_of_bytes(step.ceilings());
   }

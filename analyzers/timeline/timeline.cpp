@@ -59,10 +59,28 @@ std::map<Time, double> pinned_bytes_of(const Process& process) {
   return from;
 }
 
+Framework framework_of(const Process& process) {
+  if (!runs_python(process)) return Framework::kNone;
+  static const std::map<std::string, Framework> known = {
+      {"PyTorch", Framework::kPyTorch}, {"JAX", Framework::kJax}, {"CuPy", Framework::kCuPy}};
+  std::map<Framework, std::size_t> sites;
+  const auto count = [&](const std::string& library) {
+    if (const auto found = known.find(library); found != known.end()) ++sites[found->second];
+  };
+  for (const Site& site : process.sites) count(site.library);
+  for (const Library& library : process.libraries) count(library.name);
+  const auto most =
+      std::ranges::max_element(sites, {}, [](const auto& entry) { return entry.second; });
+  return most == sites.end() ? Framework::kOtherPython : most->first;
+}
+
 }  // namespace
 
 Timeline::Timeline(const Capture& capture, const Process& recorded, const Crowding& crowding)
-    : process(&recorded), measured_ceilings(&capture.ceilings), work(list_work(recorded)) {
+    : process(&recorded),
+      measured_ceilings(&capture.ceilings),
+      framework(framework_of(recorded)),
+      work(list_work(recorded)) {
   RangeIndex index(recorded);
   for (Work& item : work) item.range = index.range_at(item.call->thread, item.call->start);
   ranges = index.ranges();

@@ -15,6 +15,8 @@
 
 namespace bwprobe {
 
+enum class Framework : std::uint8_t { kNone, kPyTorch, kJax, kCuPy, kOtherPython };
+
 // One process's records, joined up. It points into the capture.
 struct Timeline {
   Timeline(const Capture& capture, const Process& recorded, const Crowding& crowding);
@@ -36,6 +38,7 @@ struct Timeline {
 
   const Process* process;
   const std::vector<Ceilings>* measured_ceilings;
+  Framework framework;  // The one that makes most of the calls.
   std::vector<Range> ranges;
   std::vector<Work> work;
   std::vector<EventPair> event_pairs;

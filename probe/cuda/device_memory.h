@@ -40,14 +40,22 @@ class DeviceMemory {
         ? BWPROBE_DRIVER(cuMemAlloc, &address_, bytes)
         : BWPROBE_DRIVER(cuMemAllocManaged, &address_, bytes, CU_MEM_ATTACH_GLOBAL);
   }
+  template <class T>
+  explicit DeviceMemory(const std::vector<T>& values) : DeviceMemory(values.size() * sizeof(T)) {
+    if (!values.empty())
+      BWPROBE_DRIVER(cuMemcpyHtoD, address_, values.data(), values.size() * sizeof(T));
+  }
   DeviceMemory(const DeviceMemory&) = delete;
   DeviceMemory& operator=(const DeviceMemory&) = delete;
-  ~DeviceMemory() { cuMemFree(address_); }
+  ~DeviceMemory() {
+    // Freeing waits for the GPU, and what is thrown may be about a kernel that hangs.
+    if (std::uncaught_exceptions() == 0) cuMemFree(address_);
+  }
 
   [[nodiscard]] CUdeviceptr at(std::uint64_t offset = 0) const { return address_ + offset; }
   template <class T>
-  [[nodiscard]] T* as() const {
-    return reinterpret_cast<T*>(address_);
+  [[nodiscard]] T* as(std::uint64_t offset = 0) const {
+    return reinterpret_cast<T*>(address_ + offset);
   }
 
  private:

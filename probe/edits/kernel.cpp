@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <bit>
 
 #include "capture/error.h"
 #include "probe/cuda/cubin.h"
@@ -45,19 +46,29 @@ std::string assemble(std::string ptx, const std::string& label) {
   return {static_cast<const char*>(cubin), size};
 }
 
+// Empty if the value does not fit a parameter of that size.
+std::string bytes_of(const Scalar& scalar, bool is_real, std::size_t size) {
+  if (!std::has_single_bit(size) || size > 8 || (is_real && size < 4)) return "";
+  const std::int64_t half = size == 8 ? 0 : std::int64_t{1} << (8 * size - 1);
+  if (!is_real && size < 8 && (scalar.whole < -half || scalar.whole >= 2 * half)) return "";
+  const std::uint64_t bits =
+      is_real ? bits_of(size == 4 ? NumberType::kF32 : NumberType::kF64, scalar.real)
+              : static_cast<std::uint64_t>(scalar.whole);
+  return {reinterpret_cast<const char*>(&bits), size};
+}
+
 }  // namespace
 
-Kernel::Kernel(const SavedLaunch& saved, const std::string& code, const std::string& label,
-               const std::string& entry, const LaunchShape& shape)
+Kernel::Kernel(const SavedLaunch& saved, const Candidate& candidate)
     : saved_(saved),
-      label_(label),
-      cubin_(code.starts_with(ELFMAG) ? code : assemble(code, label)),
-      shape_(shape),
-      parameters_(saved.parameters) {
+      label_(candidate.code.empty() ? "the snapshot's code" : candidate.code_label),
+      cubin_(candidate.code.empty() ? saved.cubin : read_file(candidate.code)),
+      shape_(candidate.shape) {
+  if (!cubin_.starts_with(ELFMAG)) cubin_ = assemble(cubin_, label_);
   // The driver is given no length, and would read past the end.
-  if (probe::sections_of(cubin_).empty()) throw InputError(label + " is cut short or damaged");
+  if (probe::sections_of(cubin_).empty()) throw InputError(label_ + " is cut short or damaged");
   if (const CUresult result = cuModuleLoadData(&module_, cubin_.data()); result != CUDA_SUCCESS) {
-    throw InputError(fmt::format("{} is no cubin for sm_{}{}: the driver answers {}", label,
+    throw InputError(fmt::format("{} is no cubin for sm_{}{}: the driver answers {}", label_,
                                  saved.device.compute_major, saved.device.compute_minor,
                                  probe::DriverError::name_of(result)));
   }
@@ -67,26 +78,44 @@ Kernel::Kernel(const SavedLaunch& saved, const std::string& code, const std::str
     if (symbol.is_kernel) kernels.push_back(name);
     if (symbol.is_data) variable_names_[demangle(name)] = name;
   }
-  const std::string name = choose_entry(kernels, saved.kernel, entry, label);
-  BWPROBE_DRIVER(cuModuleGetFunction, &function_, module_, name.c_str());
-  check_parameters(kernel_name(name));
+  name_ = choose_entry(kernels, saved.kernel, candidate.entry, label_);
+  BWPROBE_DRIVER(cuModuleGetFunction, &function_, module_, name_.c_str());
+  set_parameters(candidate.scalars);
   // If one of these is refused, so is the launch.
   cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                     static_cast<int>(shape.shared_bytes));
+                     static_cast<int>(shape_.shared_bytes));
   cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, saved.carveout);
   cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
 }
 
-void Kernel::check_parameters(const std::string& name) const {
+void Kernel::set_parameters(const std::vector<Scalar>& scalars) {
   std::vector<std::size_t> ours;
   for (const probe::Parameter& parameter : probe::parameters_of(function_))
     ours.push_back(parameter.size);
-  std::vector<std::size_t> saved;
-  for (const std::string& parameter : saved_.parameters) saved.push_back(parameter.size());
-  if (ours == saved) return;
+  const std::vector<std::string> types = parameter_types(demangle(name_));
+  parameters_ = saved_.parameters;
+  for (const Scalar& scalar : scalars) {
+    const std::size_t index = scalar.index;
+    const bool is_real = types.size() == ours.size() && index < types.size()
+                             ? types[index] == "float" || types[index] == "double"
+                             : scalar.is_real;
+    const std::string bytes = index < ours.size() && (is_real || !scalar.is_real)
+                                  ? bytes_of(scalar, is_real, ours[index])
+                                  : "";
+    if (bytes.empty()) {
+      throw InputError(fmt::format("{} in {} has no parameter {} that can hold {}",
+                                   kernel_name(name_), label_, index + 1, scalar.real));
+    }
+    parameters_.resize(std::max(parameters_.size(), index + 1));
+    parameters_[index] = bytes;
+  }
+  std::vector<std::size_t> given;
+  for (const std::string& parameter : parameters_) given.push_back(parameter.size());
+  if (ours == given) return;
   throw InputError(fmt::format(
-      "{} in {} has other parameters than the saved launch: their sizes are ({}), not ({})", name,
-      label_, fmt::join(ours, ", "), fmt::join(saved, ", ")));
+      "{} in {} has other parameters than the saved launch: their sizes are ({}), not ({}); "
+      "--param gives a number to one that is new",
+      kernel_name(name_), label_, fmt::join(ours, ", "), fmt::join(given, ", ")));
 }
 
 std::pair<CUdeviceptr, std::size_t> Kernel::find_variable(const Region& saved) const {
@@ -116,13 +145,10 @@ void Kernel::bind_variables(const std::set<std::size_t>& left_alone) {
       throw InputError(fmt::format("{} needs a variable {} of {}, as in the saved launch", label_,
                                    demangle(region.variable), format_count(region.size, "byte")));
     }
-    if (left_alone.contains(i)) {
-      initial_values_[i] = contents_at(address, size);
-    } else {
-      variables_[i] = address;
-    }
-    for (std::size_t p = 0; p < parameters_.size(); ++p) {
-      for (std::size_t at = 0; at + 8 <= parameters_[p].size(); at += 8) {
+    variables_[i] = {address, size, left_alone.contains(i)};
+    for (std::size_t p = 0; p < saved_.parameters.size(); ++p) {
+      for (std::size_t at = 0;
+           at + 8 <= std::min(parameters_[p].size(), saved_.parameters[p].size()); at += 8) {
         std::uint64_t word = 0;
         std::memcpy(&word, &saved_.parameters[p][at], 8);
         if (word < region.address || word >= region.end()) continue;
@@ -133,24 +159,7 @@ void Kernel::bind_variables(const std::set<std::size_t>& left_alone) {
   }
 }
 
-void Kernel::add_writes_to_own_variables(Difference& difference, std::size_t width) const {
-  for (const auto& [region, initial] : initial_values_) {
-    const auto [address, size] = find_variable(saved_.regions[region]);
-    const std::string now = contents_at(address, size);
-    for (std::size_t at = 0; at < size; at += width) {
-      Mismatch value{saved_.regions[region].address + at};
-      now.copy(reinterpret_cast<char*>(&value.found), width, at);
-      initial.copy(reinterpret_cast<char*>(&value.expected), width, at);
-      if (value.found == value.expected) continue;
-      if (difference.count++ == 0) difference.first = difference.worst = value;
-      ++difference.stray;
-    }
-  }
-}
-
-bool Kernel::is_debug_build() const { return !probe::debug_functions(cubin_).empty(); }
-
-void Kernel::launch() const {
+void Kernel::launch(std::span<const Scalar> changed) const {
   std::vector<CUlaunchAttribute> attributes;
   if (saved_.is_cooperative)
     attributes.emplace_back(CUlaunchAttribute{CU_LAUNCH_ATTRIBUTE_COOPERATIVE}).value.cooperative =
@@ -163,9 +172,13 @@ void Kernel::launch() const {
   const CUlaunchConfig config{
       grid.x,  grid.y,       grid.z,  block.x,           block.y,
       block.z, shared_bytes, nullptr, attributes.data(), static_cast<unsigned>(attributes.size())};
+  std::vector<std::string> parameters = parameters_;
+  for (const Scalar& scalar : changed) {
+    std::string& parameter = parameters.at(scalar.index);
+    parameter = bytes_of(scalar, scalar.is_real, parameter.size());
+  }
   std::vector<void*> arguments;
-  for (const std::string& parameter : parameters_)
-    arguments.push_back(const_cast<char*>(parameter.data()));
+  for (std::string& parameter : parameters) arguments.push_back(parameter.data());
   if (const CUresult result = cuLaunchKernelEx(&config, function_, arguments.data(), nullptr);
       result != CUDA_SUCCESS) {
     // Otherwise an earlier launch has faulted.

@@ -3,50 +3,35 @@
 #include <atomic>
 #include <future>
 #include <thread>
-#include <utility>
 
 namespace bwprobe::replay {
 namespace {
 
-// A copy has its original's place in a unit of this, as comparing and fast copying need.
 constexpr std::uint64_t kAlignment = 256;
 constexpr unsigned kMostLoaders = 8;
 
 std::uint64_t room_for(const Region& region) { return (region.size / kAlignment + 2) * kAlignment; }
 
-// A variable is compared in a copy, as each module has its own.
-std::uint64_t bytes_of_copies(const std::vector<Region>& regions) {
-  std::uint64_t bytes = 0;
-  for (const Region& region : regions) {
-    bytes += room_for(region) *
-             (1 + (region.use == RegionUse::kRead ? 0 : 1) + (region.variable.empty() ? 0 : 1));
-  }
-  return bytes;
-}
-
 void copy(CUdeviceptr to, CUdeviceptr from, std::uint64_t size) {
-  BWPROBE_DRIVER(cuMemcpyAsync, to, from, size, nullptr);
+  if (to != 0 && from != 0) BWPROBE_DRIVER(cuMemcpyAsync, to, from, size, nullptr);
 }
 
 }  // namespace
 
-std::uint64_t Memory::bytes_needed(const std::vector<Region>& regions,
-                                   const std::vector<Span>& mapped) {
-  std::uint64_t bytes = bytes_of_copies(regions);
-  for (const Span& span : mapped) bytes += span.on_host ? 0 : span.size();
+std::uint64_t Memory::bytes_of_a_copy(const std::vector<Region>& regions) {
+  std::uint64_t bytes = 0;
+  for (const Region& region : regions) bytes += room_for(region);
   return bytes;
 }
 
-Memory::Memory(const SnapshotReader& file, const std::vector<Span>& mapped)
-    : regions_(file.snapshot().launch.regions) {
-  CUdeviceptr next = copies_.emplace(bytes_of_copies(regions_)).at();
+Memory::Memory(const SnapshotReader& file, const std::vector<Span>& mapped, Copies copies)
+    : regions_(file.snapshot().launch.regions),
+      before_(bytes_of_a_copy(regions_)),
+      after_(copies == Copies::kBefore ? 0 : bytes_of_a_copy(regions_)) {
+  std::uint64_t next = 0;
   for (const Region& region : regions_) {
-    const auto new_copy = [&] {
-      return std::exchange(next, next + room_for(region)) + region.address % kAlignment;
-    };
-    stretches_.push_back({region.address, region.size,
-                          region.variable.empty() ? region.address : new_copy(), new_copy(),
-                          region.use == RegionUse::kRead ? 0 : new_copy()});
+    offsets_.push_back(next + region.address % kAlignment);
+    next += room_for(region);
   }
   auto region = regions_.begin();
   for (const Span& span : mapped) {
@@ -55,14 +40,18 @@ Memory::Memory(const SnapshotReader& file, const std::vector<Span>& mapped)
         ++region;
       const std::uint64_t saved =
           region == regions_.end() ? span.end : std::min(region->address, span.end);
-      if (saved > at) stretches_.push_back({at, saved - at, at});
+      if (saved > at) gaps_.push_back({at, saved - at});
       at = saved == span.end ? saved : region->end();
     }
   }
-  load(file);
+  load(file, copies);
+  for (std::size_t i = 0; copies == Copies::kBeforeAndAfter && i < regions_.size(); ++i) {
+    if (regions_[i].use == RegionUse::kRead)
+      copy(after_.at(offsets_[i]), before_.at(offsets_[i]), regions_[i].size);
+  }
 }
 
-void Memory::load(const SnapshotReader& file) const {
+void Memory::load(const SnapshotReader& file, Copies copies) const {
   CUcontext context = nullptr;
   BWPROBE_DRIVER(cuCtxGetCurrent, &context);
   const std::vector<Piece>& pieces = file.pieces();
@@ -75,11 +64,12 @@ void Memory::load(const SnapshotReader& file) const {
   const auto load_pieces = [&](char* staging) {
     BWPROBE_DRIVER(cuCtxSetCurrent, context);
     for (std::size_t i = 0; (i = next++) < pieces.size();) {
-      const Stretch& stretch = stretches_[pieces[i].region];
+      const Piece& piece = pieces[i];
+      if (piece.is_after && copies == Copies::kBefore) continue;
       file.read_piece(i, staging);
       BWPROBE_DRIVER(cuMemcpyHtoD,
-                     (pieces[i].is_after ? stretch.after : stretch.before) + pieces[i].offset,
-                     staging, pieces[i].size);
+                     (piece.is_after ? after_ : before_).at(offsets_[piece.region] + piece.offset),
+                     staging, piece.size);
     }
   };
   std::vector<std::future<void>> loaders;
@@ -92,28 +82,29 @@ void Memory::load(const SnapshotReader& file) const {
 
 std::string Memory::contents_before(std::size_t region) const {
   std::string bytes(regions_[region].size, 0);
-  BWPROBE_DRIVER(cuMemcpyDtoH, bytes.data(), stretches_[region].before, bytes.size());
+  BWPROBE_DRIVER(cuMemcpyDtoH, bytes.data(), before_.at(offsets_[region]), bytes.size());
   return bytes;
 }
 
-void Memory::restore(Part part, const Variables& variables) const {
-  for (std::size_t i = 0; i < stretches_.size(); ++i) {
-    const Stretch& stretch = stretches_[i];
-    if (part == Part::kUpdated && (i >= regions_.size() || regions_[i].use != RegionUse::kUpdated))
-      continue;
-    if (stretch.before == 0) {
-      BWPROBE_DRIVER(cuMemsetD8Async, stretch.live, kFiller, stretch.size, nullptr);
-    } else {
-      const auto own = variables.find(i);
-      copy(own == variables.end() ? stretch.live : own->second, stretch.before, stretch.size);
-    }
-  }
+CUdeviceptr Memory::live(std::size_t region, const Variables& variables) const {
+  if (regions_[region].variable.empty()) return regions_[region].address;
+  const auto found = variables.find(region);
+  return found == variables.end() || found->second.is_own ? 0 : found->second.address;
 }
 
-Compared Memory::compare(const Variables& variables, const Tolerance& tolerance) const {
-  for (const auto& [region, address] : variables)
-    copy(stretches_[region].live, address, stretches_[region].size);
-  return replay::compare(stretches_, tolerance);
+void Memory::restore(Part part, const Variables& variables) const {
+  for (std::size_t i = 0; i < regions_.size(); ++i) {
+    if (part == Part::kAll || regions_[i].use == RegionUse::kUpdated)
+      copy(live(i, variables), before_.at(offsets_[i]), regions_[i].size);
+  }
+  if (part == Part::kUpdated) return;
+  for (const AddressRange& gap : gaps_)
+    BWPROBE_DRIVER(cuMemsetD8Async, gap.address, kFiller, gap.size, nullptr);
+}
+
+void Memory::keep_as_after(const Variables& variables) const {
+  for (std::size_t i = 0; i < regions_.size(); ++i)
+    copy(after_.at(offsets_[i]), live(i, variables), regions_[i].size);
 }
 
 }  // namespace bwprobe::replay

@@ -3,6 +3,8 @@
 #include <poll.h>
 
 #include <chrono>
+#include <list>
+#include <thread>
 
 #include "probe/launcher/signal_queue.h"
 
@@ -67,6 +69,34 @@ ChildResult run_tool(const std::vector<std::string>& command, std::string& outpu
   }
   pipes.drain();
   return result;
+}
+
+void run_tools(std::vector<ToolRun>& runs) {
+  struct Running {
+    explicit Running(ToolRun& of)
+        : run(of),
+          pipes([&of](int, std::string_view text) { of.messages += text; }),
+          tool(pipes.around({of.command}, -1)) {
+      pipes.close_their_ends();
+    }
+    ToolRun& run;
+    OutputPipes pipes;
+    Helper tool;
+  };
+  SignalQueue signals;
+  std::list<Running> running;
+  const unsigned at_once = std::max(std::thread::hardware_concurrency(), 1U);
+  for (auto next = runs.begin(); next != runs.end() || !running.empty();) {
+    while (next != runs.end() && running.size() < at_once) running.emplace_back(*next++);
+    running.front().pipes.wait(signals.descriptor());
+    if (signals.take_interruption()) throw Interrupted();
+    running.remove_if([](Running& one) {
+      const std::optional<siginfo_t> ending = ending_of(one.tool.pid());
+      one.pipes.drain();
+      one.run.has_succeeded = ending && ending->si_code == CLD_EXITED && ending->si_status == 0;
+      return ending.has_value();
+    });
+  }
 }
 
 }  // namespace bwprobe

@@ -59,4 +59,13 @@ ChildResult run_tool(const std::vector<std::string>& command, std::string& outpu
                      std::string& errors, const Environment& environment = {},
                      std::optional<Time> timeout = {});
 
+struct ToolRun {
+  std::vector<std::string> command;
+  std::string messages;  // Both its streams.
+  bool has_succeeded = false;
+};
+
+// The same for several, as many at once as there are processors.
+void run_tools(std::vector<ToolRun>& runs);
+
 }  // namespace bwprobe

@@ -62,9 +62,10 @@ Plan Installation::plan() const {
 }
 
 std::variant<Spawn, Loss> Installation::replayer(Replayer which) const {
+  constexpr std::array kNames = {"addresses", "counters", "snapshot", "checks"};
   const View view = which == Replayer::kCounters ? View::kCounters : View::kAddresses;
   const fs::path program =
-      parts_ / fmt::format("bwprobe-{}", which == Replayer::kSnapshot ? "snapshot" : name_of(view));
+      parts_ / fmt::format("bwprobe-{}", kNames.at(static_cast<std::size_t>(which)));
   if (!fs::exists(program)) {
     return Loss{view, fmt::format("bwprobe was built without the {} view", name_of(view)),
                 "install the Sanitizer API (part of the CUDA Toolkit; cuda-sanitizer-api on "

@@ -11,7 +11,7 @@
 
 namespace bwprobe {
 
-enum class Replayer : std::uint8_t { kAddresses, kCounters, kSnapshot };
+enum class Replayer : std::uint8_t { kAddresses, kCounters, kSnapshot, kChecks };
 
 class Installation {
  public:

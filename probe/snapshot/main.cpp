@@ -96,6 +96,7 @@ std::string save(replayer::Player& player, const Due& due, const Device& device,
 
   saved.has_atomics = watcher.saw_atomics();
   saved.regions = watcher.regions();
+  saved.allocations = watcher.allocations();
   const std::uint64_t bytes = stored_bytes(saved.regions);
   if (std::ofstream contents(path + replayer::kContentsEnding);
       std::filesystem::space(std::filesystem::path(path).parent_path()).available >= bytes) {

@@ -99,6 +99,16 @@ std::vector<Region> Watcher::regions() {
   return found;
 }
 
+std::vector<AddressRange> Watcher::allocations() const {
+  std::vector<AddressRange> found;
+  for (const std::size_t buffer : buffer_of_region_) {
+    const Region& whole = buffers_[buffer].region;
+    if (found.empty() || found.back().address != whole.address)
+      found.push_back({whole.address, whole.size});
+  }
+  return found;
+}
+
 void Watcher::write_contents(std::vector<Region>& regions, std::ostream& to) const {
   constexpr std::uint64_t kRoom = kSnapshotPieceBytes + kPageBytes;
   std::vector<char> after(kRoom);

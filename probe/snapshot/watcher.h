@@ -28,6 +28,7 @@ class Watcher {
   // These are for after the launch, in this order.
   [[nodiscard]] bool saw_atomics() const;
   std::vector<Region> regions();
+  [[nodiscard]] std::vector<AddressRange> allocations() const;
   // Writes the regions' pieces, and notes which regions are updated.
   void write_contents(std::vector<Region>& regions, std::ostream& to) const;
 

@@ -3,6 +3,7 @@
 #include "reports/html/bars.h"
 #include "reports/html/finding_card.h"
 #include "reports/html/warp_map.h"
+#include "reports/replay_report.h"
 
 namespace bwprobe::reports {
 namespace html {
@@ -14,7 +15,7 @@ const char* tone_of(Trend trend) {
 
 // The level of the worst new finding; without one, good if a finding was fixed; else the step's.
 const char* tone_of(const Comparison& comparison) {
-  if (comparison.replay && !comparison.replay->has_same_output) return "error";
+  if (comparison.replay && !comparison.replay->has_same_output()) return "error";
   for (const auto& [finding, status] : comparison.findings) {
     if (finding.is_ignored) continue;
     if (status == Status::kNew) return level_of(finding);
@@ -77,6 +78,8 @@ std::string html_comparison(const Comparison& comparison, const std::string& lin
     return html::findings(comparison, status, link_base);
   };
   html::Markup body = html::verdict(comparison);
+  if (const Table table = candidate_table(comparison); !table.rows.empty())
+    body += section("Candidates", html::table(table));
   if (comparison.step) {
     body += section(
         fmt::format("The {}", comparison.step->noun()),

@@ -7,8 +7,9 @@ namespace {
 // Its new warnings.
 std::string news(const Diagnosis& before, const Diagnosis& after) {
   Diagnosis added;
-  for (const FindingChange& change :
-       compare({"before", before}, {"after", after}, {}, {}).findings) {
+  Comparison comparison = compare({"before", before}, {"after", after});
+  add_slowdown(comparison);
+  for (const FindingChange& change : comparison.findings) {
     if (change.status == Status::kNew) added.findings.push_back(change.finding);
   }
   return alarms(added);

@@ -5,7 +5,7 @@
 #include <set>
 #include <sstream>
 
-#include "analyzers/replay/output_check.h"
+#include "analyzers/replay/buffers.h"
 #include "analyzers/timing/figures.h"
 #include "capture/capture_file.h"
 #include "capture/encoding.h"
@@ -67,7 +67,7 @@ std::string flaw_in_snapshot(const fs::path& path) {
     if (span.start < end || span.end <= span.start) return "the spans to map overlap";
     end = span.end;
   }
-  return describe_address(end, launch).empty() ? "an address has no name" : "";
+  return describe_address(end, buffers_of(launch)).empty() ? "an address has no name" : "";
 }
 
 std::string run_snapshot(std::string_view input) {

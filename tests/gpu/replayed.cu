@@ -66,6 +66,46 @@ __global__ void through_stored_pointer(float* const* table, float* out) {
   out[thread_index()] = (*table)[thread_index()];
 }
 
+// After its first launch, it changes nothing.
+__global__ void floored(float* data, int count) {
+  if (thread_index() < count) data[thread_index()] = fmaxf(data[thread_index()], 2);
+}
+
+template <int kPad>
+__global__ void reversed(const float* in, float* out) {
+  __shared__ float tile[kThreads + kPad];
+  tile[threadIdx.x] = in[thread_index()];
+  __syncthreads();
+  out[thread_index()] = tile[kThreads - 1 - threadIdx.x];
+}
+
+// Only its machine code has the types.
+struct Scored {
+  float score;
+  int place;
+};
+extern "C" __global__ void score(const void* in, Scored* out) {
+  out[thread_index()] = {3 * static_cast<const float*>(in)[thread_index()],
+                         thread_index() + (1 << 24)};
+}
+
+__global__ void finds_nothing(const float* in, int* found) {
+  if (in[thread_index()] == 12345) *found = 1;
+}
+
+// Each block sums one row, in an order that depends on the block's size.
+__global__ void row_sums(const float* in, float* out, int width) {
+  __shared__ float parts[32];
+  float sum = 0;
+  for (int i = threadIdx.x; i < width; i += blockDim.x) sum += in[blockIdx.x * width + i];
+  for (int step = 16; step > 0; step /= 2) sum += __shfl_xor_sync(~0u, sum, step);
+  if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = sum;
+  __syncthreads();
+  if (threadIdx.x > 0) return;
+  for (int warp = 1; warp < blockDim.x / 32; ++warp) sum += parts[warp];
+  out[blockIdx.x] = sum;
+}
+
 template <class T>
 T* on_gpu(const std::vector<T>& values) {
   T* data = nullptr;
@@ -77,7 +117,7 @@ T* on_gpu(const std::vector<T>& values) {
 int main(int argc, char** argv) {
   const std::string name = argc > 1 ? argv[1] : "";
   std::vector<float> values(kCount);
-  for (int i = 0; i < kCount; ++i) values[i] = 1 + 0.001f * (i % 977);
+  for (int i = 0; i < kCount; ++i) values[i] = name == "reversed" ? 1 : 1 + 0.001f * (i % 977);
   float *in = on_gpu(values), *out = on_gpu(values), *table = nullptr;
   const size_t bytes = kCount * sizeof(float);
   if (name == "from_host") cudaMallocHost(&in, bytes);
@@ -108,6 +148,16 @@ int main(int argc, char** argv) {
       partial_sums<<<16, kThreads>>>(in, out, kCount);
     } else if (name == "in_place") {
       in_place<<<kBlocks, kThreads>>>(out);
+    } else if (name == "floored") {
+      floored<<<4 * kBlocks, kThreads>>>(out, kCount);
+    } else if (name == "reversed") {
+      reversed<0><<<kBlocks, kThreads>>>(in, out);
+    } else if (name == "score") {
+      score<<<kFew, kThreads>>>(in, reinterpret_cast<Scored*>(out));
+    } else if (name == "finds_nothing") {
+      finds_nothing<<<kFew, kThreads>>>(in, reinterpret_cast<int*>(out));
+    } else if (name == "row_sums") {
+      row_sums<<<64, 64>>>(in, out, kCount / 64);
     } else if (name == "chase") {
       chase<<<kFew, kThreads>>>(list);
     } else if (name == "with_variables") {

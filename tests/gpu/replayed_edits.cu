@@ -53,3 +53,58 @@ __global__ void sets_flag(const float* table, float* out) {
   out[i] = g_weights[i % 4] * table[i] + 2;
   if (i == 0) ++g_calls, g_errors = 1;
 }
+
+__global__ void scale_by(const float* in, float* out, int count, float factor) {
+  EACH_ELEMENT out[i] = factor * in[i];
+}
+
+__global__ void writes_input_back(volatile float* in, float* out, int count) {
+  EACH_ELEMENT out[i] = 3 * (in[i] = in[i]);
+}
+
+__global__ void reads_past_end(const float* in, float* out, int count) {
+  EACH_ELEMENT out[i] = 3 * in[i];
+  if (out[count + 1000] == 12345) out[0] = 0;
+}
+
+__global__ void floors_nothing(float*, int) {}
+
+__global__ void floors_lower(float* data, int count) { EACH_ELEMENT data[i] = fmaxf(data[i], 1); }
+
+__global__ void floors_only_the_low(float* data, int count) {
+  EACH_ELEMENT if (data[i] < 2) data[i] = 2;
+}
+
+__global__ void not_reversed(const float* in, float* out) {
+  out[thread_index()] = in[thread_index()];
+}
+
+// The second use of the tile is a race that leaves no trace in the output.
+template <int kPad, bool kRaces = false>
+__global__ void reversed(const float* in, float* out) {
+  __shared__ volatile float tile[256 + kPad];
+  tile[threadIdx.x] = in[thread_index()];
+  __syncthreads();
+  out[thread_index()] = tile[255 - threadIdx.x];
+  if (!kRaces) __syncthreads();
+  __nanosleep(20'000);
+  tile[threadIdx.x] = 0;
+}
+
+template <bool kSyncs>
+__global__ void reversed_in_warps(const float* in, float* out) {
+  __shared__ volatile float tile[256];
+  tile[threadIdx.x] = in[thread_index() ^ 224];
+  if (kSyncs) __syncwarp();
+  out[thread_index()] = tile[threadIdx.x ^ 31];
+}
+
+struct Scored {
+  float score;
+  int place;
+};
+template <int kLostBits>
+__global__ void score_rounded(const float* in, Scored* out) {
+  out[thread_index()] = {in[thread_index()] / 0.33333334f,
+                         (thread_index() + (1 << 24)) >> kLostBits << kLostBits};
+}

@@ -68,7 +68,9 @@ def verdicts_on(bwprobe: Path, name: str, kernel: str, work: Path) -> dict[str, 
         (work / file).write_text(edits[edit])
     run([bwprobe, "snapshot", "-o", f"{name}.snapshot", "--", "./launch", name], work).checked()
     flags = [f"--with={file}" for file in files]
-    replay = run([bwprobe, "replay", f"{name}.snapshot", *flags, "--timeout=2", "--format=json"], work)
+    replay = run(
+        [bwprobe, "replay", f"{name}.snapshot", *flags, "--timeout=2", "--format=json"], work
+    )
     candidates = json.loads(replay.stdout).get("candidates")
     if not candidates:
         raise Failure(replay.problem)

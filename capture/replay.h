@@ -151,13 +151,14 @@ struct Check {
   bool varies = false;                  // From one launch to the next.
   Missteps stray;                       // Writes, where the original has none.
   Missteps unwritten;
-  Missteps unread;
+  Missteps unread;  // These two are no faults by themselves.
+  Missteps overread;
   Missteps outside;         // Reads, beyond every allocation.
   Missteps outside_shared;  // Beyond the block's shared memory.
   Race race = Race::kNone;
   Location race_location;
   BWPROBE_FIELDS(failure, message, kernel, is_debug_build, data, differences, varies, stray,
-                 unwritten, unread, outside, outside_shared, race, race_location)
+                 unwritten, unread, overread, outside, outside_shared, race, race_location)
 
   [[nodiscard]] bool has_wrong_access() const {
     return stray.bytes + unwritten.bytes + outside.bytes + outside_shared.bytes > 0 ||

@@ -110,8 +110,8 @@ Scalar scalar_in(std::uint32_t index, const std::string& text, Names names,
     const std::string& bytes = launch.parameters[index];
     std::int64_t saved = 0;
     std::memcpy(&saved, bytes.data(), bytes.size());
-    names.insert(
-        {"saved", std::to_string(bytes.size() == 4 ? static_cast<std::int32_t>(saved) : saved)});
+    names.emplace("saved",
+                  std::to_string(bytes.size() == 4 ? static_cast<std::int32_t>(saved) : saved));
   }
   if (const auto whole = evaluate(text, names))
     return {index, false, static_cast<double>(*whole), *whole};
@@ -268,8 +268,8 @@ std::vector<Trial> candidates_of(const Options& options, const SavedLaunch& save
   });
   sweep.add(options.shared, [&](Trial& trial, const std::string& text) {
     Names names = trial.defines;
-    names.insert({{"saved", std::to_string(saved.shape.shared_bytes)},
-                  {"block", std::to_string(trial.candidate.shape.block.count())}});
+    names.emplace("saved", std::to_string(saved.shape.shared_bytes));
+    names.emplace("block", std::to_string(trial.candidate.shape.block.count()));
     const std::int64_t bytes = evaluate(text, names).value_or(-1);
     if (bytes < 0 || bytes > INT32_MAX)
       throw InputError(

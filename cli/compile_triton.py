@@ -59,7 +59,8 @@ def load(path: Path, entry: str, saved: str) -> Any:
     # The tuning decorators only choose constants, which the command line gives.
     kernel = kernels[name]
     kernel.decorator_list = [one for one in kernel.decorator_list if "jit" in ast.unparse(one)][-1:]
-    wanted, needed = {name, "*"}, []
+    wanted = {name, "*"}
+    needed: list[ast.stmt] = []
     while needed != (found := [one for one in statements if names_bound_by(one) & wanted]):
         needed = found
         wanted.update(*map(names_read_by, needed))

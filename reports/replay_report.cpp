@@ -97,6 +97,7 @@ Json json_of(const Check& check, const ReplayVerdict& replay, const Recording& r
       {"stray_writes", accesses(check.stray)},
       {"missing_writes", accesses(check.unwritten)},
       {"missing_reads", accesses(check.unread)},
+      {"extra_reads", accesses(check.overread)},
       {"reads_out_of_bounds", accesses(check.outside)},
       {"shared_out_of_bounds", accesses(check.outside_shared)},
       {"race", id_of(check.race)},

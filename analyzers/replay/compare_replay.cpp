@@ -95,7 +95,9 @@ std::string headline_for(const std::vector<Trial>& trials, const std::string& pa
   if (pace.empty())
     return fmt::format("{}. The launch takes {}.", best.summary,
                        format_time(best.gain.value_or(Gain{}).before));
-  if (trials.size() == 1) return fmt::format("{}. The edit is {}.", best.summary, pace);
+  if (trials.size() == 1)
+    return fmt::format("{}. {} is {}.", best.summary,
+                       best.summary.starts_with("The edit") ? "It" : "The edit", pace);
   const auto right = std::ranges::count(trials, Sameness::kSame, &Trial::sameness);
   if (right == 0)
     return fmt::format("None of {} candidates is shown to be right. Of {}: {}.", trials.size(),

@@ -42,7 +42,7 @@ std::string describe_values(const Mismatch& one, const Difference& in) {
     if (type == NumberType::kU64) return fmt::format("{}", bits);
     if (type == NumberType::kI64) return fmt::format("{}", static_cast<std::int64_t>(bits));
     return fmt::format("{:.{}g}", value_of(type, bits),
-                       is_float(type) ? 2 * bytes_of(type) + 1 : 17);
+                       is_float(type) ? 2 * bytes_of(in.type) + 1 : 17);
   };
   return fmt::format("{}, not {}", spelt(one.found), spelt(one.expected));
 }
@@ -106,8 +106,10 @@ void explain_accesses(const Check& check, const Buffers& buffers, Sentences& sen
         "Races in shared memory were not checked: it has mbarriers or barriers for a part of the "
         "block, or the original has a race too.");
   }
+  if (!check.has_wrong_access())
+    add(check.overread, "reads", "that the original does not, inside this launch's allocations");
   // Within a tolerance, a term that is left out can pass for rounding.
-  if (!check.has_wrong_access() && !check.differences.empty())
+  if (check.may_be_rounding() && !check.differences.empty())
     add(check.unread, "never reads", "that the original reads");
 }
 

@@ -146,8 +146,12 @@ Variation Checker::variation_of(const Group& group, Data data) const {
 void Checker::prepare(const Kernel& kernel, Data data) const {
   stage_.memory.restore(Memory::Part::kAll, kernel.variables());
   for (const Group& group : groups_) {
-    vary(values_of(group.buffer, group.type, kernel), variation_of(group, data),
+    const Values values = values_of(group.buffer, group.type, kernel);
+    vary(values, variation_of(group, data),
          std::uint64_t{group.buffer} << 8 | static_cast<unsigned>(data));
+    if (data == Data::kSigned && is_float(group.type) && group.survey.read > 0 &&
+        !values.is_unseen && !is_kept(group) && job_.variety == Variety::kAll)
+      spoil_untouched(values);
   }
   spoil_shared_memory(stage_.device.sm_count);
 }
@@ -334,7 +338,10 @@ void Checker::check_accesses(const Kernel& kernel, const Traced& traced, Check& 
     const bool is_written = std::ranges::any_of(
         groups_, [&](const Group& group) { return group.buffer == i && group.survey.is_written; });
     const AccessChanges changes = compare_accesses(values, is_written || buffers_[i].is_changed);
-    if (original_.sees_all) add(check.stray, changes.stray);
+    if (original_.sees_all) {
+      add(check.stray, changes.stray);
+      if (!buffers_[i].variable) add(check.overread, changes.overread);
+    }
     if (!traced.sees_all) continue;
     add(check.unwritten, changes.unwritten);
     if (!buffers_[i].variable) add(check.unread, changes.unread);

@@ -7,6 +7,8 @@ using Word = unsigned long long;
 
 constexpr unsigned kThreads = 256;
 constexpr unsigned kMostBlocks = 1024;
+// A NaN of any width, and not the one that arithmetic gives.
+constexpr Word kSpoilt = ~Word{0};
 
 // One value, or the part of it that is in a chunk.
 struct Element {
@@ -211,6 +213,18 @@ struct Vary : OfWhatIsRead {
   std::uint64_t seed;
 };
 
+struct Spoil {
+  static constexpr unsigned kWidth = 0;
+  struct Tally {};
+  __device__ static bool wants(const Values& values, const Element& element) {
+    return element.bits(values.marks.read) == 0 && element.bits(values.marks.written) == 0;
+  }
+  __device__ static void visit(const Values&, const Element& element, Tally&) {
+    store(element.live, element.size, kSpoilt);
+  }
+  __device__ static void merge(const Tally&, Tally&) {}
+};
+
 struct AddUp : OfEvery<0> {
   struct Tally {
     Word count = 0;
@@ -261,8 +275,10 @@ struct Compare {
                          load(values.after + element.offset, element.size)};
     const double found = value_of(values.type, value.found);
     const double expected = value_of(values.type, value.expected);
+    const bool is_undefined =
+        !isfinite(expected) && value.expected != kSpoilt >> (64 - 8 * element.size);
     if (allowance.is_for_other_data && is_float(values.type) &&
-        (found == expected || !isfinite(expected)))
+        (found == expected || is_undefined || (isnan(found) && isnan(expected))))
       return;
     own.digest += scrambled(scrambled(value.address) + value.found);
     if (value.address == known.first) own.first_found = value;
@@ -308,6 +324,7 @@ struct CompareAccesses : OfEvery<8> {
     Bytes stray;
     Bytes unwritten;
     Bytes unread;
+    Bytes overread;
   };
   __device__ void visit(const Values& values, const Element& element, Tally& own) const {
     const Marks& marks = values.marks;
@@ -318,11 +335,13 @@ struct CompareAccesses : OfEvery<8> {
     own.stray.note(element, written_by_edit & ~written & ~(is_updated_in_place ? read : 0));
     own.unwritten.note(element, written & ~written_by_edit & ~(read & read_by_edit));
     own.unread.note(element, read & ~written & ~read_by_edit);
+    own.overread.note(element, read_by_edit & ~read & ~written);
   }
   __device__ static void merge(const Tally& own, Tally& all) {
     own.stray.merge_into(all.stray);
     own.unwritten.merge_into(all.unwritten);
     own.unread.merge_into(all.unread);
+    own.overread.merge_into(all.overread);
   }
 
   bool is_updated_in_place;
@@ -368,6 +387,8 @@ void vary(const Values& values, const Variation& variation, std::uint64_t seed) 
   if (variation.way != Variation::Way::kKeep) run(values, Vary{{}, variation, seed});
 }
 
+void spoil_untouched(const Values& values) { run(values, Spoil{}); }
+
 Totals totals_of(const Values& values, Writer writer) {
   const auto found = run(
       values,
@@ -395,7 +416,8 @@ void compare(const Values& values, const Allowance& allowance, Difference& diffe
 
 AccessChanges compare_accesses(const Values& values, bool is_updated_in_place) {
   const auto found = run(values, CompareAccesses{{}, is_updated_in_place});
-  return {found.stray.missteps(), found.unwritten.missteps(), found.unread.missteps()};
+  return {found.stray.missteps(), found.unwritten.missteps(), found.unread.missteps(),
+          found.overread.missteps()};
 }
 
 Missteps changes_in_gaps(const Chunk* chunks, std::uint32_t count) {

@@ -33,6 +33,9 @@ struct Values {
 unsigned types_in(const Values& values);
 Survey survey_of(const Values& values);
 void vary(const Values& values, const Variation& variation, std::uint64_t seed);
+// Makes NaNs of the floats that the original does not touch, so that an edit which multiplies one
+// by 0 shows.
+void spoil_untouched(const Values& values);
 
 // Of the finite values that the original writes, or else the edit.
 struct Totals {
@@ -69,6 +72,7 @@ struct AccessChanges {
   Missteps stray;
   Missteps unwritten;
   Missteps unread;
+  Missteps overread;
 };
 AccessChanges compare_accesses(const Values& values, bool is_updated_in_place);
 

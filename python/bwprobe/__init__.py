@@ -4,12 +4,15 @@ These functions run the bwprobe command and read its reports. They judge nothing
 """
 
 from bwprobe._commands import assert_no_findings, compare, diagnose
-from bwprobe._executable import Error, InputError, NoGpuError, RecordingError
+from bwprobe._executable import CompileError, Error, InputError, NoGpuError, RecordingError
 from bwprobe._ranges import range
 from bwprobe._results import Comparison, Cost, Diagnosis, Finding, Gap, Kernel, Location, Step
+from bwprobe._tuning import Candidate, Replay, replay, snapshot
 
 __all__ = [
+    "Candidate",
     "Comparison",
+    "CompileError",
     "Cost",
     "Diagnosis",
     "Error",
@@ -20,9 +23,12 @@ __all__ = [
     "Location",
     "NoGpuError",
     "RecordingError",
+    "Replay",
     "Step",
     "assert_no_findings",
     "compare",
     "diagnose",
     "range",
+    "replay",
+    "snapshot",
 ]

@@ -27,6 +27,10 @@ class InputError(Error, ValueError):
     """A bad option, capture or bwprobe.toml."""
 
 
+class CompileError(InputError):
+    """An edit does not compile. The message ends with what the compiler said."""
+
+
 class RecordingError(Error):
     """Nothing could be recorded."""
 
@@ -53,14 +57,19 @@ def environment() -> dict[str, str]:
     """Ours, with the folders of NVIDIA's packages, which hold CUPTI and the Sanitizer API."""
     nvidia = importlib.util.find_spec("nvidia")
     folders = (nvidia and nvidia.submodule_search_locations) or []
-    return {**os.environ, "BWPROBE_NVIDIA_PACKAGES": os.pathsep.join(folders)}
+    return {
+        "BWPROBE_PYTHON": sys.executable,
+        **os.environ,
+        "BWPROBE_NVIDIA_PACKAGES": os.pathsep.join(folders),
+    }
 
 
 def report(arguments: Sequence[str], directory: Path, *, quiet: bool = False) -> Outcome:
-    """Runs a command that reads captures. Unless `quiet`, its remarks are passed on."""
+    """Runs a command that starts no program. Unless `quiet`, its remarks are passed on."""
     result = subprocess.run(
         [EXECUTABLE, *arguments],
         cwd=directory,
+        env=environment(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

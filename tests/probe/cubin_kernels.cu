@@ -58,3 +58,18 @@ extern "C" __global__ void guarded(const float* data, float* out, int rows, int 
   }
   out[threadIdx.x] = sum;
 }
+
+// Each access is on a line of its own, which ends in the type that its machine code should show.
+extern "C" __global__ void typed(const char* in, char* out) {
+  __shared__ float staged[32];
+  const int place = reinterpret_cast<const int*>(in)[threadIdx.x];            // integer
+  staged[threadIdx.x] = reinterpret_cast<const float*>(in)[place];            // f32
+  const __half2 pair = reinterpret_cast<const __half2*>(in)[place + 64];      // f16
+  const double wide = reinterpret_cast<const double*>(in)[place + 64];        // f64
+  const unsigned moved = reinterpret_cast<const unsigned*>(in)[place + 999];  // bits
+  __syncthreads();
+  reinterpret_cast<float*>(out)[place] = 3 * staged[place];           // f32
+  reinterpret_cast<__half2*>(out)[place + 64] = __hmul2(pair, pair);  // f16
+  reinterpret_cast<int*>(out)[place + 200] = static_cast<int>(wide);  // integer
+  reinterpret_cast<unsigned*>(out)[place + 999] = moved;              // bits
+}

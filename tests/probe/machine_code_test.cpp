@@ -4,6 +4,7 @@
 #include <span>
 
 #include "capture/files.h"
+#include "probe/checks/value_flow.h"
 #include "probe/cuda/line_table.h"
 #include "probe/cuda/outline.h"
 #include "tests/support/expect.h"
@@ -33,6 +34,26 @@ TEST(LineTable, PutsInlinedLibraryCodeOnItsCall) {
     EXPECT_EQ(found, 3) << build;
     EXPECT_THAT(text_at(table.at(0)), HasSubstr("void inlines")) << build;
     EXPECT_FALSE(probe::LineTable(cubin, "inline").at(0).has_line()) << build;
+  }
+}
+
+TEST(ValueFlow, GivesEachAccessTheTypeThatItIsUsedOrMadeAs) {
+  for (const auto& [build, generation] :
+       {std::pair("oldest.cubin", 7), std::pair("newest.cubin", 12)}) {
+    const std::string cubin = read_file(helper_path(build));
+    const probe::LineTable table(cubin, "typed");
+    const std::vector<std::uint32_t> traits =
+        replay::traits_of_accesses(cubin, "typed", generation);
+    int found = 0;
+    probe::for_each_instruction(cubin, "typed", [&](std::uint64_t offset, const auto& code) {
+      if (code.opcode() != 0x181 && code.opcode() != 0x186) return;
+      const NumberType type = replay::type_of(traits.at(offset / kOpBytes) & 0xff, {}, {});
+      EXPECT_THAT(text_at(table.at(offset)),
+                  ::testing::EndsWith(std::string("// ") + name_of(type)))
+          << build;
+      ++found;
+    });
+    EXPECT_EQ(found, 9) << build;
   }
 }
 

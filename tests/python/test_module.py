@@ -170,3 +170,28 @@ def test_the_command_leaves_the_programs_signals_alone_and_names_nvidias_package
     ).split()
     assert int(ignored, 16) & (1 << signal.SIGPIPE - 1 | 1 << signal.SIGXFSZ - 1) == 0
     assert str(tmp_path / "nvidia") in packages.split(":")
+
+
+def test_a_replays_bad_option_raises_what_the_command_says():
+    saved = ROOT / "tests/snapshots/scale.snapshot"
+    with pytest.raises(bwprobe.InputError, match="--grid 8,0: give one to three"):
+        bwprobe.replay(saved, grid=[4, (8, 0)])
+    with pytest.raises(bwprobe.InputError, match="--type 7: the snapshot has no such buffer"):
+        bwprobe.replay(saved, types={7: "f32"}, tolerance={"f32": (1e-3, 1e-4)})
+
+
+def test_a_loop_saves_a_launch_and_ranks_edits_on_the_gpu(tmp_path):
+    try:
+        saved = bwprobe.snapshot(ROOT / "tests/gpu/replayed.cu", tmp_path / "100%.snapshot")
+    except (bwprobe.NoGpuError, bwprobe.InputError) as error:
+        if "no GPU" not in str(error) and "nvcc" not in str(error):
+            raise
+        pytest.skip(str(error))
+    edits = ROOT / "tests/gpu/replayed_edits.cu"
+    ranked = bwprobe.replay(saved, edits, entry=["one_wrong", "scale"], grid=[16, 4096])
+    assert [one.verdict for one in ranked.candidates] == ["same", "same", "differs", "differs"]
+    assert ranked.candidates[0].grid == [4096, 1, 1]
+    assert bwprobe.replay(saved, grid=64).metrics["counters"]["load_bytes"] == 4 << 22
+    (tmp_path / "bad.cu").write_text("nonsense")
+    with pytest.raises(bwprobe.CompileError, match=r"bad.cu\(1\): error"):
+        bwprobe.replay(saved, tmp_path / "bad.cu")

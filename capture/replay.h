@@ -105,7 +105,7 @@ struct Difference {
   NumberType type = NumberType::kBits;
   bool is_of_sum = false;    // Then the one value is an f64.
   std::uint64_t values = 0;  // That the original writes.
-  double size = 0;           // Their root mean square.
+  double size = 0;           // Their root mean square, unless a few huge ones make that.
   std::uint64_t count = 0;   // Beyond the tolerance.
   std::uint64_t tolerated = 0;
   double largest_absolute = 0;
@@ -185,7 +185,13 @@ struct ReplayOutcome {
   std::vector<Check> candidates;
   BWPROBE_FIELDS(failure, message, original, changes_nothing, uniform_buffers, candidates)
 
-  [[nodiscard]] bool can_prove() const { return !changes_nothing && uniform_buffers.empty(); }
+  // Whether the original differs from itself by more than rounding, as by the order of its atomics.
+  [[nodiscard]] bool is_erratic() const {
+    return !original.is_right() && !original.may_be_rounding();
+  }
+  [[nodiscard]] bool can_prove() const {
+    return !changes_nothing && uniform_buffers.empty() && !is_erratic();
+  }
 };
 
 }  // namespace bwprobe

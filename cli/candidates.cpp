@@ -6,6 +6,7 @@
 #include <charconv>
 #include <functional>
 
+#include "analyzers/replay/buffers.h"
 #include "capture/error.h"
 #include "text/units.h"
 
@@ -48,17 +49,24 @@ std::optional<Number> number_in(const std::string& text) {
                                                                          : std::nullopt;
 }
 
-// Whole numbers and names, joined by * and by /, which rounds up as a count of blocks must.
-std::optional<std::int64_t> evaluate(const std::string& text, const Names& names) {
-  std::int64_t value = 1;
+// Numbers and names, joined by * and by /. For whole numbers that rounds up, as a count of blocks
+// must.
+template <class Number = std::int64_t>
+std::optional<Number> evaluate(const std::string& text, const Names& names) {
+  Number value = 1;
   for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
     end = text.find_first_of("*/", start);
     const std::string word = trimmed(text.substr(start, end - start));
-    const auto term = number_in<std::int64_t>(names.contains(word) ? names.at(word) : word);
+    const auto term = number_in<Number>(names.contains(word) ? names.at(word) : word);
     const bool divides = start > 0 && text[start - 1] == '/';
-    if (!term || (divides ? *term <= 0 : __builtin_mul_overflow(value, *term, &value)))
+    if (!term || (divides && *term <= 0)) return std::nullopt;
+    if constexpr (std::is_floating_point_v<Number>) {
+      value = divides ? value / *term : value * *term;
+    } else if (divides) {
+      value = value / *term + (value % *term > 0 ? 1 : 0);
+    } else if (__builtin_mul_overflow(value, *term, &value)) {
       return std::nullopt;
-    if (divides) value = value / *term + (value % *term > 0 ? 1 : 0);
+    }
   }
   return value;
 }
@@ -106,18 +114,22 @@ Dim3 dimensions_in(const char* flag, const std::string& text, const Trial& trial
 
 Scalar scalar_in(std::uint32_t index, const std::string& text, Names names,
                  const SavedLaunch& launch) {
-  if (index < launch.parameters.size() && launch.parameters[index].size() <= 8) {
+  const std::vector<Scalar> floats = float_parameters_of(launch);
+  const auto as_float = std::ranges::find(floats, index, &Scalar::index);
+  if (as_float != floats.end()) {
+    names.emplace("saved", fmt::format("{}", as_float->real));
+  } else if (index < launch.parameters.size() && launch.parameters[index].size() <= 8) {
     const std::string& bytes = launch.parameters[index];
     std::int64_t saved = 0;
     std::memcpy(&saved, bytes.data(), bytes.size());
     names.emplace("saved",
                   std::to_string(bytes.size() == 4 ? static_cast<std::int32_t>(saved) : saved));
   }
-  if (const auto whole = evaluate(text, names))
+  if (const auto whole = evaluate(text, names); whole && as_float == floats.end())
     return {index, false, static_cast<double>(*whole), *whole};
-  if (const auto real = number_in<double>(with_values(text, names))) return {index, true, *real};
+  if (const auto real = evaluate<double>(text, names)) return {index, true, *real};
   throw InputError(fmt::format(
-      "--param {}={}: give a number, or a product or quotient of whole numbers, -D names and saved",
+      "--param {}={}: give a number, or a product or quotient of numbers, -D names and saved",
       index + 1, text));
 }
 
@@ -299,13 +311,16 @@ void apply_standard(const Options& options, ReplayJob& job) {
     std::tie(buffer.type, buffer.typed_by) = std::pair(*type, SavedBuffer::TypedBy::kUser);
   }
   for (const std::string& id : options.summed) buffer_named("--sum", id, job).is_summed = true;
+  const auto keep_scalar = [&](const std::string& id) {
+    return std::erase_if(job.other_scalars, [&](const Scalar& one) {
+             return std::to_string(one.index + 1) == id;
+           }) > 0;
+  };
   for (const std::string& id : options.kept) {
-    if (std::erase_if(job.other_scalars,
-                      [&](const Scalar& one) { return std::to_string(one.index + 1) == id; }) == 0)
-      buffer_named("--keep", id, job).is_kept = true;
+    if (!keep_scalar(id)) buffer_named("--keep", id, job).is_kept = true;
   }
-  // An edit's own numbers may stand for the saved ones, such as a factor for a divisor.
-  if (!options.parameters.empty()) job.other_scalars.clear();
+  // An edit's own number may stand for the saved one, such as a factor for a divisor.
+  for (const std::string& given : options.parameters) keep_scalar(split_at_equals(given).first);
 }
 
 }  // namespace bwprobe::cli

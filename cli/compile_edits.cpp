@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -101,6 +102,18 @@ void note_failure(Trial& trial, const ToolRun& run) {
                  fmt::format("{} does not compile{}", trial.candidate.code_label, reason)};
 }
 
+// The preprocessor only warns, and every candidate would be the same.
+void refuse_overridden_defines(const Trial& trial, const ToolRun& run) {
+  for (const auto& [name, value] : trial.defines) {
+    if (std::regex_search(run.messages,
+                          std::regex(fmt::format("\\W{}\\W+(macro )?redefined", name))))
+      throw InputError(
+          fmt::format("-D {0} has no effect, since {1} defines it again; put that between #ifndef "
+                      "{0} and #endif",
+                      name, trial.candidate.code_label));
+  }
+}
+
 // The template's instance that is wanted and is not in the compiled file; empty if there is none.
 std::string missing_instance(const Candidate& candidate, const SavedLaunch& saved) {
   const std::string wanted =
@@ -140,6 +153,9 @@ void compile_edits(std::vector<Trial>& trials, const SavedLaunch& saved, const R
       add_cuda(files, trial, saved.device);
     } else if (file.ends_with(".py")) {
       check_readable(file);
+      if (!options.blocks.empty() || !options.shared.empty())
+        throw InputError(
+            "Triton chooses the block and the shared memory; give -D num_warps and -D num_stages");
       const std::string request = triton_request(trial, saved, job.buffers);
       files.add(trial, request,
                 [&](const fs::path& cubin) { return triton_command(request, cubin); });
@@ -152,6 +168,7 @@ void compile_edits(std::vector<Trial>& trials, const SavedLaunch& saved, const R
   Batch instances(folder / "instances");
   files.run(options, [&](Trial& trial, const ToolRun& run, const std::string& cubin) {
     if (!run.has_succeeded) return note_failure(trial, run);
+    refuse_overridden_defines(trial, run);
     trial.candidate.code = cubin;
     if (trial.candidate.code_label.ends_with(".py"))
       return take_triton_launch(cubin, trial.candidate);

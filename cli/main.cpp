@@ -36,14 +36,20 @@ struct JsonReader {
   std::string file;  // Empty for the standard output.
 };
 
-// Also on a command line that cannot be parsed.
-bool asks_for_json(const std::vector<std::string>& arguments) {
-  const std::vector ours(arguments.begin(), std::ranges::find(arguments, "--"));
-  const auto is_the_flag = [](const std::string& flag, const std::string& value) {
-    return flag == "--format" && value == "json";
-  };
-  return std::ranges::count(ours, "--format=json") > 0 ||
-         std::ranges::adjacent_find(ours, is_the_flag) != ours.end();
+// By the words alone, since the command line may not parse.
+JsonReader json_reader_in(const std::vector<std::string>& arguments) {
+  JsonReader reader;
+  std::string last;
+  for (const std::string& word : arguments) {
+    if (word == "--") break;
+    reader.is_waiting |= word == "--format=json" || (last == "--format" && word == "json");
+    const std::string file = last == "-o" || last == "--output" ? word
+                             : word.starts_with("--output=")    ? word.substr(word.find('=') + 1)
+                                                                : "";
+    if (arguments[0] == "replay" && file.ends_with(".json")) reader = {true, file};
+    last = word;
+  }
+  return reader;
 }
 
 int run_command(int (*command)(const Options&), Options options, JsonReader& reader) {
@@ -56,6 +62,7 @@ int run_command(int (*command)(const Options&), Options options, JsonReader& rea
   options.save = name_for_this_rank(options.save);
   if (names_a_program(options)) options.snapshots = name_for_this_rank(options.snapshots);
   if (names_a_program(options)) options.output = name_for_this_rank(options.output);
+  reader.file.clear();  // It may be an input.
   refuse_to_replace_inputs(options);
   // A loop must not take the last edit's report for this one's. Other reports are worth keeping.
   if (command == replay && format_of(options) == "json") reader = {true, options.output};
@@ -83,7 +90,7 @@ int fail(const reports::Refusal& refusal, ExitStatus status, const JsonReader& r
 }
 
 int run(const std::vector<std::string>& arguments) {
-  JsonReader reader{asks_for_json(arguments)};
+  JsonReader reader = json_reader_in(arguments);
   try {
     auto [command, options, status] = parse_command_line(arguments);
     return command == nullptr ? status : run_command(command, std::move(options), reader);

@@ -52,7 +52,7 @@ KeptLaunch keep_launch(const Recorder& recorder, const LaunchToSave& launch,
   std::vector<Trial> none;
   kept.outcome = check_edits(job, none);
   file.commit();
-  if (kept.outcome.original.varies)
+  if (kept.outcome.original.varies && !kept.outcome.is_erratic())
     progress.say("its output differs from launch to launch, so a replay will need --tolerance");
   if (!kept.outcome.can_prove())
     progress.say(reports::printable("a replay will prove nothing: " +

@@ -46,7 +46,7 @@ Json json_of(const Difference& one, const Buffers& buffers) {
           {"written_values", one.values},
           {"different_values", one.count},
           {"tolerated_values", one.tolerated},
-          {"rms_of_values", one.size},
+          {"size_of_values", one.size},
           {"rms_error", one.rms_error},
           {"largest_absolute_error", one.largest_absolute},
           {"largest_relative_error", one.largest_relative},

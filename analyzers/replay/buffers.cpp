@@ -149,9 +149,7 @@ std::vector<SavedBuffer> buffers_of(const SavedLaunch& launch) {
   return buffers;
 }
 
-std::vector<Scalar> other_scalars_of(const SavedLaunch& launch) {
-  // Smaller, so that an index which it scales stays in its array.
-  constexpr double kFactor = 0.75;
+std::vector<Scalar> float_parameters_of(const SavedLaunch& launch) {
   const std::vector<std::string> types = types_of_parameters(launch);
   std::vector<Scalar> scalars;
   for (std::uint32_t i = 0; i < types.size(); ++i) {
@@ -161,8 +159,20 @@ std::vector<Scalar> other_scalars_of(const SavedLaunch& launch) {
       continue;
     std::uint64_t bits = 0;
     std::memcpy(&bits, launch.parameters[i].data(), bytes_of(type));
-    if (const double value = value_of(type, bits); std::isfinite(value))
-      scalars.push_back({i, true, value == 0 ? 1 - kFactor : value * kFactor});
+    scalars.push_back({i, true, value_of(type, bits)});
+  }
+  return scalars;
+}
+
+std::vector<Scalar> other_scalars_of(const SavedLaunch& launch) {
+  constexpr double kLeastToShow = 0.125;
+  std::vector<Scalar> scalars = float_parameters_of(launch);
+  std::erase_if(scalars, [](const Scalar& one) { return !std::isfinite(one.real); });
+  // Below 1, so that an index which it scales stays in its array, and another for each.
+  double factor = 0.75;
+  for (Scalar& one : scalars) {
+    one.real = std::copysign(std::max(std::abs(one.real), kLeastToShow), one.real) * factor;
+    factor *= 0.9375;
   }
   return scalars;
 }

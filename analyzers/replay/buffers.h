@@ -9,7 +9,8 @@ namespace bwprobe {
 // By address. They cover all the saved memory, and have the types that the signature gives.
 std::vector<SavedBuffer> buffers_of(const SavedLaunch& launch);
 
-// Other values for the parameters that are floats, so that a factor of 1 or 0 hides nothing.
+std::vector<Scalar> float_parameters_of(const SavedLaunch& launch);
+// Other values for those, so that none hides an error by being 1, tiny or the same as another.
 std::vector<Scalar> other_scalars_of(const SavedLaunch& launch);
 
 // Such as "parameter 2".

@@ -69,7 +69,7 @@ void explain(const Difference& one, const Buffers& buffers, Sentences& sentences
   sentences.push_back(text);
   if (is_float(one.type) && std::isfinite(one.largest_absolute)) {
     sentences.push_back(fmt::format(
-        "The largest error is {:.2g} and the RMS error {:.2g}, in values of size {:.3g} (RMS). The "
+        "The largest error is {:.2g} and the RMS error {:.2g}, in values of size {:.3g}. The "
         "largest relative error is {:.2g}, or {:.2g} if no value counts as smaller than that size.",
         one.largest_absolute, one.rms_error, one.size, one.largest_relative,
         one.largest_against_size));
@@ -138,7 +138,8 @@ void offer_tolerance(const Check& check, const Check& original, Sentences& sente
 
 Sameness sameness_of(const Check& check, const ReplayOutcome& outcome) {
   if (check.failure != ReplayFailure::kNone) return Sameness::kFailed;
-  if (!check.is_right()) return Sameness::kDiffers;
+  if (outcome.is_erratic() ? check.has_wrong_access() : !check.is_right())
+    return Sameness::kDiffers;
   return outcome.can_prove() ? Sameness::kSame : Sameness::kUnproved;
 }
 
@@ -223,8 +224,7 @@ std::string describe_output(const Check& check, const ReplayOutcome& outcome) {
     const std::string text = fmt::format("The output differs in {}{}", format_count(count, "value"),
                                          leading[0].data == Data::kSaved ? "" : " on other data");
     if (check.has_wrong_access()) return text;
-    const bool is_like_original = !outcome.original.is_right() &&
-                                  check.may_be_rounding() == outcome.original.may_be_rounding();
+    const bool is_like_original = !outcome.original.is_right() && check.may_be_rounding();
     return text +
            (check.may_be_rounding()
                 ? fmt::format(", by {:.1e} of its size", largest_error_of(check))
@@ -238,6 +238,9 @@ std::string describe_output(const Check& check, const ReplayOutcome& outcome) {
 
 std::string why_unproved(const ReplayOutcome& outcome, const Buffers& buffers) {
   if (outcome.can_prove()) return "";
+  if (outcome.is_erratic())
+    return "the original gives other results each time; if only their order varies, --sum compares "
+           "their total";
   const char* other =
       outcome.original.data.size() > 1 ? "" : ", and the original fails or varies on other data";
   return (outcome.changes_nothing ? "the launch writes no new number"

@@ -112,9 +112,6 @@ Verification judge_trials(const SavedLaunch& saved, const ReplayOutcome& outcome
   if (!outcome.can_prove())
     return {kNotTried, fmt::format("nothing can be proved of another shape: {}.",
                                    why_unproved(outcome, buffers_of(saved)))};
-  if (!outcome.original.is_right() && !differs_only_by_rounding(outcome.original))
-    return {kNotTried,
-            "the kernel's output differs from launch to launch, so a shape cannot be checked."};
   const Trial* best = nullptr;
   Gain gain{kLeastMeasuredGain, 1};
   for (const Trial& trial : trials) {

@@ -34,11 +34,6 @@ std::pair<bool, double> badness_of(const std::vector<Difference>& differences) {
   return worst;
 }
 
-double size_of(const Totals& totals) {
-  const double size = std::sqrt(totals.squares / static_cast<double>(totals.count));
-  return std::isfinite(size) ? size : 0;
-}
-
 // The sum's, which is that of its terms if they cancel.
 double size_of_sum(const Totals& totals) {
   return std::max(std::abs(totals.sum), std::sqrt(totals.squares));
@@ -84,7 +79,7 @@ Values Checker::values_of(std::uint32_t buffer, NumberType type, const Kernel& k
   Values values{.chunks = own.chunks->as<Chunk>(),
                 .count = own.chunk_count,
                 .start = own.saved.extent.address,
-                .size = own.saved.extent.size,
+
                 .type = type,
                 .declared = own.saved.type,
                 .typed_by = own.saved.typed_by,
@@ -201,33 +196,42 @@ Allowance Checker::allowance_for(const Group& group, Data data, double size) con
   Allowance allowance{.size = size, .is_for_other_data = data != Data::kSaved};
   const auto tolerance = std::ranges::find(job_.tolerances, group.type, &Tolerance::type);
   if (tolerance == job_.tolerances.end()) return allowance;
-  const double saved_size = size_of(group.totals.at(Data::kSaved));
+  const double saved_size = group.totals.at(Data::kSaved).size;
   allowance.is_given = true;
   allowance.relative = tolerance->relative;
   allowance.absolute =
-      tolerance->absolute * (saved_size > 0 ? size_of(group.totals.at(data)) / saved_size : 1);
+      tolerance->absolute * (saved_size > 0 ? group.totals.at(data).size / saved_size : 1);
   return allowance;
 }
 
-void Checker::compare_sum(const Group& group, const Values& values, Difference& difference) const {
+void Checker::compare_sum(const Group& group, const Values& values, bool takes_any_number,
+                          Difference& difference) const {
   constexpr double kRoundingOfOurSum = 1e-13;
   const Totals& original = group.totals.at(difference.data);
-  const double found = totals_of(values, Writer::kEdit).sum;
+  const Totals edit = totals_of(values, Writer::kEdit);
+  if (original.not_finite > 0 && (edit.not_finite > 0 || difference.data != Data::kSaved)) return;
+  const double found = edit.not_finite > 0 ? NAN : edit.sum;
+  const double expected = original.not_finite > 0 ? NAN : original.sum;
   difference.is_of_sum = true;
   difference.values = 1;
   difference.size = size_of_sum(original);
-  difference.largest_against_size = relative_error(found, original.sum, difference.size);
-  if (difference.largest_against_size <= (is_float(group.type) ? kRoundingOfOurSum : 0)) return;
-  ++(allowance_for(group, difference.data, difference.size).covers(found, original.sum)
+  difference.largest_against_size = relative_error(found, expected, difference.size);
+  // Integers may wrap, as their total will.
+  if (is_float(group.type)
+          ? difference.largest_against_size <= kRoundingOfOurSum ||
+                (takes_any_number && edit.not_finite == 0)
+          : (edit.whole_sum - original.whole_sum) << (64 - 8 * bytes_of(group.type)) == 0)
+    return;
+  ++(allowance_for(group, difference.data, difference.size).covers(found, expected)
          ? difference.tolerated
          : difference.count);
-  difference.largest_absolute = difference.rms_error = std::abs(found - original.sum);
-  difference.largest_relative = relative_error(found, original.sum);
+  difference.largest_absolute = difference.rms_error = std::abs(found - expected);
+  difference.largest_relative = relative_error(found, expected);
   difference.first = difference.worst = {values.start, bits_of(NumberType::kF64, found),
-                                         bits_of(NumberType::kF64, original.sum)};
+                                         bits_of(NumberType::kF64, expected)};
 }
 
-Checker::Compared Checker::compare(const Kernel& kernel, Data data) const {
+Checker::Compared Checker::compare(const Kernel& kernel, Data data, bool takes_any_number) const {
   Compared compared{.in_gaps = changes_in_gaps(gaps_.chunks->as<Chunk>(), gaps_.chunk_count)};
   for (const Group& group : groups_) {
     const Values values = values_of(group.buffer, group.type, kernel);
@@ -236,12 +240,13 @@ Checker::Compared Checker::compare(const Kernel& kernel, Data data) const {
                           .buffer = group.buffer,
                           .type = group.type,
                           .values = totals.count,
-                          .size = size_of(totals)};
-    if (buffers_[group.buffer].saved.is_summed && &kernel != &stage_.original) {
-      compare_sum(group, values, difference);
-    } else {
-      replay::compare(values, allowance_for(group, data, difference.size), difference,
-                      compared.digest);
+                          .size = totals.size};
+    Allowance allowance = allowance_for(group, data, difference.size);
+    allowance.takes_any_number = takes_any_number;
+    if (!buffers_[group.buffer].saved.is_summed) {
+      replay::compare(values, allowance, difference, compared.digest);
+    } else if (&kernel != &stage_.original) {
+      compare_sum(group, values, takes_any_number, difference);
     }
     if (difference.count + difference.tolerated > 0) compared.differences.push_back(difference);
   }
@@ -257,8 +262,7 @@ void Checker::study_saved_data(ReplayOutcome& outcome) {
   for (Group& group : groups_) {
     group.totals[Data::kSaved] =
         totals_of(values_of(group.buffer, group.type, original), Writer::kOriginal);
-    group.survey.is_written =
-        group.totals[Data::kSaved].count > 0 && !is_constant(buffers_[group.buffer]);
+    group.is_written = group.totals[Data::kSaved].count > 0 && !is_constant(buffers_[group.buffer]);
   }
   // The copy still holds what the launch left in the program.
   Check& check =
@@ -266,7 +270,7 @@ void Checker::study_saved_data(ReplayOutcome& outcome) {
                           .is_debug_build = !probe::debug_functions(original.cubin()).empty()};
   check_on_saved_data(original, check);
   // The order of atomics may be the same here each time, and still not the program's.
-  check.varies |= stage_.saved.has_atomics && !check.differences.empty() && check.may_be_rounding();
+  check.varies |= stage_.saved.has_atomics && !check.differences.empty();
   if (check.stray.bytes > 0 || (!check.differences.empty() && !check.varies))
     throw std::runtime_error(
         "alone it gives other results than in the program, so it depends on something that was not "
@@ -336,7 +340,7 @@ void Checker::check_accesses(const Kernel& kernel, const Traced& traced, Check& 
     Values values = values_of(i, NumberType::kBits, kernel);
     values.count = buffers_[i].chunk_count;
     const bool is_written = std::ranges::any_of(
-        groups_, [&](const Group& group) { return group.buffer == i && group.survey.is_written; });
+        groups_, [&](const Group& group) { return group.buffer == i && group.is_written; });
     const AccessChanges changes = compare_accesses(values, is_written || buffers_[i].is_changed);
     if (original_.sees_all) {
       add(check.stray, changes.stray);
@@ -347,12 +351,13 @@ void Checker::check_accesses(const Kernel& kernel, const Traced& traced, Check& 
     if (!buffers_[i].variable) add(check.unread, changes.unread);
   }
   const bool has_fault_too = original_.race_between_warps && !original_.has_other_sync;
-  if (traced.has_other_sync || (traced.race_between_warps && has_fault_too)) {
+  if (traced.has_other_sync ||
+      (traced.race_between_warps ? has_fault_too : traced.race_in_warp && original_.race_in_warp)) {
     check.race = Race::kNotChecked;
   } else if (traced.race_between_warps) {
     std::tie(check.race, check.race_location) =
         std::pair(Race::kBetweenWarps, *traced.race_between_warps);
-  } else if (traced.race_in_warp && !original_.race_in_warp) {
+  } else if (traced.race_in_warp) {
     std::tie(check.race, check.race_location) = std::pair(Race::kInWarp, *traced.race_in_warp);
   }
 }
@@ -367,13 +372,14 @@ void Checker::check(const Candidate& candidate, Check& check) const {
   check_accesses(kernel, check_on_saved_data(kernel, check), check);
   if (candidate.may_race) check.race = Race::kNone;
   for (const Data data : other_data_) {
-    // Rounding that does no harm on the program's data may do much on data that is far from it.
-    if (!check.may_be_rounding() || (data == Data::kWide && !check.differences.empty())) break;
+    if (!check.may_be_rounding()) break;
     run(original, data);
     stage_.memory.keep_as_after(original.variables());
     check.data.push_back(data);
     run(kernel, data);
-    const Compared compared = compare(kernel, data);
+    // Rounding that does no harm on the program's data may do much on data that is far from it.
+    const Compared compared =
+        compare(kernel, data, data == Data::kWide && !check.differences.empty());
     std::ranges::copy(compared.differences, std::back_inserter(check.differences));
     add(check.stray, compared.in_gaps);
   }

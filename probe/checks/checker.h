@@ -33,6 +33,7 @@ class Checker {
     std::uint32_t buffer;
     NumberType type;
     Survey survey;
+    bool is_written = false;
     std::map<Data, Totals> totals;  // After the original.
   };
 
@@ -55,9 +56,11 @@ class Checker {
   [[nodiscard]] Traced trace(const Kernel& kernel) const;
   // Runs the original, and leaves its result in the copy. Gives whether it wrote a new number.
   bool measure_original(Data data);
-  [[nodiscard]] Compared compare(const Kernel& kernel, Data data) const;
+  [[nodiscard]] Compared compare(const Kernel& kernel, Data data,
+                                 bool takes_any_number = false) const;
   [[nodiscard]] Allowance allowance_for(const Group& group, Data data, double size) const;
-  void compare_sum(const Group& group, const Values& values, Difference& difference) const;
+  void compare_sum(const Group& group, const Values& values, bool takes_any_number,
+                   Difference& difference) const;
   // Keeps the worst of several launches. An edit's first is traced.
   Traced check_on_saved_data(const Kernel& kernel, Check& check) const;
   void check_accesses(const Kernel& kernel, const Traced& traced, Check& check) const;

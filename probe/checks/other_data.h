@@ -4,18 +4,16 @@
 
 #include "probe/checks/traits.h"
 
-// Data on which an edit is checked, beside the saved. It must tell kernels apart, and keep what a
-// right edit may rely on: that indices lead where they did, and that what was in order is.
+// Data on which an edit is checked, beside the saved. It must tell kernels apart, and leave indices
+// leading where they did.
 
 namespace bwprobe::replay {
 
 // Of the values of one type in one buffer that the original reads.
 struct Survey {
   std::uint64_t read = 0;
-  bool is_written = false;
   Traits traits = 0;
   bool is_uniform = true;
-  bool is_sorted = true;
   double lowest = 0;  // Of the finite ones, as are the next two.
   double highest = 0;
   double magnitude = 1;  // A typical one's, as a power of two.
@@ -25,7 +23,6 @@ struct Variation {
   enum class Way : std::uint8_t {
     kKeep,
     kBetween,
-    kAscending,
     kSteps,       // Few values, from minus `high` to `high`.
     kMagnitudes,  // Of both signs, around `high`.
     kAnyBits,
@@ -36,15 +33,14 @@ struct Variation {
   double high = 0;
 };
 
-inline Variation variation_of_floats(const Survey& survey, Data data) {
+inline Variation variation_of_floats(const Survey& survey, NumberType type, Data data) {
   using enum Variation::Way;
   const double reach = 2 * survey.magnitude;
   const bool steers = (survey.traits & kSteers) != 0;
-  // What a kernel has sorted in place proves nothing about it.
-  if (survey.is_sorted && !survey.is_uniform && !survey.is_written)
-    return steers || data != Data::kSigned ? Variation{} : Variation{kAscending, -reach, reach};
-  if (!steers && data != Data::kSimilar)
-    return {data == Data::kSigned ? kSteps : kMagnitudes, 0, reach};
+  if (!steers && data == Data::kSigned) return {kSteps, 0, reach};
+  // Enough to overflow an exponential, if the type has the range.
+  if (!steers && data == Data::kWide)
+    return {kMagnitudes, 0, type == NumberType::kF16 ? reach : std::max(reach, 1.0)};
   if (survey.lowest < survey.highest) {
     // Without outliers, such as a sentinel that is the largest float.
     const double low = std::max(survey.lowest, -2 * reach);
@@ -62,8 +58,8 @@ inline Variation variation_of_integers(const Survey& survey, NumberType type, Da
   if (decides && survey.read == 1) return {};
   if (type == NumberType::kInteger) return {survey.is_uniform ? kLastBits : kKeep};
   const bool is_flag = bytes_of(type) == 1 && survey.lowest >= 0 && survey.highest <= 1;
-  const bool is_sorted = survey.is_sorted && !survey.is_uniform && !survey.is_written;
-  if (data == Data::kWide && !decides && !is_flag && !is_sorted) return {kAnyBits};
+
+  if (data == Data::kWide && !decides && !is_flag) return {kAnyBits};
   if (std::max(-survey.lowest, survey.highest) >= kLargestExact)
     return {decides ? kKeep : kLastBits};
   if (survey.is_uniform) {
@@ -71,9 +67,8 @@ inline Variation variation_of_integers(const Survey& survey, NumberType type, Da
     return value > 0 ? Variation{kBetween, std::max(value - 3, 0.0), value}
                      : Variation{kBetween, value, value + (is_flag ? 1 : 3)};
   }
-  return (survey.traits & kSteers) != 0 || is_sorted
-             ? Variation{}
-             : Variation{kBetween, survey.lowest, survey.highest};
+  return (survey.traits & kSteers) != 0 ? Variation{}
+                                        : Variation{kBetween, survey.lowest, survey.highest};
 }
 
 inline Variation variation_of(const Survey& survey, NumberType type, Data data, Variety variety) {
@@ -82,7 +77,7 @@ inline Variation variation_of(const Survey& survey, NumberType type, Data data, 
       (variety == Variety::kPlainFloats && !is_plain_float))
     return {};
   if (type == NumberType::kBits) return {Variation::Way::kLastBits};
-  return is_float(type) ? variation_of_floats(survey, data)
+  return is_float(type) ? variation_of_floats(survey, type, data)
                         : variation_of_integers(survey, type, data);
 }
 
@@ -92,10 +87,9 @@ BWPROBE_ANYWHERE std::uint64_t scrambled(std::uint64_t key) {
   return key ^ key >> 32;
 }
 
-// `place` is the value's offset in its buffer, which has `size` bytes.
+// `place` is the value's offset in its buffer.
 BWPROBE_ANYWHERE std::uint64_t varied(const Variation& variation, NumberType type,
-                                      std::uint64_t bits, std::uint64_t place, std::uint64_t size,
-                                      std::uint64_t seed) {
+                                      std::uint64_t bits, std::uint64_t place, std::uint64_t seed) {
   using Way = Variation::Way;
   const std::uint64_t random = scrambled(scrambled(seed) + place);
   const double share = static_cast<double>(random >> 11) * 0x1p-53;
@@ -106,9 +100,6 @@ BWPROBE_ANYWHERE std::uint64_t varied(const Variation& variation, NumberType typ
     case Way::kBetween:
       return bits_of(type,
                      variation.low + (is_float(type) ? share * span : floor(share * (span + 1))));
-    case Way::kAscending:
-      return bits_of(type, variation.low + span * (static_cast<double>(place) + share) /
-                                               static_cast<double>(size));
     case Way::kSteps:
       return bits_of(type, (floor(share * 65) - 32) / 32 * variation.high);
     case Way::kMagnitudes:

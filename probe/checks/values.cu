@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "probe/checks/values.h"
 
 namespace bwprobe::replay {
@@ -158,7 +160,6 @@ struct FindTypes : OfEvery<4> {
 struct TakeSurvey : OfWhatIsRead {
   struct Tally {
     Word read = 0;
-    Word descents = 0;
     Word least_bits = ~Word{0};
     Word most_bits = 0;
     Word lowest = ~Word{0};
@@ -174,12 +175,6 @@ struct TakeSurvey : OfWhatIsRead {
     own.traits |= values.marks.traits[element.offset / 4];
     own.least_bits = min(own.least_bits, bits);
     own.most_bits = max(own.most_bits, bits);
-    if (element.offset >= element.size && element.address >= values.start + element.size) {
-      const Element previous{0, element.offset - element.size, element.size,
-                             element.live - element.size};
-      own.descents += previous.bits(values.marks.read) != 0 &&
-                      value_of(values.type, load(previous.live, previous.size)) > value;
-    }
     if (!isfinite(value)) return;
     own.lowest = min(own.lowest, ordered(value));
     own.highest = max(own.highest, ordered(value));
@@ -189,7 +184,6 @@ struct TakeSurvey : OfWhatIsRead {
   }
   __device__ static void merge(const Tally& own, Tally& all) {
     add_to(all.read, own.read);
-    add_to(all.descents, own.descents);
     lower_to(all.least_bits, own.least_bits);
     raise_to(all.most_bits, own.most_bits);
     lower_to(all.lowest, own.lowest);
@@ -205,7 +199,7 @@ struct Vary : OfWhatIsRead {
   __device__ void visit(const Values& values, const Element& element, Tally&) const {
     store(element.live, element.size,
           varied(variation, values.type, load(element.live, element.size),
-                 element.address - values.start, values.size, seed));
+                 element.address - values.start, seed));
   }
   __device__ static void merge(const Tally&, Tally&) {}
 
@@ -228,25 +222,38 @@ struct Spoil {
 struct AddUp : OfEvery<0> {
   struct Tally {
     Word count = 0;
+    Word not_finite = 0;
     Word changed = 0;
+    Word whole_sum = 0;
     double sum = 0;
     double squares = 0;
+    // Each thread picks one value at random, and counts it by its exponent.
+    Word pick = ~Word{0};
+    unsigned exponents[256] = {};
   };
   __device__ void visit(const Values& values, const Element& element, Tally& own) const {
     const Word bits = load(element.live, element.size);
     const double value = value_of(values.type, bits);
-    if (!isfinite(value)) return;
-    own.changed += bits != load(values.after + element.offset, element.size);
+    own.changed += isfinite(value) && bits != load(values.after + element.offset, element.size);
     if (!values.is_unseen && element.bits(written) == 0) return;
+    own.not_finite += !isfinite(value);
+    if (!isfinite(value)) return;
     ++own.count;
+    own.whole_sum += bits;
     own.sum += value;
     own.squares += value * value;
+    if (value != 0)
+      own.pick = min(own.pick,
+                     Word{scrambled(element.address)} << 8 | min(max(ilogb(value) + 128, 0), 255));
   }
   __device__ static void merge(const Tally& own, Tally& all) {
     add_to(all.count, own.count);
+    add_to(all.not_finite, own.not_finite);
     add_to(all.changed, own.changed);
+    add_to(all.whole_sum, own.whole_sum);
     add_to(all.sum, own.sum);
     add_to(all.squares, own.squares);
+    if (own.pick != ~Word{0}) atomicAdd(&all.exponents[own.pick & 0xff], 1);
   }
 
   const std::uint8_t* written;
@@ -280,6 +287,7 @@ struct Compare {
     if (allowance.is_for_other_data && is_float(values.type) &&
         (found == expected || is_undefined || (isnan(found) && isnan(expected))))
       return;
+    if (allowance.takes_any_number && (!is_float(values.type) || isfinite(found))) return;
     own.digest += scrambled(scrambled(value.address) + value.found);
     if (value.address == known.first) own.first_found = value;
     if (value.address == known.worst) own.worst_found = value;
@@ -372,8 +380,7 @@ Survey survey_of(const Values& values) {
   const auto found = run(values, TakeSurvey{});
   Survey survey{.read = found.read,
                 .traits = static_cast<Traits>(found.traits),
-                .is_uniform = found.least_bits >= found.most_bits,
-                .is_sorted = found.descents == 0};
+                .is_uniform = found.least_bits >= found.most_bits};
   if (found.lowest <= found.highest) {
     survey.lowest = unordered(found.lowest);
     survey.highest = unordered(found.highest);
@@ -393,7 +400,16 @@ Totals totals_of(const Values& values, Writer writer) {
   const auto found = run(
       values,
       AddUp{{}, writer == Writer::kOriginal ? values.marks.written : values.marks.written_by_edit});
-  return {found.count, found.sum, found.squares, found.changed};
+  // A mask or a sentinel must not make the errors of the other values look small.
+  constexpr int kAboveSmallValues = 5;  // As a power of two.
+  const unsigned picks =
+      std::accumulate(std::begin(found.exponents), std::end(found.exponents), 0U);
+  int exponent = 0;
+  for (unsigned below = 0; (below += found.exponents[exponent]) * 10 < picks;) ++exponent;
+  const double size = std::fmin(std::sqrt(found.squares / static_cast<double>(found.count)),
+                                std::ldexp(1, exponent - 128 + kAboveSmallValues));
+  return {found.count,   found.not_finite,      found.whole_sum, found.sum,
+          found.squares, picks == 0 ? 0 : size, found.changed};
 }
 
 void compare(const Values& values, const Allowance& allowance, Difference& difference,

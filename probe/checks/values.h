@@ -20,7 +20,6 @@ struct Values {
   std::uint32_t count;
   std::uint64_t shift;  // From an address in the program to that in the kernel's module.
   std::uint64_t start;
-  std::uint64_t size;
   NumberType type;
   NumberType declared;
   SavedBuffer::TypedBy typed_by;
@@ -40,8 +39,11 @@ void spoil_untouched(const Values& values);
 // Of the finite values that the original writes, or else the edit.
 struct Totals {
   std::uint64_t count = 0;
+  std::uint64_t not_finite = 0;
+  std::uint64_t whole_sum = 0;  // Of their bits, which is exact.
   double sum = 0;
   double squares = 0;
+  double size = 0;            // Their root mean square, unless a few huge ones make that.
   std::uint64_t changed = 0;  // Of all values: the finite ones that are not as in `after`.
 };
 enum class Writer : bool { kOriginal, kEdit };
@@ -55,6 +57,7 @@ struct Allowance {
   // Then no value counts as smaller than `size`, a zero's sign does not count, and what the
   // original makes of data outside its domain does not either.
   bool is_for_other_data = false;
+  bool takes_any_number = false;  // Then only a NaN or an infinity differs.
 
   BWPROBE_ANYWHERE bool covers(double found, double expected) const {
     return is_given &&

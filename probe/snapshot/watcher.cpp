@@ -83,6 +83,13 @@ std::vector<Region> Watcher::regions() {
     if (is_assumed_written(buffer) || (is_variable && (is_small || is_used)) ||
         (is_small && (is_used || buffer.is_pointed_to)))
       std::ranges::fill(touched, 1);
+    // With a larger grid, an edit may write more partial results.
+    constexpr std::ptrdiff_t kSparePages = kLargestSavedWhole / kPageBytes;
+    if (const auto pages = std::ranges::count(written, 1); pages > 0 && pages < kSparePages) {
+      const auto spare =
+          touched.last(std::find(written.rbegin(), written.rend(), 1) - written.rbegin());
+      std::ranges::fill(spare.first(std::min<std::size_t>(spare.size(), kSparePages)), 1);
+    }
 
     const std::uint64_t base = place.start / kPageBytes * kPageBytes;
     for (std::size_t from = 0, to = 0; from < touched.size(); from = to) {

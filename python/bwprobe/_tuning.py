@@ -87,6 +87,7 @@ def snapshot(
 def _each(given: object) -> list[str]:
     """A list holds the values to try, and a tuple is one shape."""
     values = given if isinstance(given, list) else [] if given is None else [given]
+    values = [int(one) if isinstance(one, bool) else one for one in values]
     return [",".join(map(str, one)) if isinstance(one, tuple) else str(one) for one in values]
 
 

@@ -183,7 +183,9 @@ TEST(Compare, ASlowRunnerMakesNoFindingNewButTheSlowdown) {
   const Diagnosis noisy = running({kernel});
   ASSERT_EQ(alarms(calm), "");
   ASSERT_NE(alarms(noisy), "");
-  EXPECT_THAT(changes(compared(calm, noisy)), ElementsAre("new slower", StartsWith("unchanged")));
+  Comparison comparison = compared(calm, noisy);
+  add_slowdown(comparison);
+  EXPECT_THAT(changes(comparison), ElementsAre("new slower", StartsWith("unchanged")));
   EXPECT_THAT(compared(calm, noisy).headline, HasSubstr("accesses and launch are the same"));
   EXPECT_THAT(changes(compared(noisy, calm)), ElementsAre());
 }

@@ -90,7 +90,8 @@ TEST(ReplayedEdit, ThatDiffersIsToldWhereAndGetsNoPromiseForTheProgram) {
 
 TEST(ReplayedEdit, IsNotTheSameIfNoCheckCouldHaveFailed) {
   for (const ReplayOutcome& outcome :
-       {ReplayOutcome{.changes_nothing = true}, ReplayOutcome{.uniform_buffers = {0}}}) {
+       {ReplayOutcome{.changes_nothing = true}, ReplayOutcome{.uniform_buffers = {0}},
+        ReplayOutcome{.original = off_by(1)}}) {
     const Comparison comparison = replayed({exact()}, outcome);
     EXPECT_THAT(reports::json_report(comparison),
                 AllOf(HasSubstr(R"("same_output": false)"), HasSubstr(R"("verdict": "unproved")"),

@@ -38,6 +38,13 @@ TEST(Candidates, WorkOutTheirShapesAndNumbersFromTheirNames) {
   EXPECT_THAT(found.scalars, ElementsAre(Field(&Scalar::whole, 3), Field(&Scalar::real, 0.5)));
 }
 
+TEST(Candidates, TakeAFloatParameterAsAFloat) {
+  const SavedLaunch saved{.kernel = "_Z1kf", .parameters = {std::string("\0\0\x80\x3f", 4)}};
+  EXPECT_EQ(
+      cli::candidates_of({.parameters = {"1=saved/4"}}, saved).at(0).candidate.scalars.at(0).real,
+      0.25);
+}
+
 TEST(Candidates, ThatCannotBeMeantAreRefused) {
   const std::vector<std::string> many(17, "1");
   for (const cli::Options& options :
@@ -68,6 +75,8 @@ TEST_F(JsonFailure, TakesThePlaceOfTheReport) {
     EXPECT_THAT(result.out, is_refusal) << command;
   }
   EXPECT_THAT(shell("echo old >r.json; bwprobe replay no.snapshot -o r.json; cat r.json").out,
+              is_refusal);
+  EXPECT_THAT(shell("echo old >r.json; bwprobe replay s -o r.json --timeout abc; cat r.json").out,
               is_refusal);
   EXPECT_EQ(shell("echo old >r.json; bwprobe diagnose no.bwprobe -o r.json; cat r.json").out,
             "old\n");

@@ -159,12 +159,30 @@ TEST_F(Replay, AToleranceCoversTheFloatsOfAStructAndNotItsIntegers) {
   EXPECT_EQ(found["score_rounded<1>"]["check"]["passing_tolerances"].size(), 0);
 }
 
+TEST_F(Replay, AToleranceHidesNoOverflowAndAMaskNoError) {
+  save("masked_shares");
+  auto found = sweep({"masked_shares<0>", "masked_shares<1>", "masked_shares<2>"}, 0,
+                     "--tolerance f32=1e-5");
+  EXPECT_EQ(found["masked_shares<0>"]["verdict"], "same");
+  EXPECT_THAT(found["masked_shares<1>"]["summary"].dump(), HasSubstr("on other data"));
+  EXPECT_GT(found["masked_shares<2>"]["check"]["differences"][0]["largest_error_against_size"],
+            1e-3);
+}
+
+TEST_F(Replay, AnOutputInTheOrderOfAtomicsProvesNothing) {
+  save("compact");
+  EXPECT_THAT(replay(timed_ + "--block 128 --grid 32768", 3),
+              HasSubstr("gives other results each time"));
+}
+
 TEST_F(Replay, ASweepIsRankedAndAnEditMayTakeOtherNumbers) {
   save("scale");
   EXPECT_THAT(replay(fmt::format("--with {} --entry scale_by --param 4=3,2.5 -D N=16,4096 --grid N",
                                  kEdits),
                      0),
               StartsWith("2 of 4 candidates have the same output. The best is N=4096 param 4=3: "));
+  expect_refusal("echo '#define N 3' >own.cu; bwprobe replay -q s.snapshot --with own.cu -D N=1,2",
+                 2, "-D N has no effect");
   save("partial_sums");
   EXPECT_THAT(replay(timed_ + "--grid 1024 --sum 2 --tolerance f32=1e-4", 0),
               StartsWith("Same output"));

@@ -106,6 +106,17 @@ __global__ void row_sums(const float* in, float* out, int width) {
   out[blockIdx.x] = sum;
 }
 
+// The first half of its output is a mask, and it is safe for any input.
+__global__ void masked_shares(const float* in, float* out) {
+  const float own = in[thread_index()], other = in[thread_index() ^ 1], top = fmaxf(own, other);
+  out[thread_index()] =
+      threadIdx.x < kThreads / 2 ? -1e9f : expf(own - top) / (expf(own - top) + expf(other - top));
+}
+
+__global__ void compact(const float* in, int* out) {
+  if (in[thread_index()] > 1.5f) out[1 + atomicAdd(out, 1) % 4096] = thread_index();
+}
+
 template <class T>
 T* on_gpu(const std::vector<T>& values) {
   T* data = nullptr;
@@ -158,6 +169,10 @@ int main(int argc, char** argv) {
       finds_nothing<<<kFew, kThreads>>>(in, reinterpret_cast<int*>(out));
     } else if (name == "row_sums") {
       row_sums<<<64, 64>>>(in, out, kCount / 64);
+    } else if (name == "masked_shares") {
+      masked_shares<<<kFew, kThreads>>>(in, out);
+    } else if (name == "compact") {
+      compact<<<kBlocks, kThreads>>>(in, reinterpret_cast<int*>(out));
     } else if (name == "chase") {
       chase<<<kFew, kThreads>>>(list);
     } else if (name == "with_variables") {

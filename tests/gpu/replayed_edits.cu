@@ -108,3 +108,11 @@ __global__ void score_rounded(const float* in, Scored* out) {
   out[thread_index()] = {in[thread_index()] / 0.33333334f,
                          (thread_index() + (1 << 24)) >> kLostBits << kLostBits};
 }
+
+template <int kWay>
+__global__ void masked_shares(const float* in, float* out) {
+  const float own = in[thread_index()], other = in[thread_index() ^ 1];
+  const float shares[] = {1 / (1 + expf(other - own)), expf(own) / (expf(own) + expf(other)),
+                          0.9f / (1 + expf(other - own))};
+  out[thread_index()] = threadIdx.x < 128 ? -1e9f : shares[kWay];
+}

@@ -24,14 +24,13 @@ std::vector<double> values_after(Survey survey, NumberType type, Data data, doub
   const Variation variation = variation_of(survey, type, data, variety);
   std::vector<double> values;
   for (std::uint64_t i = 0; i < kCount; ++i)
-    values.push_back(value_of(type, varied(variation, type, bits_of(type, saved),
-                                           i * bytes_of(type), kCount * bytes_of(type), 1)));
+    values.push_back(
+        value_of(type, varied(variation, type, bits_of(type, saved), i * bytes_of(type), 1)));
   return values;
 }
 
 const Survey kOnes{.lowest = 1, .highest = 1};
-const Survey kMixed{
-    .is_uniform = false, .is_sorted = false, .lowest = 0, .highest = 100, .magnitude = 64};
+const Survey kMixed{.is_uniform = false, .lowest = 0, .highest = 100, .magnitude = 64};
 
 TEST(OtherData, TellsPlacesApartWhereTheSavedIsUniform) {
   for (const NumberType type : {kF16, kBf16, kF32, kF64, kI32, kU8, kBits, kInteger})
@@ -45,18 +44,13 @@ TEST(OtherData, HasBothSignsAndZerosAndValuesFarFromTheSaved) {
   EXPECT_THAT(values_after(kMixed, kF32, Data::kWide), Contains(Gt(1000)));
 }
 
-TEST(OtherData, KeepsIndicesAndBoundsAndOrder) {
+TEST(OtherData, KeepsIndicesAndBounds) {
   Survey survey = kMixed;
   survey.traits = kSteers;
   EXPECT_THAT(values_after(survey, kI32, Data::kWide, 5), Each(5));
   EXPECT_THAT(values_after(survey, kF32, Data::kSigned), Each(Ge(0)));
   survey.traits = kIsCompared;
   EXPECT_THAT(values_after(survey, kI32, Data::kWide), Each(AllOf(Ge(0), Le(100))));
-  survey = kMixed;
-  survey.is_sorted = true;
-  EXPECT_TRUE(std::ranges::is_sorted(values_after(survey, kF32, Data::kSigned)));
-  survey.is_written = true;
-  EXPECT_FALSE(std::ranges::is_sorted(values_after(survey, kF32, Data::kSigned)));
   EXPECT_THAT(values_after(kOnes, kI32, Data::kSimilar, 1, Variety::kPlainFloats), Each(1));
 }
 

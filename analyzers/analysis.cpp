@@ -124,7 +124,8 @@ std::vector<GpuSummary> summarize_gpus(const Scope& scope) {
       const CeilingModel ceilings = timeline->ceilings(device);
       gpus.push_back(
           {device.name, device.peak_bandwidth(),
-           ceilings.measured() != nullptr ? std::optional(ceilings.dram(0.5)) : std::nullopt});
+           ceilings.measured() != nullptr ? std::optional(ceilings.dram(0.5)) : std::nullopt,
+           ceilings.measured() != nullptr ? ceilings.measured()->capped_clock_khz : 0});
     }
   }
   return gpus;

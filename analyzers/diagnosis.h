@@ -18,6 +18,7 @@ struct GpuSummary {
   std::string name;
   double peak_bandwidth = 0;
   std::optional<double> copy_ceiling;
+  std::uint32_t capped_clock_khz = 0;
 };
 
 // From the program's first CUDA call to its last, summed over its processes. The parts do not

@@ -33,11 +33,14 @@ struct Recording {
   std::int32_t status = 0;  // The exit status or the signal.
   std::string repository;   // The root of the git work tree that holds the sources, if one does.
   std::vector<Run> runs;
-  std::uint32_t toolkit_version = 0;  // That bwprobe was built with, as CUDA_VERSION; 0 if unknown.
+  std::uint32_t toolkit_version =
+      0;                     // The newest whose calls were all seen, as CUDA_VERSION; 0 if unknown.
   bool is_replayed = false;  // The samples are of a replay. In 0.2 they were of further runs.
   Time stall_sampling = 0;   // A part of the counters' run.
+  // If it is of a window, to which `start` and `duration` then belong: how long the job had run.
+  Time time_before_window = 0;
   BWPROBE_FIELDS(tool_version, command, directory, views, start, duration, ending, status,
-                 repository, runs, toolkit_version, is_replayed, stall_sampling)
+                 repository, runs, toolkit_version, is_replayed, stall_sampling, time_before_window)
 
   [[nodiscard]] bool is_cut_short() const { return ending != Ending::kExited || status != 0; }
   [[nodiscard]] bool failed() const { return is_cut_short() && ending != Ending::kTimedOut; }

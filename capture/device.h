@@ -88,9 +88,11 @@ struct Ceilings {
   Rates rates;
   double pinned_both_ways = 0;  // Of an upload and a download at once; 0 if it was not measured.
   ProductRates products;
+  // The SMs' clock, if a cap or a lock kept it far below its top.
+  std::uint32_t capped_clock_khz = 0;
   BWPROBE_FIELDS(device, points, memcpy_bandwidth, cub_sum_bandwidth, pinned_upload,
                  pinned_download, pageable_upload, pageable_download, launch_ns, empty_kernel_ns,
-                 doubt, rates, pinned_both_ways, products)
+                 doubt, rates, pinned_both_ways, products, capped_clock_khz)
 };
 
 // The nanoseconds that each call takes the host, and that its work takes the GPU when more is

@@ -85,7 +85,7 @@ bool is_sane(const Instruction& instruction) {
 bool is_sane(const CodeSite& site) { return site.kind <= kLastCodeKind; }
 
 bool is_sane(const UnreplayedKernel& kernel) {
-  return kernel.reason <= UnreplayedKernel::Reason::kRefused;
+  return kernel.reason <= UnreplayedKernel::Reason::kNoRoom;
 }
 bool is_sane(const Allocation& allocation) {
   return allocation.address < kMaxAddress && allocation.size < kMaxAddress;

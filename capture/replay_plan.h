@@ -18,8 +18,9 @@ struct Pick {
   std::uint32_t arguments = 0;  // Their digest, as in its Call.
   std::uint32_t sm_count = 0;   // Of its green context; 0 if it had the whole GPU.
   bool is_launched_by_library = false;
-  Time time = 0;  // That such launches took in the program.
-  BWPROBE_FIELDS(launch, call, nth, arguments, sm_count, is_launched_by_library, time)
+  Time time = 0;              // That such launches took in the program.
+  bool is_unwatched = false;  // Of a followed launch: it counts as one whose bytes cannot be seen.
+  BWPROBE_FIELDS(launch, call, nth, arguments, sm_count, is_launched_by_library, time, is_unwatched)
 };
 
 // The launches of two steps, and those of the call before them, which only mark the place.

@@ -65,6 +65,7 @@ enum class Metric : std::uint8_t {
   kMultiplyPercent = 35,     // The half of the FMA pipeline that also multiplies integers.
   kMemoryStallPercent = 37,  // Of the resident warps' time, as is the next.
   kBarrierStallPercent = 38,
+  kFloatInstructions = 39,  // Of threads. Only on a chip that has no kMultiplyPercent.
 };
 
 struct MetricValue {
@@ -229,7 +230,7 @@ struct AddressSample {
 struct UnreplayedKernel {
   static constexpr RecordType kType = RecordType::kUnreplayedKernel;
   // The numbers are part of the file format.
-  enum class Reason : std::uint8_t { kWaits, kFaulted, kHung, kRefused };
+  enum class Reason : std::uint8_t { kWaits, kFaulted, kHung, kRefused, kNoRoom };
 
   std::string name;  // Mangled.
   Reason reason = Reason::kWaits;

@@ -19,6 +19,7 @@ constexpr const char* kExamples = R"(Examples:
   bwprobe diagnose kernel.cu -- --size 1024     compile with nvcc first
   bwprobe record -o run.bwprobe -- ./program    record on a GPU server...
   bwprobe diagnose run.bwprobe -o report.md     ...and diagnose anywhere
+  bwprobe diagnose --after 5m --for 2s -- ./job   a window of a long job
   bwprobe compare main.bwprobe run.bwprobe      what changed, and why
   bwprobe snapshot --kernel blur -o blur.snapshot -- ./program
   bwprobe replay blur.snapshot --with blur.cu   is the edit right, and faster?
@@ -77,6 +78,33 @@ void add_program_flags(CLI::App& command, Options& options) {
 void add_recording_flags(CLI::App& command, Options& options) {
   add_collect_flag(command, options);
   add_program_flags(command, options);
+}
+
+void add_window_flags(CLI::App& command, Options& options) {
+  command
+      .add_option("--after", options.after_seconds,
+                  "Record only a window, which begins this much later")
+      ->transform(in_seconds)
+      ->type_name("DURATION");
+  command
+      .add_option("--for", options.for_seconds,
+                  "Record only a window of this length; the program goes on")
+      ->transform(in_seconds)
+      ->type_name("DURATION");
+  command.add_flag("--window", options.marked_window,
+                   "Record only from cudaProfilerStart to its Stop, or in bwprobe.window()");
+  const auto require_a_value = [](const std::string& value) {
+    return std::string(value.empty() ? "its value is empty" : "");
+  };
+  command
+      .add_option("--window-range", options.window_range,
+                  "Record only the next NVTX range of this name")
+      ->type_name("NVTX_NAME")
+      ->check(require_a_value)
+      ->excludes("--window");
+  command.add_option("--job", options.job, "Record a window of the job that waits there")
+      ->type_name("DIR")
+      ->check(require_a_value);
 }
 
 void add_verify_flag(CLI::App& command, Options& options) {
@@ -156,6 +184,12 @@ void define_diagnose(CLI::App& command, Options& options) {
       ->type_name("DIR");
   add_selection_flags(command, options);
   add_recording_flags(command, options);
+  add_window_flags(command, options);
+  command
+      .add_flag("--wait", options.waits,
+                "Run the program at its own speed, until a --job asks for a window")
+      ->excludes("--after", "--for", "--window", "--window-range", "--job", "--output", "--save",
+                 "--fail-on", "--verify", "--snapshots");
   add_config_flags(command, options);
 }
 
@@ -168,6 +202,7 @@ void define_record(CLI::App& command, Options& options) {
       ->type_name("FILE.bwprobe");
   add_selection_flags(command, options);
   add_recording_flags(command, options);
+  add_window_flags(command, options);
   add_config_flags(command, options);
 }
 
@@ -343,6 +378,7 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
     invocation.options.after_dashes.emplace(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
+  invocation.options.arguments = arguments;
 
   CLI::App app(
       "Runs an unmodified CUDA program, and says why its kernels miss their bandwidth\nand whether "

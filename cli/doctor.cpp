@@ -59,9 +59,12 @@ int doctor(const Options& options) {
                         "DRAM throughput, load and store efficiency, achieved occupancy");
     report += view_line(capture, View::kAddresses, "access patterns and their source lines");
   } catch (const RecordingError& error) {
-    report += line(false, "recording",
-                   fmt::format("{}. Record on a machine with a GPU, and diagnose the capture here.",
-                               error.what()));
+    report +=
+        line(false, "recording",
+             fmt::format("{}.{}", error.what(),
+                         why_no_gpu(true)
+                             ? " Record on a machine with a GPU, and diagnose the capture here."
+                             : ""));
     status = kNotRecorded;
   }
   report += tool_line("addr2line", "for the lines of host code (binutils)",

@@ -8,6 +8,7 @@
 #include "cli/command_line.h"
 #include "cli/compile.h"
 #include "cli/edit_run.h"
+#include "cli/long_job.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "probe/launcher/job.h"
@@ -66,7 +67,7 @@ int run_command(int (*command)(const Options&), Options options, JsonReader& rea
   refuse_to_replace_inputs(options);
   // A loop must not take the last edit's report for this one's. Other reports are worth keeping.
   if (command == replay && format_of(options) == "json") reader = {true, options.output};
-  return command(options);
+  return starts_long_job(options) ? run_long_job(options) : command(options);
 }
 
 // Or a file of ours would get the number. To a write, and to the program, they stay closed.

@@ -19,6 +19,15 @@ struct Options {
   double timeout_seconds = 0;
   double kill_after_seconds = 0;
   bool quiet = false;
+
+  double after_seconds = 0;
+  double for_seconds = 0;
+  bool marked_window = false;
+  std::string window_range;
+  bool waits = false;
+  std::string job;
+  std::vector<std::string> arguments;  // Ours, as they were typed.
+
   std::string save;
 
   std::string kernel;

@@ -25,6 +25,13 @@ std::optional<Time> limit_of(double seconds) {
   return seconds > 0 ? std::optional(static_cast<Time>(seconds * 1e9)) : std::nullopt;
 }
 
+std::optional<WindowOptions> window_of(const Options& options) {
+  if (options.job.empty()) return std::nullopt;
+  return WindowOptions{options.job, limit_of(options.after_seconds).value_or(0),
+                       limit_of(options.for_seconds),
+                       options.marked_window ? kMarkedRange : options.window_range};
+}
+
 // Gives whether calls were left out.
 bool replay_views(Recorder& recorder, const std::vector<Selection>& selections,
                   Thoroughness thoroughness) {
@@ -49,6 +56,7 @@ RecordOptions record_options(const Options& options, std::vector<std::string> co
           .saves_launches = options.verify || !options.snapshots.empty(),
           .timeout = limit_of(options.timeout_seconds),
           .kill_after = limit_of(options.kill_after_seconds),
+          .window = window_of(options),
           .show_progress = !options.quiet};
 }
 
@@ -62,11 +70,18 @@ void add_views(Recorder& recorder, const std::vector<Selection>& selections) {
 }
 
 bool names_a_program(const Options& options) {
-  return options.after_dashes || std::ranges::any_of(options.operands, is_source);
+  return options.after_dashes || !options.job.empty() ||
+         std::ranges::any_of(options.operands, is_source);
+}
+
+bool asks_for_window(const Options& options) {
+  return options.after_seconds > 0 || options.for_seconds > 0 || options.marked_window ||
+         !options.window_range.empty();
 }
 
 UsersProgram::UsersProgram(const Options& options)
     : command_(options.after_dashes.value_or(std::vector<std::string>{})) {
+  if (!options.job.empty()) return;
   const bool compiles = options.operands.size() == 1 && is_source(options.operands[0]);
   if (!compiles && !options.operands.empty()) {
     throw InputError(fmt::format("unexpected {}: give one .cu file, or put -- before the program",
@@ -82,7 +97,7 @@ UsersProgram::UsersProgram(const Options& options)
 
 Capture UsersProgram::finish(Recorder& recorder) const {
   Capture capture = recorder.finish();
-  capture.recording.command[0] = name_;
+  if (!name_.empty()) capture.recording.command[0] = name_;
   return capture;
 }
 

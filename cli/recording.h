@@ -28,6 +28,8 @@ class UsersProgram {
   std::string name_;
 };
 
+// Also if it is a job that runs already.
 bool names_a_program(const Options& options);
+bool asks_for_window(const Options& options);
 
 }  // namespace bwprobe::cli

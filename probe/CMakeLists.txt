@@ -20,8 +20,10 @@ add_library(bwprobe_launcher STATIC
   launcher/spawn.cpp
   launcher/symbolize.cpp
   launcher/toolkit.cpp
-  launcher/versions.cpp)
-target_link_libraries(bwprobe_launcher PUBLIC bwprobe_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  launcher/versions.cpp
+  launcher/watched_run.cpp
+  launcher/window_request.cpp)
+target_link_libraries(bwprobe_launcher PUBLIC bwprobe_capture PRIVATE bwprobe_text Threads::Threads ${CMAKE_DL_LIBS})
 
 set(cupti libcupti.so)
 set(toolkit_version 0)
@@ -88,12 +90,14 @@ bwprobe_injected_library(bwprobe_timeline
   timeline/activity.cpp
   timeline/api_calls.cpp
   timeline/api_table.cpp
+  timeline/callbacks.cpp
   timeline/concurrency.cpp
   timeline/failed_launches.cpp
   timeline/flusher.cpp
   timeline/streams.cpp
   timeline/unfollowed_calls.cpp
-  timeline/view.cpp)
+  timeline/view.cpp
+  timeline/windows.cpp)
 target_link_libraries(bwprobe_timeline PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
 add_library(bwprobe_replayer STATIC

@@ -226,6 +226,11 @@ Json circumstances_of(const Diagnosis& diagnosis) {
       {"program",
        {{"command", recording.command},
         {"failed", recording.failed()},
+        {"window",
+         recording.time_before_window == 0
+             ? Json()
+             : Json{{"after_seconds", seconds(static_cast<double>(recording.time_before_window))},
+                    {"seconds", seconds(static_cast<double>(recording.duration))}}},
         {"timed_out", recording.ending == Ending::kTimedOut},
         {"ending", describe_ending(recording)}}},
       {"libraries", list_of(diagnosis.libraries,

@@ -88,6 +88,8 @@ std::string gaps_section(const std::vector<Gap>& gaps) {
 std::string origin_of(const Diagnosis& diagnosis) {
   std::string gpus;
   for (const GpuSummary& gpu : diagnosis.gpus) gpus += describe(gpu) + ". ";
+  if (const std::string window = describe_window(diagnosis.recording); !window.empty())
+    gpus += "Window: " + window + ". ";
   return fmt::format("On {}Time: {}.\n\n{}", escaped(gpus), describe(diagnosis.time),
                      code_block({command_line(diagnosis.recording)}));
 }

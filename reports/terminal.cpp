@@ -23,6 +23,8 @@ class Terminal {
 
   std::string render(const Diagnosis& diagnosis, Detail detail) {
     for (const GpuSummary& gpu : diagnosis.gpus) text_ += wrap("", describe(gpu));
+    if (const std::string window = describe_window(diagnosis.recording); !window.empty())
+      text_ += wrap("window: ", window);
     text_ += wrap("time: ", describe(diagnosis.time));
     const Table plan = plan_table(diagnosis);
     if (!plan.rows.empty()) add_section(heading_of_plan(diagnosis), plan);

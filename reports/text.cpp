@@ -77,12 +77,21 @@ std::string describe(const Location& location, const Recording& recording) {
   return fmt::format("{}:{}", relative_path(location.file, recording), location.line);
 }
 
+std::string describe_window(const Recording& recording) {
+  if (recording.time_before_window == 0) return "";
+  return fmt::format("{}, from {} into the job",
+                     format_time(static_cast<double>(recording.duration)),
+                     format_time(static_cast<double>(recording.time_before_window)));
+}
+
 std::string describe(const GpuSummary& gpu) {
   if (!gpu.copy_ceiling || gpu.peak_bandwidth <= 0)
     return fmt::format("{}, peak {}", gpu.name, format_bandwidth(gpu.peak_bandwidth));
   return fmt::format(
-      "{}, copies at {} ({} of its {} peak)", gpu.name, format_bandwidth(*gpu.copy_ceiling),
-      format_percent(*gpu.copy_ceiling / gpu.peak_bandwidth), format_bandwidth(gpu.peak_bandwidth));
+      "{}{}, copies at {} ({} of its {} peak)", gpu.name,
+      gpu.capped_clock_khz == 0 ? "" : fmt::format(" held at {} MHz", gpu.capped_clock_khz / 1000),
+      format_bandwidth(*gpu.copy_ceiling), format_percent(*gpu.copy_ceiling / gpu.peak_bandwidth),
+      format_bandwidth(gpu.peak_bandwidth));
 }
 
 std::string describe(const TimeBreakdown& time) {

@@ -16,6 +16,8 @@ std::string describe(const Location& location, const Recording& recording);
 
 std::string describe(const GpuSummary& gpu);
 std::string describe(const TimeBreakdown& time);
+// Empty unless it is of one.
+std::string describe_window(const Recording& recording);
 std::string describe(const Gain& gain);
 // Of a finding that has one; with that for the whole step, if that is another.
 std::string describe_gain(const Finding& finding);

@@ -13,7 +13,7 @@ add_executable(bwprobe_tests ${sources} cli/cli_test.cpp cli/config_test.cpp cli
   cli/recorded_reports_test.cpp cli/review_test.cpp probe/buffer_pool_test.cpp
   probe/following_test.cpp probe/footprint_test.cpp probe/job_test.cpp probe/launcher_test.cpp
   probe/journal_test.cpp probe/program_test.cpp probe/refusal_watch_test.cpp
-  probe/other_data_test.cpp probe/races_test.cpp probe/replay_memory_test.cpp probe/saving_test.cpp
+  probe/kit_choice_test.cpp probe/other_data_test.cpp probe/races_test.cpp probe/replay_memory_test.cpp probe/saving_test.cpp
   cli/candidates_test.cpp ${PROJECT_SOURCE_DIR}/cli/candidates.cpp
   ${PROJECT_SOURCE_DIR}/probe/edits/entry.cpp ${PROJECT_SOURCE_DIR}/probe/journal/journal.cpp
   ${PROJECT_SOURCE_DIR}/probe/saving/memory_table.cpp)

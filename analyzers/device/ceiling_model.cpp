@@ -101,8 +101,25 @@ Rates CeilingModel::rates() const {
   return {.block_start_ns = byte_copy > 0 ? 2 * kThreadsPerMeasuredBlock / byte_copy : 0,
           .load_latency_ns = kTypicalLoadLatencyNs,
           .lone_sector_ns = kTypicalDramBytesPerLoneSector / dram(0.5),
-          .atomic_turn_ns = kTypicalCyclesPerAtomic / device_->cycles_per_ns(),
-          .sm_bandwidth = kTypicalSmBytesPerCycle * device_->cycles_per_ns()};
+          .atomic_turn_ns = kTypicalCyclesPerAtomic / cycles_per_ns(),
+          .sm_bandwidth = kTypicalSmBytesPerCycle * cycles_per_ns()};
+}
+
+double CeilingModel::cycles_per_ns() const {
+  return measured_ != nullptr && measured_->capped_clock_khz > 0
+             ? 1e-6 * measured_->capped_clock_khz
+             : device_->cycles_per_ns();
+}
+
+double CeilingModel::ramp_ns() const {
+  return measured_ == nullptr ? kRampNs
+                              : std::max(kRampNs, empty_kernel_ns() + rates().load_latency_ns);
+}
+
+double CeilingModel::l2_slices() const {
+  // NVIDIA's whitepapers give 32 for Volta and Turing, and this from the A100 on.
+  constexpr double kMostBytesOfASliceInACycle = 64;
+  return std::max(best() / (kMostBytesOfASliceInACycle * cycles_per_ns()), 1.0);
 }
 
 double CeilingModel::pinned_transfer(bool upload) const {

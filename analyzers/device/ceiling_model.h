@@ -4,6 +4,9 @@
 
 namespace bwprobe {
 
+// The shortest ramp that is assumed.
+inline constexpr double kRampNs = 1500;
+
 // What a GPU can do between the points at which it was measured. Bandwidths are in GB/s. Without
 // measurements, it assumes what a healthy GPU reaches of its peak.
 class CeilingModel {
@@ -25,6 +28,12 @@ class CeilingModel {
   [[nodiscard]] double cached_bytes() const;
   // Where the capture has none, they follow from its bandwidths and from an H200's cycles.
   [[nodiscard]] Rates rates() const;
+  // Of an SM, under the cap or the lock that the GPU had.
+  [[nodiscard]] double cycles_per_ns() const;
+  // Starting and draining the GPU: an empty kernel, and the wait for the first bytes.
+  [[nodiscard]] double ramp_ns() const;
+  // No more than L2 has.
+  [[nodiscard]] double l2_slices() const;
 
   [[nodiscard]] double pinned_transfer(bool upload) const;
   [[nodiscard]] double pageable_transfer(bool upload) const;

@@ -43,6 +43,12 @@ DeviceVerdict check_device(const Ceilings& ceilings) {
                                           "for a locked memory clock or a power cap.",
                                           reach)};
   }
+  if (ceilings.capped_clock_khz > 0) {
+    verdict.remarks.push_back(
+        fmt::format("A cap or a lock holds it at {} of its {} MHz. Kernels are judged by what it "
+                    "reaches there.",
+                    ceilings.capped_clock_khz / 1000, device.sm_clock_khz / 1000));
+  }
   if (pays_for_ecc)
     verdict.remarks.emplace_back(
         "ECC is on, and on this kind of memory it takes a part of the bandwidth.");

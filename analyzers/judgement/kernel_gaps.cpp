@@ -11,7 +11,8 @@ enum class Obstacle : std::uint8_t {
   kWaits,
   kFaulted,
   kHung,
-  kRefused,  // As UnreplayedKernel numbers them.
+  kRefused,
+  kNoRoom,  // As UnreplayedKernel numbers them.
   kOtherWork,
   kParent,
   kUnseen,
@@ -27,6 +28,8 @@ constexpr auto kObstacles = std::to_array<std::array<const char*, 3>>({
     {"faulted in the replay", kUncheckedAccesses, ""},
     {"did not end in the replay", kUncheckedAccesses, ""},
     {"could not be loaded or launched in the replay", kUncheckedAccesses, ""},
+    {"use more memory than the GPU had free beside the job", kUncheckedAccesses,
+     "record a run that ends, so that the replay has the whole GPU"},
     {"did other work when they were sampled", "those samples were set aside", ""},
     {"launch others from the GPU", "neither they nor the kernels that they launch were checked",
      "launch those from the host to have them checked"},

@@ -113,7 +113,7 @@ std::pair<Verdict, std::string> verdict_by_shapes(const KernelProfile& kernel) {
     return {Verdict::kArithmeticBound,
             fmt::format("bound by arithmetic, at {} of its rate",
                         format_percent(std::min(work.floor() / kernel.time, 1.0)))};
-  if (kernel.time <= kNear * work.floor() + kRampNs)
+  if (kernel.time <= kNear * work.floor() + kernel.ceilings.ramp_ns())
     return {Verdict::kNearCeiling, "near its ceiling"};
   return {Verdict::kSlowUnexplained, "slow for its shape"};
 }

@@ -7,9 +7,8 @@ namespace bwprobe {
 namespace {
 
 constexpr std::uint64_t kLineBytes = 128;
-constexpr double kLinesPerSlice = 2;  // At worst: a hash of the address picks the slice.
-constexpr double kSlicesAtWork = 8;
-constexpr double kSlicesPerSm = 0.5;  // The fewest, from Turing to Hopper.
+constexpr double kLinesPerSlice = 2;          // At worst: a hash of the address picks the slice.
+constexpr double kShareOfSlicesAtWork = 0.2;  // While hot lines make warps wait.
 constexpr double kUneven = 2;
 // Of the busiest slice's time.
 constexpr double kBusySlice = 0.15;
@@ -66,11 +65,12 @@ std::optional<AtomicQueue> atomic_queue_of(const KernelProfile& kernel) {
   }
   queue.hot_share = hot / sampled;
   // The sampled warps may all have missed a hot address, which the busiest slice then gives away.
-  const double if_even =
-      queue.turns * kernel.rates.atomic_turn_ns / (kSlicesPerSm * kernel.device->sm_count);
+  const double if_even = queue.turns * kernel.rates.atomic_turn_ns / kernel.ceilings.l2_slices();
   if (queue.hot_share < kLeastHotShare && kernel.costs[Resource::kAtomics] < kUneven * if_even)
     return std::nullopt;
-  queue.turns *= queue.hot_share / std::clamp(hot_lines / kLinesPerSlice, 1.0, kSlicesAtWork);
+  const double slices =
+      std::min(hot_lines / kLinesPerSlice, kShareOfSlicesAtWork * kernel.ceilings.l2_slices());
+  queue.turns *= queue.hot_share / std::max(slices, 1.0);
   // The counter is of the busiest slice too, and exact.
   queue.turns =
       std::max(queue.turns, kernel.costs[Resource::kAtomics] / kernel.rates.atomic_turn_ns);

@@ -1,5 +1,7 @@
 #include "analyzers/kernels/cost_model.h"
 
+#include <utility>
+
 #include "analyzers/kernels/kernel_profile.h"
 
 namespace bwprobe {
@@ -26,6 +28,17 @@ constexpr auto kCounters = std::to_array<std::pair<Metric, Resource>>({
 // kernel reaches.
 constexpr double kNearlyAsBusy = 0.75;
 constexpr double kLopsided = 1.5;
+
+std::optional<double> float_time(const KernelProfile& kernel) {
+  // The Programming Guide's table of throughputs, for the chips that have this counter.
+  constexpr double kFloatLanesPerSm = 64;
+  const std::optional<double> floats = kernel.metric(Metric::kFloatInstructions);
+  const double all = kernel.metric(Metric::kThreadInstructions).value_or(0);
+  if (!floats || all <= 0) return std::nullopt;
+  const double lanes =
+      *floats / all * kWarpSize * kernel.metric(Metric::kWarpInstructions).value_or(0);
+  return lanes / (kFloatLanesPerSm * kernel.device->sm_count * kernel.ceilings.cycles_per_ns());
+}
 
 double dram_time(const KernelProfile& kernel) {
   const KernelTraffic& traffic = *kernel.traffic;
@@ -79,6 +92,12 @@ CostModel::CostModel(const KernelProfile& kernel) {
   if (const double half = kernel.share(Metric::kMultiplyPercent).value_or(0) * counted_time;
       half > kLopsided * (*this)[Resource::kFloat]) {
     raise(Resource::kInteger, half);
+  }
+  // On older chips the whole pipeline takes both.
+  if (const auto floats = float_time(kernel);
+      floats && (*this)[Resource::kFloat] > kLopsided * *floats) {
+    raise(Resource::kInteger,
+          std::exchange(times_[static_cast<std::size_t>(Resource::kFloat)], *floats));
   }
   raise(Resource::kDram, dram_time(kernel));
   raise(Resource::kPcie, pcie_time(kernel));

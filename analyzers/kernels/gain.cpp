@@ -20,9 +20,9 @@ double time_without(const KernelProfile& kernel, const Waste& waste) {
 
 double memory_floor_after(const KernelProfile& kernel, const Relief& relief) {
   if (relief.thread_bytes > 0)
-    return (kernel.memory_floor - kRampNs) /
+    return (kernel.memory_floor - kernel.ceilings.ramp_ns()) /
                kernel.ceilings.share_with_thread_bytes(relief.thread_bytes) +
-           kRampNs;
+           kernel.ceilings.ramp_ns();
   return relief.gives_threads_more ? kernel.memory_floor : kernel.memory_floor_with_same_threads();
 }
 
@@ -66,7 +66,7 @@ double time_without_cause(const KernelProfile& kernel, const Relief& relief) {
 
 double cost_of(const KernelProfile& kernel, const Waste& waste) {
   const Rates& rates = kernel.rates;
-  const double sm_cycles_per_ns = kernel.occupancy.busy_sms * kernel.device->cycles_per_ns();
+  const double sm_cycles_per_ns = kernel.occupancy.busy_sms * kernel.ceilings.cycles_per_ns();
   // With few warps, each request's latency is paid in turn.
   const double warps_at_once = kernel.threads() / kWarpSize / std::max(kernel.occupancy.waves, 1.0);
   return std::max({waste.lone_sectors * rates.lone_sector_ns,

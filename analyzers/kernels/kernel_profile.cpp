@@ -93,7 +93,7 @@ void KernelProfile::find_limits() {
   if (has_ceiling_of_l2)
     ceiling = std::max(ceiling, ceilings.warm(write_share, traffic->working_set));
   if (group->sm_count > 0) ceiling = std::min(ceiling, rates.sm_bandwidth * device->sm_count);
-  memory_floor = traffic->useful.total() / ceiling + kRampNs;
+  memory_floor = traffic->useful.total() / ceiling + ceilings.ramp_ns();
   costs = CostModel(*this);
 }
 
@@ -208,7 +208,9 @@ double KernelProfile::memory_floor_with_same_threads() const {
   // Every store leaves its SM, and a small grid has few SMs.
   const double through_sms = (traffic->useful.read + traffic->requested.written) /
                              (occupancy.busy_sms * rates.sm_bandwidth);
-  return std::min(std::max((memory_floor - kRampNs) / reachable, through_sms) + kRampNs, time);
+  return std::min(
+      std::max((memory_floor - ceilings.ramp_ns()) / reachable, through_sms) + ceilings.ramp_ns(),
+      time);
 }
 
 double KernelProfile::time_in_page_faults() const {

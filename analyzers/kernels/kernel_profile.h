@@ -26,9 +26,6 @@ inline constexpr double kNear = 1.35;
 // A unit that is busy for this share of a launch is what bounds it.
 inline constexpr double kSaturated = 0.6;
 
-// Starting and draining the GPU, which even an empty kernel's time includes.
-inline constexpr double kRampNs = 1500;
-
 // A gain of less than this is lost in the cost of launching.
 inline constexpr double kLeastSavedNs = 2 * kRampNs;
 

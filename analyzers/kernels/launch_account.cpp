@@ -33,7 +33,9 @@ class LaunchAccount {
 
  private:
   [[nodiscard]] double left() const { return std::max(kernel_.time - all_.sum(), 0.0); }
-  [[nodiscard]] double useful_time() const { return kernel_.memory_floor - kRampNs; }
+  [[nodiscard]] double useful_time() const {
+    return kernel_.memory_floor - kernel_.ceilings.ramp_ns();
+  }
 
   // While a unit that all SMs share is busy, the idle ones cost nothing.
   void add_time_without_warps() {

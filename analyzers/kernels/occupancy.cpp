@@ -9,6 +9,7 @@ namespace {
 constexpr std::uint64_t kRegisterUnit = 256;
 constexpr std::uint64_t kRegisterFiles = 4;
 
+// As the Toolkit's cuda_occupancy.h has it.
 std::uint64_t shared_unit_of(const Device& device) { return device.compute_major < 8 ? 256 : 128; }
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {

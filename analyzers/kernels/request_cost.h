@@ -7,6 +7,7 @@
 namespace bwprobe {
 
 inline constexpr std::uint64_t kSectorBytes = 32;
+// That every chip has. Blackwell's of 32 bytes cost by their width, and no fix needs them.
 inline constexpr std::uint64_t kWidestAccess = 16;
 
 struct GlobalCost {

@@ -182,7 +182,7 @@ Ledger banks_by_passes(const KernelProfile& kernel) {
 }
 
 double time_in_shared_memory(const KernelProfile& kernel) {
-  const double cycles_per_ns = kernel.device->sm_count * kernel.device->cycles_per_ns();
+  const double cycles_per_ns = kernel.device->sm_count * kernel.ceilings.cycles_per_ns();
   return std::min(kernel.metric(Metric::kSharedWavefronts).value_or(0) / cycles_per_ns,
                   kernel.costs[Resource::kL1]);
 }

@@ -4,7 +4,8 @@ namespace bwprobe::rules {
 namespace {
 
 // No L2 cache is this many times as fast as its DRAM.
-constexpr double kBeyondL2 = 6;
+// The L1 caches together stay below this multiple of what L2 moves.
+constexpr double kBeyondCaches = 3;
 
 struct Mistake {
   std::string what;
@@ -77,13 +78,17 @@ bool moves_bytes_on_chip(const SpanFacts& facts) {
 std::optional<Mistake> impossible_figure(const Claim& claim) {
   const SpanFacts& facts = *claim.facts;
   double peak = 0;
-  for (const Device& device : facts.timeline().process->devices) peak += device.peak_bandwidth();
+  double from_l2 = 0;
+  for (const Device& device : facts.timeline().process->devices) {
+    peak += device.peak_bandwidth();
+    from_l2 += facts.timeline().ceilings(device).best();
+  }
   if (peak <= 0 || moves_bytes_on_chip(facts)) return std::nullopt;
   const bool says_it_is_not_dram =
       claim.figure.mentions({"l1 ", "l2 ", "shared", "aggregate", "peak", "theor"});
   const std::optional<double> ratio = claim.byte_ratio();
   if (!ratio) {
-    if (!claim.is_proven || claim.printed() < kBeyondL2 * peak) return std::nullopt;
+    if (!claim.is_proven || claim.printed() < kBeyondCaches * from_l2) return std::nullopt;
     return Mistake{
         fmt::format("That is far above this GPU's peak of {}: either the formula is wrong, or the "
                     "kernel does not move those bytes.",

@@ -72,7 +72,7 @@ std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
     return time < kLeastSavedNs || step.share * time < kShareWorthANote * before;
   };
   if (is_too_little(on_gpu)) return std::nullopt;
-  const double saved = std::min(step.saving_of(avoidable), before - kRampNs);
+  const double saved = std::min(step.saving_of(avoidable), before - step.ceilings().ramp_ns());
   if (is_too_little(saved)) return std::nullopt;
 
   const StepWork& first = step.work[avoidable.main_place.value_or(avoidable.saved.begin()->first)];

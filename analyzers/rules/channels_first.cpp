@@ -31,8 +31,8 @@ void add_conversions(const Step& step, const OpCall& call, Avoidable& fix) {
   double time = 0;
   for (const std::size_t place : conversions) time += step.work[place].time;
   const double bytes = work.bytes();
-  const double most =
-      time_to_rearrange(step, bytes) + kRampNs * static_cast<double>(conversions.size());
+  const double most = time_to_rearrange(step, bytes) +
+                      step.ceilings().ramp_ns() * static_cast<double>(conversions.size());
   for (const std::size_t place : conversions) {
     fix.saved[place] = step.work[place].time * std::min(most / std::max(time, 1.0), 1.0);
     fix.dropped.insert(place);

@@ -78,7 +78,8 @@ Chain measure(const Step& step, const std::vector<std::size_t>& members) {
         step.work[place].origin.is_backward ||
         (kernel != nullptr && (kernel->library == "PyTorch" || kernel->library == "CuPy"));
     if (reduces(node) && place != members.back() && !is_of_a_framework) chain.is_certain = false;
-    best = std::max(best, node.moved() / std::max(step.work[place].time - kRampNs, kRampNs));
+    best = std::max(best, node.moved() / std::max(step.work[place].time - step.ceilings().ramp_ns(),
+                                                  step.ceilings().ramp_ns()));
     if (kernel != nullptr)
       arithmetic +=
           kernel->costs.most_of({Resource::kFloat, Resource::kDouble, Resource::kSpecialFunction});
@@ -94,7 +95,8 @@ Chain measure(const Step& step, const std::vector<std::size_t>& members) {
   const double bandwidth =
       std::max(std::min(best, step.ceilings().dram(kept / std::max(chain.needed, 1.0))),
                chain.moved / std::max(chain.time, 1.0));
-  chain.fused_time = std::min(std::max(chain.needed / bandwidth + kRampNs, arithmetic), chain.time);
+  chain.fused_time = std::min(
+      std::max(chain.needed / bandwidth + step.ceilings().ramp_ns(), arithmetic), chain.time);
   return chain;
 }
 

@@ -11,6 +11,8 @@ namespace {
 // Each followed launch costs most of a millisecond, and runs tens of times slower.
 constexpr std::size_t kMostNodes = 20'000;
 constexpr double kLongestStepNs = 2e9;
+// Products are the dearest to watch, and their shapes give their bytes.
+constexpr double kLongestWatchedProductsNs = 1e7;
 
 // The copies that end the second step are recorded only if a launch of the third comes after them.
 const Work* last_followed(const Repeats& repeats) {
@@ -69,6 +71,21 @@ std::vector<Work> nodes_of_warm_step(const Repeats& repeats) {
   return nodes;
 }
 
+bool is_product(const Repeats& repeats, const KernelGroup& group) {
+  return repeats.index->profiles()[&group - repeats.timeline().kernels.groups.data()]
+      .in_operator.work.has_value();
+}
+
+double time_of_products(const Repeats& repeats) {
+  double time = 0;
+  for (const Work& work : nodes_of_warm_step(repeats)) {
+    if (work.kernel_count > 0 &&
+        is_product(repeats, repeats.timeline().group_of(work.first_kernel)))
+      time += gpu_time_of(work);
+  }
+  return time;
+}
+
 }  // namespace
 
 bool is_worth_following(const Scope& scope, const Repeats& repeats) {
@@ -114,12 +131,14 @@ const char* obstacle_to_following(const Scope& scope, const Repeats& repeats) {
 FollowedSteps steps_to_follow(const Repeats& repeats) {
   const Work* first = last_launch_before(repeats);
   if (first == nullptr) return {};
+  const bool skips_products = time_of_products(repeats) > kLongestWatchedProductsNs;
   FollowedSteps steps{
       .first_step = repeats.step(repeats.first_warm).front()->call->correlation,
       .second_step = repeats.step(repeats.first_warm + 1).front()->call->correlation};
   for_each_launch(repeats.timeline(), *last_followed(repeats), [&](const TimelineLaunch& launch) {
-    if (launch.work >= first && steps.launches.size() <= limits::kFollowedWork)
-      steps.launches.push_back(launch.pick());
+    if (launch.work < first || steps.launches.size() > limits::kFollowedWork) return;
+    steps.launches.push_back(launch.pick());
+    steps.launches.back().is_unwatched = skips_products && is_product(repeats, *launch.group);
   });
   return steps.launches.size() > limits::kFollowedWork ? FollowedSteps() : steps;
 }

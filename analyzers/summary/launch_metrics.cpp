@@ -41,6 +41,7 @@ constexpr auto kCounterNames = std::to_array<std::pair<Metric, std::string_view>
     {Metric::kL2RequestPercent, "l2_request_percent"},
     {Metric::kHostSectors, "host_sectors"},
     {Metric::kMultiplyPercent, "multiply_percent"},
+    {Metric::kFloatInstructions, "float_instructions"},
     {Metric::kMemoryStallPercent, "memory_stall_percent"},
     {Metric::kBarrierStallPercent, "barrier_stall_percent"},
 });

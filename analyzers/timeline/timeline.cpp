@@ -144,8 +144,7 @@ const Device& Timeline::device_of(const KernelGroup& group) const {
 
 CeilingModel Timeline::ceilings(const Device& of) const {
   const auto found = std::ranges::find_if(*measured_ceilings, [&](const Ceilings& c) {
-    // A GPU may throttle only under the sustained load of measuring it, and a low ceiling would
-    // hide every fault.
+    // Another process lowers what is measured, and a low ceiling would hide every fault.
     return c.device.uuid == of.uuid && c.doubt.empty();
   });
   return {of, found == measured_ceilings->end() ? nullptr : &*found};

@@ -48,8 +48,7 @@ void check_conditions(Ceilings& ceilings) {
     ceilings.doubt = "another process had the GPU for " +
                      std::to_string(100 * watch.paused_ns / kWatchNs) + "% of the time";
   } else if (megahertz < rated * 7 / 10) {
-    ceilings.doubt = "the GPU ran at " + std::to_string(megahertz) + " of its " +
-                     std::to_string(rated) + " MHz, throttled or locked";
+    ceilings.capped_clock_khz = static_cast<std::uint32_t>(1000 * megahertz);
   }
 }
 

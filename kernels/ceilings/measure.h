@@ -11,7 +11,7 @@ void measure_bandwidth(Ceilings& ceilings);
 Rates measure_rates(const Device& device, char* memory, std::size_t bytes);
 ProductRates measure_products(const Device& device, const char* path_of_cublas);
 void measure_host_side(Ceilings& ceilings);
-// Sets `doubt` if the GPU is shared or running slow just now.
+// Notes whether the GPU is shared or running slow just now.
 void check_conditions(Ceilings& ceilings);
 
 }  // namespace bwprobe::ceilings

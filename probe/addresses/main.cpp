@@ -1,6 +1,8 @@
 // The replayer of the addresses view: what a few warps touch in the launches that the plan names,
 // and which bytes each launch of two steps reads and writes.
 
+#include <utility>
+
 #include "probe/addresses/follower.h"
 #include "probe/cuda/cubin.h"
 #include "probe/replayer/serve.h"
@@ -24,6 +26,8 @@ void play(replayer::Player& player, const replayer::Job& job) {
   const auto on_launch = [&](const Due& due) {
     const Pick* sampled = picks.find(due);
     const Pick* followed = follower.pick_for(due);
+    if (followed != nullptr && followed->is_unwatched)
+      follower.add_unseen_launch(due, *std::exchange(followed, nullptr));
     const Pick* either = sampled != nullptr ? sampled : followed;
     if (either == nullptr) return patcher.run(due, Patch::kNone, 0);
     patcher.run(due, sampled != nullptr ? patch_to_sample(due, *sampled) : Patch::kFollowing,

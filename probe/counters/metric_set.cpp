@@ -60,7 +60,9 @@ constexpr std::array kCandidates = std::to_array<Candidate>({
     {Metric::kL2RequestPercent,
      "l1tex__m_l1tex2xbar_req_cycles_active.avg.pct_of_peak_sustained_elapsed"},
     {Metric::kHostSectors, "lts__t_sectors_srcunit_tex_aperture_sysmem.sum"},
+    {Metric::kHostSectors, "syslts__t_sectors_srcunit_tex_aperture_sysmem.sum"},
     {Metric::kMultiplyPercent, "sm__pipe_fmaheavy_cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {Metric::kFloatInstructions, "smsp__sass_thread_inst_executed_op_fp32_pred_on.sum"},
     {Metric::kMemoryStallPercent, "smsp__warp_issue_stalled_long_scoreboard_per_warp_active.pct"},
     {Metric::kBarrierStallPercent, "smsp__warp_issue_stalled_barrier_per_warp_active.pct"},
 });
@@ -87,7 +89,8 @@ MetricSet::MetricSet(const char* chip, std::span<const std::uint8_t> availabilit
   host_.reset(start.pHostObject);
 
   for (const auto& [metric, name] : kCandidates) {
-    if (std::ranges::count(metrics_, metric) == 0 && chip_has(name)) {
+    const Metric better = metric == Metric::kFloatInstructions ? Metric::kMultiplyPercent : metric;
+    if (std::ranges::count(metrics_, better) == 0 && chip_has(name)) {
       metrics_.push_back(metric);
       names_.push_back(name);
     }

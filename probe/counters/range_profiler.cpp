@@ -21,11 +21,7 @@ std::vector<std::uint8_t> availability_in(CUcontext context) {
 }
 
 // CUPTI 12 counts nothing outside a pushed range, even where each kernel is a range of its own.
-bool needs_pushed_range() {
-  std::uint32_t version = 0;
-  BWPROBE_CUPTI(cuptiGetVersion, &version);
-  return version < 130000;
-}
+bool needs_pushed_range() { return cupti_version() < 130000; }
 
 void disable_profiler(CUpti_RangeProfiler_Object* profiler) {
   CUpti_RangeProfiler_Disable_Params parameters{

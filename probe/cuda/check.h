@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <cupti.h>
 
+#include <cstdint>
 #include <string>
 
 #include "probe/failure.h"
@@ -41,6 +42,13 @@ inline void check(CUptiResult result, const char* call) {
   const char* name = "an unknown error";
   cuptiGetResultString(result, &name);
   throw Failure(std::string(call) + " gave " + name, remedy_for(result));
+}
+
+// Such as 27 for CUDA 12.9, and 130001 for the first update of 13.0.
+inline std::uint32_t cupti_version() {
+  std::uint32_t version = 0;
+  check(cuptiGetVersion(&version), "cuptiGetVersion");
+  return version;
 }
 
 template <class Parameters>

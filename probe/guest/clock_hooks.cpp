@@ -24,7 +24,6 @@ struct KnownCaller {
 };
 
 thread_local std::array<KnownCaller, 128> g_callers;
-std::atomic<std::uint64_t> g_reads = 0;
 
 // The driver reads the clock hundreds of times a launch, so this has to be a few instructions.
 Origin origin_of(std::uintptr_t caller) {
@@ -40,7 +39,7 @@ Origin origin_of(std::uintptr_t caller) {
 
 void record_read(const void* return_address, std::int32_t clock, Time value) {
   const auto caller = reinterpret_cast<std::uintptr_t>(return_address);
-  if (!records_timeline()) return;
+  if (!is_tracing() || !records_timeline()) return;
   const Origin origin = origin_of(caller);
   if (origin == Origin::kTooling) return;
   guarded([&] {
@@ -51,7 +50,7 @@ void record_read(const void* return_address, std::int32_t clock, Time value) {
     // Outside a script, the interpreter reads the clock only to schedule its threads.
     if (!site) return;
     latest_timer_mark().store(time, std::memory_order_relaxed);
-    if (const std::uint64_t count = ++g_reads; count > kMaxReads) {
+    if (const std::uint64_t count = ++recorded_clock_reads(); count > kMaxReads) {
       if (count == kMaxReads + 1)
         report_loss("clock reads after the first 20 million were not recorded");
       return;

@@ -11,6 +11,7 @@
 #include "capture/encoding.h"
 #include "probe/failure.h"
 #include "probe/plan.h"
+#include "probe/window.h"
 
 // The guest library is the one that is injected into the program. It needs no CUDA library, and
 // serves the timeline library that it loads when CUDA starts. Each has its own allocator, so
@@ -27,7 +28,16 @@ BWPROBE_EXPORT const char* run_directory();
 BWPROBE_EXPORT Time now();
 BWPROBE_EXPORT std::uint32_t thread_id();
 
-// Appends encoded records to this process's spool.
+BWPROBE_EXPORT SharedWindow& window();
+// Whether this process is in a window, or records from its start and has not stopped.
+BWPROBE_EXPORT bool is_tracing();
+BWPROBE_EXPORT void set_tracing(bool is_on);
+// The program has come to the start or the end of a range of this name. If that marks a window, it
+// waits until this process has followed. Gives whether it did.
+BWPROBE_EXPORT bool mark_window(std::string_view range, bool is_start);
+
+// Appends encoded records to this process's spool. Outside a window, only those are kept that a
+// later one may refer to.
 BWPROBE_EXPORT void append_encoded(std::string_view record);
 
 // The index of the current call stack among the process's sites. `origin` tells callers apart
@@ -104,5 +114,6 @@ void guarded(Body&& body) noexcept {
 
 }  // namespace bwprobe::guest
 
-// What the timeline library exports. Called once, when CUDA starts.
-extern "C" BWPROBE_EXPORT void bwprobe_start_view();
+// What the timeline library exports. Called once, when CUDA starts. Gives the newest CUDA whose
+// calls it sees, or 0 if it could not start.
+extern "C" BWPROBE_EXPORT std::uint32_t bwprobe_start_view();

@@ -56,6 +56,7 @@ std::string name_in(const nvtxEventAttributes_t& event) {
 
 void mark(MarkKind kind, std::uint64_t key, nvtxDomainHandle_t domain = nullptr,
           const nvtxEventAttributes_t* event = nullptr) {
+  if (!is_tracing()) return;
   guarded([&] {
     RangeMark record{kind, now(), thread_id(), key};
     if (event != nullptr) {
@@ -68,26 +69,53 @@ void mark(MarkKind kind, std::uint64_t key, nvtxDomainHandle_t domain = nullptr,
   });
 }
 
+// Gives whether the range opens a window.
+bool opens_window(const nvtxEventAttributes_t* event) {
+  bool opens = false;
+  if (event != nullptr && window().phase != SharedWindow::Phase::kClosed && plan()->has_windows)
+    guarded([&] { opens = mark_window(name_in(*event), true); });
+  return opens;
+}
+
+void close_window() {
+  guarded([] { mark_window(window().range.data(), false); });
+}
+
+// The range that has opened one: how deep this thread is in it, or its id.
+thread_local int g_depth_in_window = 0;
+thread_local nvtxDomainHandle_t g_domain_of_window = nullptr;
+std::atomic<nvtxRangeId_t> g_id_of_window = 0;
+
 }  // namespace
 
 int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
+  if (opens_window(event))
+    std::tie(g_depth_in_window, g_domain_of_window) = std::pair(1, domain);
+  else if (g_depth_in_window > 0 && domain == g_domain_of_window)
+    ++g_depth_in_window;
   mark(MarkKind::kPush, reinterpret_cast<std::uintptr_t>(domain), domain, event);
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 int pop(nvtxDomainHandle_t domain) {
   mark(MarkKind::kPop, reinterpret_cast<std::uintptr_t>(domain));
+  if (g_depth_in_window > 0 && domain == g_domain_of_window && --g_depth_in_window == 0)
+    close_window();
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 nvtxRangeId_t start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
   static std::atomic<nvtxRangeId_t> last_id = 0;
   const nvtxRangeId_t id = ++last_id;
+  if (opens_window(event)) g_id_of_window = id;
   mark(MarkKind::kStart, id, domain, event);
   return id;
 }
 
-void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) { mark(MarkKind::kEnd, id); }
+void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) {
+  mark(MarkKind::kEnd, id);
+  if (id != 0 && id == g_id_of_window) close_window();
+}
 
 namespace {
 

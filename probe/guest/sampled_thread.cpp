@@ -94,7 +94,7 @@ class Offer {
     Offer* offer = g_timed;
     if (offer == nullptr) return;
     const int saved_errno = errno;
-    offer->leave_stack(registers_in(*static_cast<ucontext_t*>(context)));
+    if (is_tracing()) offer->leave_stack(registers_in(*static_cast<ucontext_t*>(context)));
     offer->wind_up();
     errno = saved_errno;
   }
@@ -115,7 +115,10 @@ class Offer {
   }
 
   // For one period at a time, so that it stops if the program takes the signal for itself.
-  void wind_up() const { syscall(SYS_timer_settime, timer_, 0, &kOnePeriod, nullptr); }
+  void wind_up() const {
+    static constexpr itimerspec kOutsideAWindow{.it_value = {.tv_nsec = kSecond / 20}};
+    syscall(SYS_timer_settime, timer_, 0, is_tracing() ? &kOnePeriod : &kOutsideAWindow, nullptr);
+  }
 
   void leave_stack(const Registers& registers) const {
     RunningStack& copy = slot_->running;

@@ -11,12 +11,15 @@
 #include <cstdlib>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 
 #include "capture/library_code.h"
 #include "probe/guest/guest.h"
+#include "probe/guest/kit_choice.h"
 #include "probe/guest/spool.h"
+#include "probe/mapped_file.h"
 
 namespace bwprobe::guest {
 namespace {
@@ -31,12 +34,15 @@ constexpr std::size_t kMaxLosses = 16;
 // One process's recording. Never destroyed: the program's threads outlive our destructors.
 struct Session {
   explicit Session(const std::string& directory)
-      : spool(directory + "/" + kSpoolPrefix + std::to_string(getpid()) + "-" +
-              std::to_string(now())) {}
+      : name(kSpoolPrefix + std::to_string(getpid()) + "-" + std::to_string(now())),
+        spool(directory + "/" + name) {}
 
+  std::string name;
   std::mutex spool_mutex;
   Spool spool;
+  std::optional<Spool> window_spool;
   bool begun = false;
+  std::int64_t uncounted_bytes = 0;
 
   std::mutex table_mutex;  // Taken before spool_mutex, so that a site's index is its position.
   std::unordered_map<std::uint64_t, std::uint32_t> sites;
@@ -46,7 +52,10 @@ struct Session {
 const Plan* g_plan = nullptr;
 const std::string* g_directory = nullptr;
 Session* g_session = nullptr;
+SharedWindow* g_window = nullptr;
 std::atomic<bool> g_cuda_started = false;
+std::atomic<bool> g_follows_window = false;
+std::atomic<bool> g_is_tracing = false;
 std::uint32_t g_generation = 1;
 thread_local std::uint32_t g_thread_id = 0;
 
@@ -67,6 +76,7 @@ void restart_in_child() {
   g_thread_id = 0;
   ++g_generation;
   g_session = g_cuda_started ? nullptr : new Session(*g_directory);
+  g_follows_window = false;
 }
 
 void start_session() {
@@ -74,6 +84,11 @@ void start_session() {
   if (directory == nullptr) return;
   std::optional<Plan> asked = read_plan(directory);
   if (!asked) return;
+  g_window = (new probe::MappedFile(std::string(directory) + "/" + kWindowFile,
+                                    probe::MappedFile::Access::kWrite))
+                 ->as<SharedWindow>();
+  if (g_window == nullptr) return;
+  g_is_tracing = !asked->has_windows && g_window->is_open(now());
   g_directory = new std::string(directory);
   g_plan = new Plan(std::move(*asked));
   g_session = new Session(*g_directory);
@@ -92,24 +107,82 @@ void start_session() {
 __attribute__((constructor)) void on_load() { guarded(start_session); }
 
 void* open_library(const std::string& path) {
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  // A function that an old driver lacks must not end the program when it is first called.
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw probe::Failure(dlerror(), "run `bwprobe doctor`");
   return library;
 }
 
-void start_view() {
+// Of the newest that is loaded; 0 if none is.
+std::uint32_t major_version_of(const std::string& library) {
+  constexpr std::uint32_t kNewest = 15;
+  constexpr std::uint32_t kOldest = 11;
+  for (std::uint32_t major = kNewest; major >= kOldest; --major) {
+    // CUDA 11 has its minor version in the name too.
+    for (const char* minor : {"", ".0", ".7", ".8"}) {
+      if (dlopen((library + ".so." + std::to_string(major) + minor).c_str(),
+                 RTLD_LAZY | RTLD_NOLOAD) != nullptr)
+        return major;
+      if (major > kOldest) break;
+    }
+  }
+  return 0;
+}
+
+CudaOfProgram cuda_of_program() {
+  int driver = 0;
+  if (void* ask = dlsym(open_library("libcuda.so.1"), "cuDriverGetVersion"))
+    reinterpret_cast<int (*)(int*)>(ask)(&driver);
+  return {static_cast<std::uint32_t>(driver), major_version_of("libcupti"),
+          major_version_of("libcudart")};
+}
+
+// Records that tables are made of, and that others name by their places.
+bool is_lasting(std::string_view record) {
+  using enum RecordType;
+  constexpr std::array kLasting = {kDevice,        kSite,          kStream,       kKernelShape,
+                                   kLaunchFailure, kDebugFunction, kParentKernel, kLibrary,
+                                   kTensorOp,      kLoss,          kTimingMode};
+  return std::ranges::count(kLasting, static_cast<RecordType>(record[0])) > 0;
+}
+
+// The thread that follows the window ends it in good order. A process without one just stops.
+void count_recorded(std::int64_t bytes) {
+  constexpr std::int64_t kCountedAtOnce = 64 << 10;
+  if ((g_session->uncounted_bytes += bytes) < kCountedAtOnce) return;
+  const std::int64_t more = std::exchange(g_session->uncounted_bytes, 0);
+  if (!g_follows_window) {
+    g_is_tracing = g_window->phase == SharedWindow::Phase::kOpen;
+  } else if ((g_window->recorded_bytes += more) > kMostRecordedBytes) {
+    g_window->phase = SharedWindow::Phase::kClosed;
+  }
+}
+
+void start_view() try {
   if (g_session == nullptr || g_cuda_started.exchange(true)) return;
   const Time start = now();
   std::ignore =
       lockf(open((*g_directory + "/" + kCudaProcessPrefix + std::to_string(getpid())).c_str(),
                  O_CREAT | O_WRONLY | O_CLOEXEC, 0600),
             F_TLOCK, 0);
-  // Two copies of CUPTI in one process collide, and PyTorch brings its own.
-  const std::string soname = plan()->cupti.substr(plan()->cupti.rfind('/') + 1);
-  if (dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) open_library(plan()->cupti);
-  reinterpret_cast<void (*)()>(
-      dlsym(open_library(plan()->timeline_library), "bwprobe_start_view"))();
+  const CudaOfProgram program = cuda_of_program();
+  const TimelineKit& kit = choose_kit(plan()->kits, program);
+  if (program.cupti_major == 0) open_library(kit.cupti);
+  // A program whose runtime and CUPTI came together makes no call that this CUPTI does not know.
+  const bool is_matched =
+      program.cupti_major == program.runtime_major && program.runtime_major == kit.major();
+  const auto start_with =
+      reinterpret_cast<std::uint32_t (*)()>(dlsym(open_library(kit.library), "bwprobe_start_view"));
+  const std::uint32_t seen = start_with();
+  g_follows_window = seen != 0;
+  const std::uint32_t known = is_matched ? std::max(program.driver, seen) : seen;
+  if (g_window->known_cuda == 0 || (known != 0 && known < g_window->known_cuda))
+    g_window->known_cuda = known;
+  if (seen == 0) g_window->has_failed = true;
   append(Overhead{OverheadKind::kProfiler, start, now() - start});
+} catch (...) {
+  g_window->has_failed = true;
+  throw;
 }
 
 }  // namespace
@@ -117,6 +190,43 @@ void start_view() {
 const Plan* plan() { return g_plan; }
 
 const char* run_directory() { return g_directory->c_str(); }
+
+SharedWindow& window() { return *g_window; }
+
+bool is_tracing() { return g_is_tracing.load(std::memory_order_relaxed); }
+
+void set_tracing(bool is_on) {
+  const std::lock_guard lock(g_session->spool_mutex);
+  g_session->window_spool.reset();
+  if (is_on && plan()->has_windows)
+    g_session->window_spool.emplace(*g_directory + "/" + kWindowSpoolPrefix + g_session->name);
+  recorded_clock_reads() = 0;
+  g_is_tracing = is_on;
+}
+
+bool mark_window(std::string_view range, bool is_start) {
+  using Phase = SharedWindow::Phase;
+  if (g_session == nullptr || !plan()->has_windows) return false;
+  Phase phase = g_window->phase;
+  if (phase == Phase::kClosed || now() >= g_window->lease || range != g_window->range.data() ||
+      range.empty())
+    return false;
+  if (is_start ? is_tracing() : phase != Phase::kOpen) return false;
+  if (!g_window->phase.compare_exchange_strong(phase, is_start ? Phase::kOpen : Phase::kClosed) &&
+      phase == Phase::kClosed)
+    return false;
+  // Saving the GPU's memory takes seconds. A thread that captures a graph would wait for itself.
+  const Time end = now() + 30 * kSecond;
+  while (g_follows_window && is_tracing() != is_start && g_window->is_open(now()) == is_start &&
+         now() < end)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return true;
+}
+
+std::atomic<std::uint64_t>& recorded_clock_reads() {
+  static std::atomic<std::uint64_t> count = 0;
+  return count;
+}
 
 bool records_timeline() { return g_session != nullptr; }
 
@@ -148,7 +258,12 @@ void append_encoded(std::string_view record) {
                                  .launches_block = blocking != nullptr && *blocking == '1'});
     g_session->spool.append(header);
   }
-  g_session->spool.append(record);
+  if (is_lasting(record)) return void(g_session->spool.append(record));
+  if (!is_tracing()) return;
+  (g_session->window_spool ? *g_session->window_spool : g_session->spool).append(record);
+  // Those have a limit of their own, so that a host which spins on its clock hides no launch.
+  if (static_cast<RecordType>(record[0]) != RecordType::kClockRead)
+    count_recorded(std::ssize(record));
 }
 
 std::uint32_t intern_site(std::uint64_t hash, Site (*describe)(const void*), const void* argument,

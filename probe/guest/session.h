@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <atomic>
 
 #include <cstdint>
 
@@ -33,5 +34,8 @@ inline std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15;
   return hash ^ (hash >> 29);
 }
+
+// In this window.
+std::atomic<std::uint64_t>& recorded_clock_reads();
 
 }  // namespace bwprobe::guest

@@ -27,6 +27,10 @@ bool may_grow_to(std::size_t size) {
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
+Spool::~Spool() {
+  if (window_ != nullptr) munmap(window_, window_size_);
+}
+
 bool Spool::append(std::string_view record) {
   if (full_) return false;
   std::string loss;

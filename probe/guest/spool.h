@@ -15,6 +15,9 @@ class Spool {
  public:
   // The file is created with the first record.
   explicit Spool(std::string path) : path_(std::move(path)) {}
+  Spool(const Spool&) = delete;
+  Spool& operator=(const Spool&) = delete;
+  ~Spool();
 
   // False once the file could not grow. It then ends with a Loss that says so.
   bool append(std::string_view record);

@@ -151,10 +151,14 @@ class Sampler::SampledProcess {
 
 Sampler::Sampler(const std::filesystem::path& run_directory)
     : threads_(create_file(run_directory / kSampledThreadsFile),
-               probe::MappedFile::Access::kWrite) {
+               probe::MappedFile::Access::kWrite) {}
+
+void Sampler::start() {
+  stop();
+  processes_.clear();
   if (threads_.bytes().empty()) return;
   const BlockedSignals blocked(all_signals());
-  thread_ = std::jthread([this](const std::stop_token& stop) { sample_until(stop); });
+  thread_ = std::jthread([this](const std::stop_token& token) { sample_until(token); });
 }
 
 Sampler::~Sampler() = default;
@@ -193,7 +197,7 @@ void Sampler::sample_until(const std::stop_token& stop) {
 }
 
 void Sampler::move_into(Capture& capture) {
-  thread_ = {};
+  stop();
   for (Process& process : capture.processes) {
     if (const auto sampled = processes_.extract(process.pid)) sampled.mapped()->move_into(process);
   }

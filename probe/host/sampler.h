@@ -18,6 +18,9 @@ class Sampler {
   explicit Sampler(const std::filesystem::path& run_directory);
   ~Sampler();
 
+  // Forgets the samples so far.
+  void start();
+  void stop() { thread_ = {}; }
   // Stops, and gives the capture's processes their samples. Their sites are not symbolized yet.
   void move_into(Capture& capture);
 

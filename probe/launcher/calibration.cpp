@@ -47,6 +47,12 @@ void write_cached(std::string_view what, const Device& device, const auto& recor
   // A home that cannot be written to only costs measuring again next time.
 }
 
+// A cap may be lifted, and low ceilings would then hide every fault.
+void cache_if_usual(const Ceilings& ceilings) {
+  if (ceilings.doubt.empty() && ceilings.capped_clock_khz == 0)
+    write_cached(kCeilings, ceilings.device, ceilings);
+}
+
 Ceilings run_ceilings_tool(const std::vector<std::string>& command) {
   std::string record;
   std::string errors;
@@ -68,7 +74,7 @@ std::optional<Ceilings> cached_ceilings(const Device& device) {
 
 Ceilings measure_ceilings(const Installation& installation, const std::string& gpu) {
   Ceilings ceilings = run_ceilings_tool({installation.ceilings_tool(), gpu});
-  if (ceilings.doubt.empty()) write_cached(kCeilings, ceilings.device, ceilings);
+  cache_if_usual(ceilings);
   return ceilings;
 }
 
@@ -79,7 +85,7 @@ void add_product_rates(const Installation& installation, const std::string& path
       run_ceilings_tool({installation.ceilings_tool(), ceilings.device.uuid, path_of_cublas});
   ceilings.products = measured.products;
   if (ceilings.doubt.empty()) ceilings.doubt = measured.doubt;
-  if (ceilings.doubt.empty()) write_cached(kCeilings, ceilings.device, ceilings);
+  if (measured.capped_clock_khz == 0) cache_if_usual(ceilings);
 }
 
 std::optional<TracingCost> find_tracing_cost(const Installation& installation,

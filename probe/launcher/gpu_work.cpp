@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::uintmax_t kLeastRoom = 256 << 10;
 
-bool gave_work_to_gpu(const Process& process) {
-  return !process.kernels.empty() || !process.transfers.empty() || !process.launch_failures.empty();
-}
-
 bool has_queued_work(const Process& process) {
   return std::ranges::any_of(process.calls, queues_work, &Call::kind);
 }
@@ -32,6 +28,8 @@ std::string why_no_gpu_work(const Capture& capture, const std::filesystem::path&
   }
   if (const auto why = why_no_gpu(true)) return *why;
   const std::string& program = capture.recording.command.front();
+  if (capture.recording.time_before_window > 0)
+    return program + " gave the GPU no work in the window";
   if (capture.recording.is_cut_short()) {
     return fmt::format("{} {} before {}", program, describe_ending(capture.recording),
                        std::ranges::any_of(capture.processes, has_queued_work)
@@ -46,6 +44,10 @@ std::string why_no_gpu_work(const Capture& capture, const std::filesystem::path&
 }
 
 }  // namespace
+
+bool gave_work_to_gpu(const Process& process) {
+  return !process.kernels.empty() || !process.transfers.empty() || !process.launch_failures.empty();
+}
 
 void keep_processes_with_gpu_work(Capture& capture, const std::filesystem::path& spool_directory) {
   if (std::ranges::none_of(capture.processes, gave_work_to_gpu))

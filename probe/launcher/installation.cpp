@@ -12,6 +12,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kTimeline = "libbwprobe_timeline.so";
+// A wheel also has its parts as CUDA 12 builds them.
+constexpr const char* kOlderParts = "cuda12";
+constexpr const char* kOlderCupti = "libcupti.so.12";
+constexpr std::uint32_t kOlderVersion = 12090;
+
 constexpr const char* kHowToFind = "install the CUDA Toolkit, or set CUDA_HOME to where it is";
 
 std::string not_found(const fs::path& library) {
@@ -29,8 +35,19 @@ std::optional<fs::path> find_vendor_library(const fs::path& at_build_time,
 }  // namespace
 
 Installation Installation::of_this_program() {
-  return Installation(fs::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                      BWPROBE_PARTS);
+  const fs::path parts =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / BWPROBE_PARTS;
+  return Installation(parts, fs::exists(parts / kOlderParts) ? driver_version() : UINT32_MAX);
+}
+
+Installation::Installation(fs::path parts, std::uint32_t driver_version)
+    : root_(std::move(parts)), parts_(root_) {
+  if (driver_version / 1000 < BWPROBE_TOOLKIT_VERSION / 1000 && fs::exists(root_ / kOlderParts))
+    parts_ /= kOlderParts;
+}
+
+fs::path Installation::guest_library() const {
+  return Installation(root_).part("libbwprobe_guest.so");
 }
 
 fs::path Installation::part(const char* name) const {
@@ -45,8 +62,8 @@ fs::path Installation::part(const char* name) const {
 }
 
 fs::path Installation::gallery() const {
-  // Without the Toolkit there is no guest either, and that is the reason to give.
-  fs::path path = guest_library().replace_filename("bwprobe-gallery");
+  // Without the Toolkit there is no other part either, and that is the reason to give.
+  fs::path path = trial_program().replace_filename("bwprobe-gallery");
   if (!fs::exists(path)) {
     throw RecordingError(
         "this bwprobe was built without the gallery; configure it with -DBWPROBE_GALLERY=ON");
@@ -55,10 +72,16 @@ fs::path Installation::gallery() const {
 }
 
 Plan Installation::plan() const {
-  const std::optional<fs::path> cupti = find_vendor_library(BWPROBE_CUPTI_LIBRARY, toolkit_roots());
-  if (!cupti)
+  const std::vector<fs::path> roots = toolkit_roots();
+  Plan plan;
+  plan.kits.push_back({BWPROBE_TOOLKIT_VERSION, Installation(root_).part(kTimeline),
+                       find_vendor_library(BWPROBE_CUPTI_LIBRARY, roots).value_or("")});
+  if (fs::exists(root_ / kOlderParts))
+    plan.kits.push_back({kOlderVersion, root_ / kOlderParts / kTimeline,
+                         find_in_toolkits(kOlderCupti, roots).value_or("")});
+  if (std::ranges::all_of(plan.kits, &std::string::empty, &TimelineKit::cupti))
     throw RecordingError(fmt::format("{}: {}", not_found(BWPROBE_CUPTI_LIBRARY), kHowToFind));
-  return {part("libbwprobe_timeline.so"), *cupti};
+  return plan;
 }
 
 std::variant<Spawn, Loss> Installation::replayer(Replayer which) const {
@@ -73,9 +96,13 @@ std::variant<Spawn, Loss> Installation::replayer(Replayer which) const {
   }
   // The Sanitizer API's file name has no version, so look first where CUPTI's is the right one.
   std::vector<fs::path> roots = toolkit_roots();
-  prefer_version_of(fs::path(BWPROBE_CUPTI_LIBRARY).filename(), roots);
-  const fs::path needed =
-      view == View::kCounters ? BWPROBE_CUPTI_LIBRARY : BWPROBE_SANITIZER_LIBRARY;
+  const bool is_older = parts_ != root_;
+  const fs::path cupti = is_older ? kOlderCupti : BWPROBE_CUPTI_LIBRARY;
+  prefer_version_of(cupti.filename(), roots);
+  const fs::path sanitizer = BWPROBE_SANITIZER_LIBRARY;
+  const fs::path needed = view == View::kCounters ? cupti
+                          : is_older              ? sanitizer.filename()
+                                                  : sanitizer;
   const std::optional<fs::path> library = find_vendor_library(needed, roots);
   if (!library) return Loss{view, not_found(needed), kHowToFind};
   return Spawn{{program},

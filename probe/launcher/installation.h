@@ -17,10 +17,11 @@ class Installation {
  public:
   // The one that the running executable belongs to.
   static Installation of_this_program();
-  explicit Installation(std::filesystem::path parts) : parts_(std::move(parts)) {}
+  // Of its two sets of programs, if it has two, it uses the newest that this driver can run.
+  explicit Installation(std::filesystem::path parts, std::uint32_t driver_version = UINT32_MAX);
 
   // These throw RecordingError if bwprobe was built without the CUDA Toolkit.
-  [[nodiscard]] std::filesystem::path guest_library() const { return part("libbwprobe_guest.so"); }
+  [[nodiscard]] std::filesystem::path guest_library() const;
   [[nodiscard]] std::filesystem::path pace_program() const { return part("bwprobe-pace"); }
   [[nodiscard]] std::filesystem::path trial_program() const { return part("bwprobe-trial"); }
   [[nodiscard]] std::filesystem::path ceilings_tool() const { return part("bwprobe-ceilings"); }
@@ -36,6 +37,7 @@ class Installation {
  private:
   [[nodiscard]] std::filesystem::path part(const char* name) const;
 
+  std::filesystem::path root_;
   std::filesystem::path parts_;
 };
 

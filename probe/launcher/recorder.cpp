@@ -6,16 +6,15 @@
 
 #include "capture/files.h"
 #include "capture/normalize.h"
-#include "probe/host/sampler.h"
 #include "probe/launcher/calibration.h"
+#include "probe/launcher/child.h"
 #include "probe/launcher/gpu_work.h"
 #include "probe/launcher/job.h"
-#include "probe/launcher/output_log.h"
-#include "probe/launcher/program.h"
 #include "probe/launcher/sources.h"
 #include "probe/launcher/symbolize.h"
 #include "probe/launcher/toolkit.h"
 #include "probe/launcher/versions.h"
+#include "probe/launcher/watched_run.h"
 
 namespace bwprobe {
 namespace {
@@ -33,7 +32,8 @@ std::vector<Replayer> replayers_for(const RecordOptions& options) {
   return needed;
 }
 
-// Throws unless the program can be recorded here.
+}  // namespace
+
 Plan plan_for(const Installation& installation, const RecordOptions& options) {
   find_program(options.command.front());
   static_cast<void>(installation.guest_library());
@@ -48,19 +48,28 @@ Plan plan_for(const Installation& installation, const RecordOptions& options) {
   return plan;
 }
 
-}  // namespace
-
 Recorder::Recorder(const Installation& installation, RecordOptions options)
     : installation_(installation),
       options_(std::move(options)),
       progress_(options_.show_progress),
       can_replay_(!replayers_for(options_).empty()),
       directory_([&] {
+        if (options_.window) return RunDirectory(options_.window->job);
         const Plan plan = plan_for(installation_, options_);
         return RunDirectory(plan, installation_.guest_library());
       }()),
-      replays_(installation_, directory_.path(), replayers_for(options_)) {
-  run_the_program();
+      replays_(installation_, directory_.path(),
+               options_.window ? std::vector<Replayer>() : replayers_for(options_)) {
+  if (options_.window) {
+    capture_ = window_.emplace(directory_).record(*options_.window, progress_);
+    // The job saves nothing if it was started with only the timeline.
+    can_replay_ = can_replay_ && capture_.recording.views.size() > 1;
+    if (capture_.recording.views.size() > 1) capture_.recording.views = options_.views;
+    if (can_replay_) replays_.start_early(replayers_for(options_));
+  } else {
+    capture_ = run_and_record(directory_, options_, progress_);
+  }
+  keep_processes_with_gpu_work(capture_, directory_.path());
   try {
     get_ready_to_replay();
     symbolize_sites(capture_);
@@ -72,46 +81,12 @@ Recorder::Recorder(const Installation& installation, RecordOptions options)
   losses_before_replays_ = capture_.losses.size();
 }
 
-void Recorder::run_the_program() {
-  OutputLog log;
-  const bool is_shown = options_.output >= 0;
-  Recording& recording = capture_.recording = {BWPROBE_VERSION, options_.command,
-                                               std::filesystem::current_path(), options_.views};
-  recording.toolkit_version = BWPROBE_TOOLKIT_VERSION;
-  recording.is_replayed = true;
-  progress_.say("running the program");
-  host::Sampler sampler(directory_.path());
-  const ChildResult result =
-      run_program({.command = options_.command,
-                   .environment = directory_.environment(),
-                   .input = options_.input,
-                   .outputs = {options_.output, is_shown ? STDERR_FILENO : -1},
-                   .on_output =
-                       [&](int stream, std::string_view text) {
-                         log.add(stream, text, monotonic_now());
-                         if (is_shown) progress_.note_output(text);
-                       },
-                   .on_tick = [&](Time elapsed) { progress_.tick(elapsed); },
-                   .say = [&](std::string_view message) { progress_.say(message); },
-                   .gpu_processes = [&] { return directory_.gpu_processes(); },
-                   .timeout = options_.timeout,
-                   .kill_after = options_.kill_after});
-  recording.runs.push_back({View::kTimeline, result.duration});
-  std::tie(recording.start, recording.duration, recording.ending, recording.status) =
-      std::tie(result.start, result.duration, result.ending, result.status);
-  directory_.read_spools(capture_);
-  keep_processes_with_gpu_work(capture_, directory_.path());
-  sampler.move_into(capture_);
-  log.move_into(capture_, monotonic_now());
-  std::ranges::sort(capture_.processes, {}, &Process::pid);
-  normalize(capture_);
-}
-
 void Recorder::get_ready_to_replay() {
-  if (!turn_.await_other_ranks(
-          capture_.recording.failed() ? std::optional(kWaitForRanksAfterFailure) : std::nullopt))
+  if (!window_ && !turn_.await_other_ranks(capture_.recording.failed()
+                                               ? std::optional(kWaitForRanksAfterFailure)
+                                               : std::nullopt))
     give_up_replays("the other ranks were still running");
-  if (const std::vector<pid_t> left = directory_.gpu_processes(); !left.empty()) {
+  if (const std::vector<pid_t> left = directory_.gpu_processes(); !window_ && !left.empty()) {
     add_loss(
         capture_,
         Loss::of_work(
@@ -201,19 +176,22 @@ void Recorder::complete() {
 void Recorder::save_launches(const std::vector<ReplayPlan>& plans) {
   if (plans.empty() || !can_replay_) return;
   saving_.unreplayed_kernels = capture_.unreplayed_kernels;
+  if (!launches_) launches_.emplace();
   progress_.say("replaying its calls to save the launch");
   for (const ReplayPlan& plan : plans)
-    replays_.run(Replayer::kSnapshot, View::kAddresses, plan, saving_, directory_.path());
+    replays_.run(Replayer::kSnapshot, View::kAddresses, plan, saving_, launches_->path());
 }
 
 Capture Recorder::finish() {
   replays_.end_all();
   turn_.give_back();
+  window_.reset();
   return std::move(capture_);
 }
 
 Recorder::Saved Recorder::saved(const LaunchKey& launch) const {
-  const std::string path = directory_.path() / replayer::name_in_folder(launch);
+  const std::string path =
+      (launches_ ? launches_->path() : directory_.path()) / replayer::name_in_folder(launch);
   if (std::filesystem::exists(path + replayer::kLaunchEnding))
     return {encoding::unpacked<SavedLaunch>(read_file(path + replayer::kLaunchEnding)),
             path + replayer::kContentsEnding};
@@ -223,7 +201,7 @@ Recorder::Saved Recorder::saved(const LaunchKey& launch) const {
   constexpr std::array kReasons = {
       "it seems to wait for the host or for another process", "it faulted when it ran alone",
       "it did not end when it ran alone, so it may wait for the host or for another kernel",
-      "it could not be loaded or launched alone"};
+      "it could not be loaded or launched alone", "the GPU has no room for its memory"};
   const auto found =
       std::ranges::find(saving_.unreplayed_kernels, launch.name, &UnreplayedKernel::name);
   if (found != saving_.unreplayed_kernels.end())

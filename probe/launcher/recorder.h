@@ -5,26 +5,16 @@
 #include "probe/launcher/gpu_turn.h"
 #include "probe/launcher/progress.h"
 #include "probe/launcher/replays.h"
-#include "probe/launcher/run_directory.h"
+#include "probe/launcher/window_request.h"
 
 namespace bwprobe {
-
-struct RecordOptions {
-  std::vector<std::string> command;
-  std::vector<View> views = {View::kTimeline, View::kCounters, View::kAddresses};
-  bool saves_launches = false;  // Whether save_launches() may be called.
-  std::optional<Time> timeout;
-  std::optional<Time> kill_after;
-  bool show_progress = true;
-  int input = STDIN_FILENO;    // -1 for nothing.
-  int output = STDOUT_FILENO;  // Where the program's standard output goes; -1 for nowhere.
-};
 
 // One run of the program, and the replays of its calls. Its data is removed when this ends.
 class Recorder {
  public:
-  // Runs it. A program that fails still gives a capture, as long as it used the GPU. Throws
-  // InputError if it cannot be started, and RecordingError if there is nothing to diagnose.
+  // Runs it, or records a window of a job. A program that fails still gives a capture, as long as
+  // it used the GPU. Throws InputError if it cannot be started, and RecordingError if there is
+  // nothing to diagnose.
   Recorder(const Installation& installation, RecordOptions options);
 
   [[nodiscard]] const Capture& capture() const { return capture_; }
@@ -51,7 +41,6 @@ class Recorder {
   Capture finish();
 
  private:
-  void run_the_program();
   void get_ready_to_replay();
   void add_ceilings();
   void give_up_replays(const std::string& why);
@@ -61,11 +50,16 @@ class Recorder {
   Progress progress_;
   bool can_replay_;
   RunDirectory directory_;
+  std::optional<WindowRequest> window_;  // It ends after the replayers.
   GpuTurn turn_;
   Replays replays_;
+  std::optional<TempDirectory> launches_;  // Not in a job's directory, which may last for days.
   Capture capture_;
   Capture saving_;  // What went wrong while launches were saved.
   std::size_t losses_before_replays_ = 0;
 };
+
+// For a program that is to be recorded in this way. Throws unless that can be done here.
+Plan plan_for(const Installation& installation, const RecordOptions& options);
 
 }  // namespace bwprobe

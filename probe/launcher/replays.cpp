@@ -72,6 +72,10 @@ void add_loss(Capture& capture, const Loss& loss) {
 Replays::Replays(const Installation& installation, std::filesystem::path directory,
                  const std::vector<Replayer>& needed)
     : installation_(installation), directory_(std::move(directory)) {
+  start_early(needed);
+}
+
+void Replays::start_early(const std::vector<Replayer>& needed) {
   for (const Replayer which : needed) {
     if (const auto found = installation_.replayer(which); std::holds_alternative<Spawn>(found))
       waiting_[which] = start(std::get<Spawn>(found));

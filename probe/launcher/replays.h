@@ -19,6 +19,7 @@ class Replays {
   Replays& operator=(const Replays&) = delete;
   ~Replays() { end_all(); }
 
+  void start_early(const std::vector<Replayer>& needed);
   // Lets them make their contexts and load this process's code, while the plans are made.
   void prepare(std::uint32_t pid, const Device& device, bool wants_counters);
   // Losses are put down to `view`. Throws Interrupted.

@@ -59,7 +59,8 @@ std::uint64_t saving_budget(std::uint64_t available_memory, std::uint64_t free_d
   return std::min(kMostBytes, std::min(available_memory / 4, free_disk / 2) / sharers);
 }
 
-RunDirectory::RunDirectory(Plan plan, const fs::path& guest_library) {
+RunDirectory::RunDirectory(Plan plan, const fs::path& guest_library)
+    : directory_(std::in_place), path_(directory_->path()) {
   janitor_.emplace(
       Spawn{.command = {"/bin/sh", "-c",
                         R"(read -r nothing; mv -T "$0" "$0.gone"; rm -rf "$0" "$0.gone")", path()},
@@ -78,6 +79,10 @@ RunDirectory::RunDirectory(Plan plan, const fs::path& guest_library) {
       saving_budget(available_memory(), fs::space(path()).available, ranks_on_this_host()))};
   write_file(path() / journal::kBudgetFile,
              {reinterpret_cast<const char*>(&budget), sizeof budget});
+  SharedWindow window;
+  if (plan.has_windows) window.phase = SharedWindow::Phase::kClosed;
+  write_file(path() / kWindowFile, {reinterpret_cast<const char*>(&window), sizeof window});
+  window_.emplace(path() / kWindowFile, probe::MappedFile::Access::kWrite);
 
   environment_ = {
       {kRunDirectoryVariable, path()},
@@ -90,9 +95,32 @@ RunDirectory::RunDirectory(Plan plan, const fs::path& guest_library) {
       {"PYTHONUNBUFFERED", "1"}};
 }
 
+RunDirectory::RunDirectory(const fs::path& of_job) : path_(fs::absolute(of_job)) {
+  window_.emplace(path() / kWindowFile, probe::MappedFile::Access::kWrite);
+  std::error_code ignored;
+  const std::optional<Plan> plan =
+      window_->bytes().size() == sizeof(SharedWindow) && fs::exists(path() / kPlanFile, ignored)
+          ? encoding::get_record<Plan>(read_file(path() / kPlanFile))
+          : std::nullopt;
+  if (!plan || !plan->has_windows) {
+    throw InputError(
+        fmt::format("--job {}: no job of yours waits there; give the folder that this version of "
+                    "`bwprobe diagnose --wait` names, on the job's machine",
+                    of_job.string()));
+  }
+}
+
+void RunDirectory::remove_files(std::string_view prefix) const {
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(path(), ignored)) {
+    if (file.filename().string().starts_with(prefix)) fs::remove(file, ignored);
+  }
+}
+
 std::vector<pid_t> RunDirectory::gpu_processes() const {
   std::vector<pid_t> found;
-  for (const fs::path& file : fs::directory_iterator(path())) {
+  std::error_code gone;
+  for (const fs::path& file : fs::directory_iterator(path(), gone)) {
     if (!file.filename().string().starts_with(kCudaProcessPrefix)) continue;
     // The id in the name may be another's by now, or be of another namespace.
     struct flock holder {};
@@ -107,8 +135,14 @@ std::vector<pid_t> RunDirectory::gpu_processes() const {
 void RunDirectory::read_spools(Capture& capture) const {
   // Room for the output, the samples and the rest.
   std::uint64_t records = RecordReader::kMaxRecords / 100;
+  std::vector<fs::path> files;
   for (const fs::path& file : fs::directory_iterator(path())) {
     if (!file.filename().string().starts_with(kSpoolPrefix)) continue;
+    files.push_back(file);
+    if (fs::path more = path() / (kWindowSpoolPrefix + file.filename().string()); fs::exists(more))
+      files.push_back(std::move(more));
+  }
+  for (const fs::path& file : files) {
     RecordReader reader(capture);
     reader.count_as_read(records);
     try {

@@ -98,7 +98,9 @@ std::optional<fs::path> find_in_toolkits(const fs::path& name, const std::vector
 void prefer_version_of(const fs::path& name, std::vector<fs::path>& roots) {
   const std::string pip_folder = "cu" + name.extension().string().erase(0, 1);
   std::stable_partition(roots.begin(), roots.end(), [&](const fs::path& root) {
-    return root.filename() == pip_folder || find_in_toolkits(name, {root});
+    return root.filename() == pip_folder ||
+           (pip_folder == "cu12" && root.filename() == "cuda_sanitizer_api") ||
+           find_in_toolkits(name, {root});
   });
 }
 
@@ -109,6 +111,14 @@ std::string find_nvcc() {
   }
   throw InputError(
       "compiling needs nvcc, which is not on PATH; install the CUDA Toolkit, or set CUDA_HOME");
+}
+
+std::uint32_t driver_version() {
+  int version = 0;
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  if (void* ask = driver == nullptr ? nullptr : dlsym(driver, "cuDriverGetVersion"))
+    reinterpret_cast<int (*)(int*)>(ask)(&version);
+  return version;
 }
 
 std::optional<std::string> why_no_gpu(bool start_driver) {

@@ -25,6 +25,9 @@ void prefer_version_of(const std::filesystem::path& name,
 // The nvcc on PATH or in a Toolkit. Throws InputError if there is none.
 std::string find_nvcc();
 
+// As CUDA_VERSION; 0 without a driver.
+std::uint32_t driver_version();
+
 // Why CUDA cannot be used here, if that is so. Starting the driver takes a moment, so without
 // `start_driver` only its presence is checked.
 std::optional<std::string> why_no_gpu(bool start_driver);

@@ -29,12 +29,13 @@ std::mutex g_schedule_mutex;
 Schedule g_schedule;
 std::atomic<Switch> g_switch = nullptr;
 std::atomic<bool> g_is_on = false;
+bool g_is_in_window = false;
 
 void add_reporter(Switch turn) {
   if (turn == nullptr) return;
   const std::lock_guard lock(g_schedule_mutex);
   if (const Switch earlier = g_switch.exchange(turn); earlier != nullptr) earlier(false);
-  turn(g_is_on = true);
+  turn(g_is_on = g_is_in_window);
 }
 
 std::uint64_t count_loads() {
@@ -92,8 +93,16 @@ void note_new_libraries() {
 void note_launch_for_reports(bool is_new_kernel) {
   if (g_switch == nullptr) return;
   const std::lock_guard lock(g_schedule_mutex);
-  const bool is_on = g_schedule.note_launch(is_new_kernel);
+  const bool is_on = g_is_in_window && g_schedule.note_launch(is_new_kernel);
   if (g_is_on.exchange(is_on) != is_on) g_switch.load()(is_on);
+}
+
+void set_library_reports(bool is_in_window) {
+  const std::lock_guard lock(g_schedule_mutex);
+  g_is_in_window = is_in_window;
+  g_schedule = {};
+  if (g_switch != nullptr && g_is_on.exchange(is_in_window) != is_in_window)
+    g_switch.load()(is_in_window);
 }
 
 bool libraries_report() { return g_is_on; }

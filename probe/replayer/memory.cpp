@@ -1,11 +1,12 @@
 #include "probe/replayer/memory.h"
 
-#include "probe/failure.h"
-
 namespace bwprobe::replayer {
 
 using journal::find_holder;
 using probe::Span;
+
+// For the code, and for what a view needs of its own.
+constexpr std::uint64_t kSpareBytes = 512 << 20;
 
 Memory::Memory(const journal::Journal& journal, std::uint32_t device, CUdevice own_device)
     : device_(device), own_device_(own_device) {
@@ -78,11 +79,16 @@ void Memory::allocate(const journal::Allocation& allocation) {
   }
   for (const Span& gap : gaps) {
     try {
+      if (std::size_t free = 0, total = 0; !on_host && gap.size() > kSpareBytes / 16 &&
+                                           cuMemGetInfo(&free, &total) == CUDA_SUCCESS &&
+                                           free < gap.size() + kSpareBytes)
+        throw probe::DriverError(CUDA_ERROR_OUT_OF_MEMORY, "cuMemCreate");
       probe::map_span({here(gap.start), here(gap.start) + gap.size(), on_host}, own_device_);
     } catch (const probe::DriverError& error) {
       if (error.result != CUDA_ERROR_OUT_OF_MEMORY) throw;
-      throw probe::Failure("too little GPU memory is free to replay the program's calls",
-                           "leave 1 GB of it unused");
+      lacking_[allocation.address] = allocation;
+      is_as_in_program_ = false;
+      return unmap_unused(whole.start, whole.end);
     }
     pieces_[gap.start] = {gap};
     most_bytes_ = std::max(most_bytes_, bytes_ += on_host ? 0 : gap.size());
@@ -92,6 +98,7 @@ void Memory::allocate(const journal::Allocation& allocation) {
 
 void Memory::free(const journal::Free& freed) {
   journal::erase_overlapping(live_, freed.address, freed.address + freed.size);
+  journal::erase_overlapping(lacking_, freed.address, freed.address + freed.size);
   unmap_unused(freed.address, freed.address + freed.size);
 }
 
@@ -136,6 +143,15 @@ void Memory::relocate(std::string& bytes) const {
     word = moved != moved_words_.end() ? moved->second : here(word);
     std::memcpy(&bytes[at], &word, sizeof word);
   });
+}
+
+bool Memory::lacks_room_for(std::string_view parameters) const {
+  bool lacks = false;
+  journal::for_each_word(lacking_.empty() ? std::string_view() : parameters,
+                         [&](std::uint64_t word, std::size_t) {
+                           lacks = lacks || find_holder(lacking_, word) != lacking_.end();
+                         });
+  return lacks;
 }
 
 bool Memory::is_reserved(std::uint64_t address) const {

@@ -32,6 +32,8 @@ class Memory {
   [[nodiscard]] std::uint64_t here(std::uint64_t address) const;
   void relocate(std::string& bytes) const;
   [[nodiscard]] const Allocations& allocations() const { return live_; }
+  // Whether they point to an allocation for which the GPU had no room.
+  [[nodiscard]] bool lacks_room_for(std::string_view parameters) const;
   // Whether this address, of this process, is one of those reserved.
   [[nodiscard]] bool is_reserved(std::uint64_t address) const;
   [[nodiscard]] bool is_as_in_program() const { return is_as_in_program_; }
@@ -65,6 +67,7 @@ class Memory {
   std::map<std::uint64_t, std::uint64_t> moved_words_;
   std::map<std::uint64_t, Piece> pieces_;
   Allocations live_;
+  Allocations lacking_;
   std::uint64_t bytes_ = 0;
   std::uint64_t most_bytes_ = 0;
 };

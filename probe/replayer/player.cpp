@@ -151,6 +151,7 @@ void Player::replay(const journal::Launch& launch, std::uint32_t call, const Lis
     return listener.on_waiting_launch(due);
   }
   if (left_out_.contains(kernel.name())) return;
+  if (memory_.lacks_room_for(launch.parameters)) return leave_out(kernel.name(), Reason::kNoRoom);
   const bool lacks_textures =
       !objects_.have_their_handles() &&
       probe::has_instruction(kernel.cubin, kernel.name(), &probe::MachineInstruction::uses_texture);

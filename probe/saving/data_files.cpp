@@ -53,6 +53,12 @@ DataToWrite data_on_host(std::uint32_t number, const void* bytes, std::uint64_t 
   return {number, size, {}, static_cast<const char*>(bytes)};
 }
 
+void DataFiles::remove_all_but_lasting() {
+  while (removed_numbers_ < numbers_)
+    unlink(journal::data_file(journal_, removed_numbers_ += 2).c_str());
+  unlink(journal_.c_str());
+}
+
 bool DataFiles::write(std::span<const DataToWrite> all) {
   const auto draft_of = [&](std::size_t i) {
     return journal::data_file(journal_, all[i].number) + ".part";

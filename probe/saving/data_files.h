@@ -22,7 +22,10 @@ class DataFiles {
  public:
   explicit DataFiles(std::string journal) : journal_(std::move(journal)) {}
 
-  std::uint32_t next_number() { return ++numbers_; }
+  // Those that last are odd.
+  std::uint32_t next_number() { return numbers_ += 2; }
+  std::uint32_t next_lasting_number() { return (lasting_numbers_ += 2) - 1; }
+  void remove_all_but_lasting();
   // With several threads, as most of the time goes on fresh pages. A file is whole or missing.
   // Gives whether all are whole.
   bool write(std::span<const DataToWrite> all);
@@ -32,6 +35,8 @@ class DataFiles {
  private:
   std::string journal_;
   std::atomic<std::uint32_t> numbers_ = 0;
+  std::atomic<std::uint32_t> lasting_numbers_ = 0;
+  std::uint32_t removed_numbers_ = 0;
   std::atomic<std::uint64_t> pieces_written_ = 0;
 };
 

@@ -160,6 +160,7 @@ void GraphNotes::note_updated(CUgraphExec runnable, CUgraph graph) {
 }
 
 void GraphNotes::note_destroyed(CUgraphExec runnable) {
+  writer_.forget_graph(bits_of(runnable));
   const std::lock_guard lock(mutex_);
   places_.erase(runnable);
 }

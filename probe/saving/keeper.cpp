@@ -63,7 +63,21 @@ class Saving {
   Time start_ = guest::now();
 };
 
+bool is_on_a_gpu(std::uint64_t address) {
+  CUmemorytype type{};
+  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  void* answer = &type;
+  cuPointerGetAttributes(1, &asked, &answer, address);
+  return type != 0 && type != CU_MEMORYTYPE_HOST;
+}
+
 }  // namespace
+
+bool Keeper::take_from_budget(std::uint64_t size, bool is_early) {
+  const bool is_taken = budget_.take(size, is_early);
+  if (is_taken) bytes_of_window_ += size;
+  return is_taken;
+}
 
 bool Keeper::permits(Time cost) {
   return allowance_.permits(cost, guest::latest_timer_mark(), guest::now());
@@ -75,7 +89,7 @@ bool Keeper::may_hold(std::uint64_t size) {
 }
 
 void Keeper::note_launch(std::string_view kernel, std::string_view parameters) {
-  ++launches_;
+  if (writer_.is_open()) ++launches_;
   if (!parameters.empty()) memory_.note_pointers(parameters, kernel);
 }
 
@@ -99,7 +113,10 @@ Keeper::Kind Keeper::kind_with(std::uint32_t id, std::uint32_t more_kept) {
 
 void Keeper::note_allocation(const journal::Allocation& allocation, std::uint32_t site) {
   memory_.add(allocation, current_context());
-  if (!allocation.has_other_writers()) return;
+  if (allocation.has_other_writers() && writer_.is_open()) defer_contents(allocation, site);
+}
+
+void Keeper::defer_contents(const journal::Allocation& allocation, std::uint32_t site) {
   // What the host will write there is an input too. Reading it now would move managed pages.
   journal::Copy input{.to = {allocation.address}, .width = allocation.size, .is_deferred = true};
   input.kind = note_input(site, input).id;
@@ -110,11 +127,7 @@ journal::Allocation Keeper::allocation_at(const journal::Place& place) const {
   if (place.array != 0) return {};
   if (const auto known = memory_.find(place.address)) return *known;
   // Memory that we do not know may still be a GPU's, and reading that would crash.
-  CUmemorytype type{};
-  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  void* answer = &type;
-  cuPointerGetAttributes(1, &asked, &answer, place.address);
-  return {.memory = type == 0 || type == CU_MEMORYTYPE_HOST ? Memory::kPageable : Memory::kForeign};
+  return {.memory = is_on_a_gpu(place.address) ? Memory::kForeign : Memory::kPageable};
 }
 
 bool Keeper::keep_in_journal(journal::Copy& input, const Kind& kind, bool is_for_variable) {
@@ -143,7 +156,7 @@ bool Keeper::keep_in_file(journal::Copy& input, bool is_from_host, bool cannot_w
   const bool holds =
       !(may_write && (launches_ == 0 || time_to_write(at_source) < time_to_hold(on_gpu))) &&
       input.to.array == 0 && (cannot_wait || permits(time_to_hold(on_gpu))) && may_hold(on_gpu);
-  if ((!holds && !may_write) || !budget_.take(holds ? on_gpu : at_source, true)) return false;
+  if ((!holds && !may_write) || !take_from_budget(holds ? on_gpu : at_source, true)) return false;
   const Saving saving(allowance_);
   const std::uint32_t number = files_.next_number();
   if (holds
@@ -191,7 +204,7 @@ void Keeper::note_copy(journal::Copy& copy, std::uint32_t site, CUstream stream,
 
 std::uint32_t Keeper::keep_code(std::string_view cubin) {
   const Time start = guest::now();
-  const std::uint32_t number = files_.next_number();
+  const std::uint32_t number = files_.next_lasting_number();
   if (!budget_.take(cubin.size(), false)) {
     report_past_budget(budget_);
   } else if (!files_.write({{data_on_host(number, cubin.data(), cubin.size())}})) {
@@ -202,7 +215,7 @@ std::uint32_t Keeper::keep_code(std::string_view cubin) {
 }
 
 std::uint32_t Keeper::begin_saving(const Unsaved& stretch) {
-  if (!budget_.take(stretch.size, false)) {
+  if (!take_from_budget(stretch.size, false)) {
     report_past_budget(budget_);
     return 0;
   }
@@ -267,6 +280,47 @@ void Keeper::release() {
   if (held_bytes() == 0) return;
   const Saving saving(allowance_);
   if (!copies_.release()) report_unwritten();
+}
+
+void Keeper::save_what_is_there() {
+  // The program waits for it. Indices and pointers are mostly in the smaller allocations.
+  constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30;
+  std::vector<DataToWrite> all;
+  std::uint64_t bytes = 0;
+  const auto allocations = memory_.begin_afresh();
+  for (const auto& [allocation, context] : allocations) {
+    if (allocation.memory != Memory::kVariable) writer_.append(allocation);
+  }
+  writer_.write_what_lasts();
+  for (const auto& [allocation, context] : allocations) {
+    // Its module may be gone, and the driver would then read the address as the host's.
+    if (allocation.memory == Memory::kVariable && !is_on_a_gpu(allocation.address)) continue;
+    // No two are of one kind.
+    const auto site = static_cast<std::uint32_t>(allocation.address >> 4);
+    if (allocation.has_other_writers()) {
+      defer_contents(allocation, site);
+    } else if ((bytes += allocation.size) <= kMostBytes &&
+               take_from_budget(allocation.size, true)) {
+      journal::Copy input{
+          .to = {allocation.address}, .width = allocation.size, .data = files_.next_number()};
+      input.kind = note_input(site, input).id;
+      writer_.append(input);
+      all.push_back(copies_.reader(input.data, static_cast<CUcontext>(context), allocation.address,
+                                   allocation.size));
+    } else {
+      report_unsaved("a window saves at most 4 GiB of the memory that is there at its start", "");
+    }
+  }
+  if (!files_.write(all)) report_unwritten();
+}
+
+void Keeper::discard_window() {
+  files_.remove_all_but_lasting();
+  budget_.taken -= static_cast<std::int64_t>(bytes_of_window_.exchange(0));
+  bytes_in_journal_ = 0;
+  const std::lock_guard lock(kinds_mutex_);
+  for (Kind& kind : kinds_) kind = {kind.id};
+  inputs_from_site_.clear();
 }
 
 void Keeper::save_the_rest() {

@@ -44,6 +44,12 @@ class Keeper {
   }
   // The GPU is idle.
   void save_the_rest();
+  // For a window's start: the program's allocations, and what the smaller ones hold.
+  void save_what_is_there();
+  // Nothing more is saved until the next.
+  void stop() { launches_ = 0; }
+  // Removes all the data but the code.
+  void discard_window();
   [[nodiscard]] std::uint64_t progress() const { return files_.progress(); }
 
  private:
@@ -61,6 +67,8 @@ class Keeper {
   bool keep_in_journal(journal::Copy& input, const Kind& kind, bool is_for_variable);
   bool keep_in_file(journal::Copy& input, bool is_from_host, bool cannot_wait, CUstream stream,
                     bool is_blocking);
+  void defer_contents(const journal::Allocation& allocation, std::uint32_t site);
+  bool take_from_budget(std::uint64_t size, bool is_early);
   bool permits(Time cost);
   bool may_hold(std::uint64_t size);
   // Gives its file; 0 if it is past the budget.
@@ -76,6 +84,7 @@ class Keeper {
   std::atomic<std::uint64_t> launches_ = 0;
   std::atomic<std::uint64_t> bytes_in_journal_ = 0;
   std::atomic<std::uint64_t> allocated_since_look_ = 0;
+  std::atomic<std::uint64_t> bytes_of_window_ = 0;
   std::mutex kinds_mutex_;
   std::unordered_map<std::uint64_t, std::uint32_t> kind_ids_;
   std::vector<Kind> kinds_{1};  // By their ids.

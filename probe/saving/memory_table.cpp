@@ -47,6 +47,17 @@ std::optional<journal::Allocation> MemoryTable::find(std::uint64_t address) cons
   return holder->second;
 }
 
+std::vector<std::pair<journal::Allocation, void*>> MemoryTable::begin_afresh() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::pair<journal::Allocation, void*>> all;
+  for (auto& [address, owned] : allocations_) {
+    owned.unsaved.clear();
+    all.emplace_back(owned, owned.context);
+  }
+  std::ranges::stable_sort(all, {}, [](const auto& one) { return one.first.size; });
+  return all;
+}
+
 bool MemoryTable::defer(std::uint64_t address, std::uint64_t size, std::uint32_t kind) {
   // Saving this much more is quicker than saving one stretch more.
   constexpr std::uint64_t kWidestGap = 256 << 10;

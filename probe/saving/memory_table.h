@@ -37,6 +37,9 @@ class MemoryTable {
   void forget(void* context);
   [[nodiscard]] std::optional<journal::Allocation> find(std::uint64_t address) const;
 
+  // Forgets what was deferred. Gives each allocation with its context, the smallest first.
+  std::vector<std::pair<journal::Allocation, void*>> begin_afresh();
+
   // False if the memory is unknown.
   bool defer(std::uint64_t address, std::uint64_t size, std::uint32_t kind);
   // `kernel` is empty for pointers that are in no launch's parameters.

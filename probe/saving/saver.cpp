@@ -7,6 +7,7 @@
 #include "probe/guest/guest.h"
 #include "probe/mapped_file.h"
 #include "probe/saving/hooks.h"
+#include "probe/timeline/callbacks.h"
 
 namespace bwprobe::probe {
 namespace {
@@ -26,7 +27,7 @@ std::uint64_t hash_of(std::initializer_list<std::uint64_t> values) {
 
 Saver* Saver::get() { return g_saver; }
 
-void Saver::start(CUpti_SubscriberHandle subscriber) {
+void Saver::start() {
   if (!guest::plan()->saves) return;
   const std::string directory = guest::run_directory();
   auto* const budget =
@@ -34,11 +35,24 @@ void Saver::start(CUpti_SubscriberHandle subscriber) {
           ->as<journal::Budget>();
   if (budget == nullptr) return;
   ++budget->processes;
-  g_saver = new Saver(journal::journal_file(directory, getpid()), *budget);
+  g_saver =
+      new Saver(journal::journal_file(directory, getpid()), *budget, guest::plan()->has_windows);
   for (CUpti_CallbackId id = 0; id < kHooks.size(); ++id) {
     if (kHooks[id].before != nullptr || kHooks[id].after != nullptr)
-      cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+      watch(CUPTI_CB_DOMAIN_DRIVER_API, id, When::kAlways);
   }
+}
+
+void Saver::enter_window() {
+  writer.open();
+  keeper.save_what_is_there();
+}
+
+void Saver::leave_window(bool is_gpu_idle) {
+  keeper.release();
+  if (is_gpu_idle) keeper.save_the_rest();
+  keeper.stop();
+  writer.close();
 }
 
 void Saver::before_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {

@@ -13,7 +13,11 @@ class Saver {
  public:
   // Null if the plan asks for none, or the budget cannot be had.
   static Saver* get();
-  static void start(CUpti_SubscriberHandle subscriber);
+  static void start();
+
+  // The program's calls wait meanwhile.
+  void enter_window();
+  void leave_window(bool is_gpu_idle);
 
   // For every call with a callback: before it, and after it if it succeeded.
   void before_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
@@ -28,8 +32,8 @@ class Saver {
   std::atomic<bool> has_timed_events = false;
 
  private:
-  Saver(const std::string& journal, journal::Budget& budget)
-      : writer(journal, budget), keeper(journal, writer, budget) {}
+  Saver(const std::string& journal, journal::Budget& budget, bool has_windows)
+      : writer(journal, budget, has_windows), keeper(journal, writer, budget) {}
 
   bool note_launch(const CUpti_CallbackData& data, const journal::Origin& origin,
                    std::uint32_t site);

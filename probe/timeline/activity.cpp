@@ -34,6 +34,18 @@ TransferKind direction_of(std::uint8_t kind) {
   }
 }
 
+std::mutex g_mode_mutex;
+bool g_is_on = false;
+bool g_is_serial = true;
+std::atomic<bool> g_sees_migrations = false;
+// From CUPTI's clock to ours. It can be given ours, but from 12.6.2 to 13.0 some kernels then have
+// no time.
+std::atomic<Time> g_clock_offset = 0;
+
+CUpti_ActivityKind kernel_kind(bool is_serial) {
+  return is_serial ? CUPTI_ACTIVITY_KIND_KERNEL : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+}
+
 // Fills in the times, unless CUPTI has none: the work had not ended, or was never timed.
 template <class Ours, class Theirs>
 bool take_times(Ours& ours, const Theirs& theirs) {
@@ -41,7 +53,7 @@ bool take_times(Ours& ours, const Theirs& theirs) {
     guest::report_loss("some GPU work had not ended when the program did, and has no time");
     return false;
   }
-  ours.start = static_cast<Time>(theirs.start);
+  ours.start = static_cast<Time>(theirs.start) + g_clock_offset;
   ours.duration = static_cast<Time>(theirs.end - theirs.start);
   return true;
 }
@@ -217,29 +229,57 @@ void CUPTIAPI take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t*
 
 }  // namespace
 
-void enable_activity() {
-  BWPROBE_CUPTI(cuptiActivityRegisterTimestampCallback,
-                [] { return static_cast<std::uint64_t>(guest::now()); });
+bool has_fragile_cupti() {
+  static const bool is_fragile = cupti_version() == 130000;
+  return is_fragile;
+}
+
+void follow_cuptis_clock() {
+  constexpr int kTries = 8;
+  Time shortest = INT64_MAX;
+  Time offset = 0;
+  for (int i = 0; i < kTries; ++i) {
+    std::uint64_t theirs = 0;
+    const Time start = guest::now();
+    if (cuptiGetTimestamp(&theirs) != CUPTI_SUCCESS) return;
+    if (const Time time = guest::now() - start; time < shortest) {
+      shortest = time;
+      offset = start + time / 2 - static_cast<Time>(theirs);
+    }
+  }
+  // The noise of measuring must not move kernels against each other.
+  if (std::abs(offset - g_clock_offset) > 2 * shortest + 1000) g_clock_offset = offset;
+}
+
+void prepare_activity() {
   // Our buffers are clear already, so CUPTI need not do it while the program waits.
   std::uint8_t zeroed = 1;
   std::size_t size = sizeof zeroed;
   BWPROBE_CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size,
                 &zeroed);
   BWPROBE_CUPTI(cuptiActivityRegisterCallbacks, provide_buffer, take_buffer);
+  if (has_fragile_cupti()) cuptiActivityFlushPeriod(kFlushPeriod / 1'000'000);
+}
+
+void set_activity(bool is_on) {
+  const std::lock_guard lock(g_mode_mutex);
+  if (is_on) follow_cuptis_clock();
   for (const CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+       {kernel_kind(g_is_serial), CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
         CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
-    BWPROBE_CUPTI(cuptiActivityEnable, kind);
+    is_on ? BWPROBE_CUPTI(cuptiActivityEnable, kind) : BWPROBE_CUPTI(cuptiActivityDisable, kind);
   }
-  guest::append(TimingMode{guest::now(), true});
+  g_is_on = is_on;
+  if (is_on) guest::append(TimingMode{guest::now(), g_is_serial});
 }
 
 void time_kernels(bool one_at_a_time) {
-  constexpr CUpti_ActivityKind kSerial = CUPTI_ACTIVITY_KIND_KERNEL;
-  constexpr CUpti_ActivityKind kConcurrent = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  const std::lock_guard lock(g_mode_mutex);
+  g_is_serial = one_at_a_time;
+  if (!g_is_on) return;
   const Time start = guest::now();
-  BWPROBE_CUPTI(cuptiActivityDisable, one_at_a_time ? kConcurrent : kSerial);
-  BWPROBE_CUPTI(cuptiActivityEnable, one_at_a_time ? kSerial : kConcurrent);
+  BWPROBE_CUPTI(cuptiActivityDisable, kernel_kind(!one_at_a_time));
+  BWPROBE_CUPTI(cuptiActivityEnable, kernel_kind(one_at_a_time));
   guest::append(Overhead{OverheadKind::kProfiler, start, guest::now() - start});
   guest::append(TimingMode{start, one_at_a_time});
 }
@@ -253,8 +293,11 @@ void enable_migration_activity() {
       .scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
       .kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
       .enable = 1};
-  BWPROBE_CUPTI(cuptiActivityConfigureUnifiedMemoryCounter, &config, 1);
-  BWPROBE_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  g_sees_migrations =
+      cuptiActivityConfigureUnifiedMemoryCounter(&config, 1) == CUPTI_SUCCESS &&
+      cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) == CUPTI_SUCCESS;
 }
+
+bool sees_migrations() { return g_sees_migrations; }
 
 }  // namespace bwprobe::probe

@@ -13,7 +13,9 @@
 #include "probe/operations/libraries.h"
 #include "probe/operations/op_stack.h"
 #include "probe/saving/saver.h"
+#include "probe/timeline/activity.h"
 #include "probe/timeline/api_table.h"
+#include "probe/timeline/callbacks.h"
 #include "probe/timeline/concurrency.h"
 #include "probe/timeline/failed_launches.h"
 #include "probe/timeline/streams.h"
@@ -27,6 +29,7 @@ struct Entry {
   Time start;
   std::uint32_t site;
   std::uint32_t context;
+  bool is_traced;
 };
 thread_local Entry g_entry;
 
@@ -131,6 +134,8 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
   }
   if (api.kind == CallKind::kGraphLaunch) note_launch_for_reports(false);
   if (allocates(api.kind) || api.kind == CallKind::kPoolAlloc) note_allocation(call.amount);
+  if (api.kind == CallKind::kAllocManaged && !sees_migrations())
+    guest::report_loss("this system does not show the page faults of managed memory");
   // A library does one of these before its first operator that matters.
   if (manages_memory(api.kind) || api.kind == CallKind::kLoadModule) note_new_libraries();
   if (needs_site(api.kind) && !takes_site_on_entry(api.kind)) call.site = guest::cuda_call_site(id);
@@ -140,19 +145,33 @@ void record_call(CUpti_CallbackId id, const CUpti_CallbackData& data, const Api&
   guest::append(call);
 }
 
-}  // namespace
-
-void enable_api_callbacks(CUpti_SubscriberHandle subscriber) {
-  for (CUpti_CallbackId id = 0; id < kApis.size(); ++id) {
-    if (kApis[id].decode == nullptr && !hints_at_concurrency(id)) continue;
-    const CUptiResult result = cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-    // The program may have brought a CUPTI that is older than this call.
-    if (result != CUPTI_ERROR_INVALID_PARAMETER) check(result, "cuptiEnableCallback");
-  }
-  watch_for_unfollowed_calls(subscriber);
+bool takes_memory(const Api& api) {
+  return api.decode != nullptr && (allocates(api.kind) || api.kind == CallKind::kPoolAlloc);
 }
 
-void note_module_unloaded() { ++g_unloads; }
+void note_memory_outside_window(const CUpti_CallbackData& data, const Api& api) {
+  const Arguments arguments = api.decode(data.functionParams);
+  if (arguments.stream && uses_graphs() && is_capturing(*arguments.stream)) return;
+  note_allocation(arguments.amount);
+  note_new_libraries();
+  if (Saver* saver = Saver::get())
+    saver->note(api, data,
+                {.kind = api.kind, .object = arguments.object, .amount = arguments.amount},
+                nullptr);
+}
+
+}  // namespace
+
+void enable_api_callbacks() {
+  for (CUpti_CallbackId id = 0; id < kApis.size(); ++id) {
+    const bool is_always = hints_at_concurrency(id) || takes_memory(kApis[id]);
+    if (is_always || kApis[id].decode != nullptr)
+      watch(CUPTI_CB_DOMAIN_DRIVER_API, id, is_always ? When::kAlways : When::kInWindows);
+  }
+  watch_for_unfollowed_calls();
+}
+
+void forget_known_kernels() { ++g_unloads; }
 
 void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const Api& api = kApis[id < kApis.size() ? id : 0];
@@ -160,11 +179,16 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   if (data.callbackSite == CUPTI_API_EXIT) {
     const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
     note_driver_result(id, result);
-    if (api.decode != nullptr) record_call(id, data, api, result);
+    if (std::exchange(g_entry.is_traced, false) && guest::is_tracing()) {
+      record_call(id, data, api, result);
+    } else if (takes_memory(api) && result == CUDA_SUCCESS) {
+      note_memory_outside_window(data, api);
+    }
     if (saver != nullptr && result == CUDA_SUCCESS) saver->after_call(id, data);
     return;
   }
-  if (api.decode != nullptr) {
+  g_entry.is_traced = api.decode != nullptr && guest::is_tracing();
+  if (g_entry.is_traced) {
     note_stream_use(api, data);
     g_entry.site = only_waits(api.kind)            ? guest::repeated_cuda_call_site(id)
                    : takes_site_on_entry(api.kind) ? guest::cuda_call_site(id)

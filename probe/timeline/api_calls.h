@@ -5,10 +5,10 @@
 namespace bwprobe::probe {
 
 // Records the calls that queue, order, wait for or allocate for GPU work.
-void enable_api_callbacks(CUpti_SubscriberHandle subscriber);
+void enable_api_callbacks();
 void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
 
 // Its kernels' handles may come back as others'.
-void note_module_unloaded();
+void forget_known_kernels();
 
 }  // namespace bwprobe::probe

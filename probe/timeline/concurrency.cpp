@@ -41,7 +41,9 @@ void set_serial(bool is_serial) {
   static std::mutex mutex;
   static int changes = 0;
   const std::lock_guard lock(mutex);
-  if (g_is_serial == is_serial || (is_serial && (g_may_overlap || changes >= kMostChanges))) return;
+  if (g_is_serial == is_serial ||
+      (is_serial && (g_may_overlap || changes >= kMostChanges || has_fragile_cupti())))
+    return;
   ++changes;
   g_is_serial = is_serial;
   time_kernels(is_serial);

@@ -6,6 +6,7 @@
 
 #include "probe/cuda/check.h"
 #include "probe/guest/guest.h"
+#include "probe/timeline/callbacks.h"
 #include "probe/timeline/refusal_watch.h"
 
 namespace bwprobe::probe {
@@ -101,16 +102,16 @@ void record(const Launch& launch, const CUpti_CallbackData& data, int error) {
 
 }  // namespace
 
-void watch_for_failed_launches(CUpti_SubscriberHandle subscriber) {
-  const auto set = [subscriber](bool enabled, CUpti_CallbackDomain domain, const auto& ids) {
-    for (const CUpti_CallbackId id : ids)
-      BWPROBE_CUPTI(cuptiEnableCallback, enabled, subscriber, domain, id);
+void watch_for_failed_launches() {
+  const auto set = [](When when, CUpti_CallbackDomain domain, const auto& ids) {
+    for (const CUpti_CallbackId id : ids) watch(domain, id, when);
   };
-  g_watch = new RefusalWatch(
-      [set](bool enabled) { set(enabled, CUPTI_CB_DOMAIN_RUNTIME_API, kPlainLaunches); });
-  set(true, CUPTI_CB_DOMAIN_RUNTIME_API, kOtherLaunches);
-  set(true, CUPTI_CB_DOMAIN_RUNTIME_API, kErrorChecks);
-  set(true, CUPTI_CB_DOMAIN_DRIVER_API, kCodeLookups);
+  g_watch = new RefusalWatch([set](bool enabled) {
+    set(enabled ? When::kInWindows : When::kNever, CUPTI_CB_DOMAIN_RUNTIME_API, kPlainLaunches);
+  });
+  set(When::kInWindows, CUPTI_CB_DOMAIN_RUNTIME_API, kOtherLaunches);
+  set(When::kInWindows, CUPTI_CB_DOMAIN_RUNTIME_API, kErrorChecks);
+  set(When::kAlways, CUPTI_CB_DOMAIN_DRIVER_API, kCodeLookups);
 }
 
 void note_driver_result(CUpti_CallbackId id, CUresult result) {

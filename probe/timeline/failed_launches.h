@@ -9,7 +9,7 @@
 
 namespace bwprobe::probe {
 
-void watch_for_failed_launches(CUpti_SubscriberHandle subscriber);
+void watch_for_failed_launches();
 void note_driver_result(CUpti_CallbackId id, CUresult result);
 void on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData& data);
 void record_failed_driver_launch(const Launch& launch, const CUpti_CallbackData& data,

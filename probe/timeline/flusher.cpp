@@ -14,6 +14,7 @@
 #include "probe/blocked_signals.h"
 #include "probe/cuda/check.h"
 #include "probe/guest/guest.h"
+#include "probe/timeline/activity.h"
 #include "probe/timeline/buffer_pool.h"
 
 namespace bwprobe::probe {
@@ -51,27 +52,15 @@ bool wait_for(sem_t& semaphore, Time longest) {
 
 void flush_until_finished() {
   while (!wait_for(g_finish_asked, kFlushPeriod)) {
-    cuptiActivityFlushAll(0);
+    if (guest::is_tracing() && !has_fragile_cupti()) cuptiActivityFlushAll(0);
+    follow_cuptis_clock();
     guest::raise_overdue_signal();
     guest::contained(g_chores.often);
   }
   // What is complete goes first, in case the GPU never finishes.
   cuptiActivityFlushAll(0);
   guest::contained(g_chores.at_the_end);
-  std::unique_lock lock(g_contexts_mutex);
-  const std::set<CUcontext> alive = contexts();
-  lock.unlock();
-  for (CUcontext context : alive) {
-    if (cuCtxSetCurrent(context) != CUDA_SUCCESS) continue;
-    const char* error = nullptr;
-    if (const CUresult result = cuCtxSynchronize();
-        result != CUDA_SUCCESS && result != CUDA_ERROR_DEINITIALIZED &&
-        cuGetErrorName(result, &error) == CUDA_SUCCESS) {
-      guest::report_loss(
-          std::string("a kernel faulted on the GPU (") + error + "), and nothing ran after it",
-          "run the program under compute-sanitizer to find the line");
-    }
-  }
+  if (guest::is_tracing()) wait_for_contexts();
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   guest::contained(g_chores.once_idle);
   sem_post(&g_finished);
@@ -97,6 +86,23 @@ void start_flusher(const Chores& chores) {
   guest::on_abrupt_exit([] { finish(kWaitAtAbruptExit); });
   const BlockedSignals blocked(all_signals());
   std::thread([] { guest::guarded(flush_until_finished); }).detach();
+}
+
+void wait_for_contexts() {
+  std::unique_lock lock(g_contexts_mutex);
+  const std::set<CUcontext> alive = contexts();
+  lock.unlock();
+  for (CUcontext context : alive) {
+    if (cuCtxSetCurrent(context) != CUDA_SUCCESS) continue;
+    const char* error = nullptr;
+    if (const CUresult result = cuCtxSynchronize();
+        result != CUDA_SUCCESS && result != CUDA_ERROR_DEINITIALIZED &&
+        cuGetErrorName(result, &error) == CUDA_SUCCESS) {
+      guest::report_loss(
+          std::string("a kernel faulted on the GPU (") + error + "), and nothing ran after it",
+          "run the program under compute-sanitizer to find the line");
+    }
+  }
 }
 
 void note_context_created(CUcontext context) {

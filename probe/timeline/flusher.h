@@ -18,6 +18,7 @@ struct Chores {
 };
 
 void start_flusher(const Chores& chores = {});
+void wait_for_contexts();
 void note_context_created(CUcontext context);
 void note_context_destroyed(CUcontext context);
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "probe/guest/guest.h"
+#include "probe/timeline/callbacks.h"
 #include "probe/timeline/calls_named.h"
 
 namespace bwprobe::probe {
@@ -15,18 +16,19 @@ std::map<CUpti_CallbackId, const char*>& losses() {
 
 }  // namespace
 
-void watch_for_unfollowed_calls(CUpti_SubscriberHandle subscriber) {
-  const auto watch = [&](std::initializer_list<std::string_view> names, const char* loss) {
+void watch_for_unfollowed_calls() {
+  const auto add = [](std::initializer_list<std::string_view> names, const char* loss) {
     for (const CUpti_CallbackId id : calls_named(names)) {
       losses()[id] = loss;
-      cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+      watch(CUPTI_CB_DOMAIN_DRIVER_API, id, When::kInWindows);
     }
   };
-  watch({"cuGraphConditionalHandleCreate"},
-        "a graph has a conditional node, and CUPTI may leave out the kernels inside it");
-  watch(
-      {"cuStreamWaitValue", "cuStreamBatchMemOp", "cuWaitExternalSemaphores"},
+  add({"cuGraphConditionalHandleCreate"},
+      "a graph has a conditional node, and CUPTI may leave out the kernels inside it");
+  add({"cuStreamWaitValue", "cuStreamBatchMemOp", "cuWaitExternalSemaphores"},
       "a stream waits for a value in memory or for a semaphore, and what that orders is not known");
+  add({"cuLaunchHostFunc_v2", "cuMemcpyWithAttributesAsync", "cuMemcpy3DWithAttributesAsync"},
+      "it queues copies or host functions by calls of CUDA 13.2, which no timer's work includes");
 }
 
 void note_if_unfollowed(CUpti_CallbackId id) {

@@ -6,7 +6,7 @@
 
 namespace bwprobe::probe {
 
-void watch_for_unfollowed_calls(CUpti_SubscriberHandle subscriber);
+void watch_for_unfollowed_calls();
 void note_if_unfollowed(CUpti_CallbackId id);
 
 }  // namespace bwprobe::probe

@@ -7,8 +7,10 @@
 #include "probe/saving/saver.h"
 #include "probe/timeline/activity.h"
 #include "probe/timeline/api_calls.h"
+#include "probe/timeline/callbacks.h"
 #include "probe/timeline/failed_launches.h"
 #include "probe/timeline/flusher.h"
+#include "probe/timeline/windows.h"
 
 namespace bwprobe::probe {
 namespace {
@@ -45,7 +47,7 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
     }
     if (saver != nullptr) saver->code.note_loaded(module);
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
-    note_module_unloaded();
+    forget_known_kernels();
     if (saver != nullptr)
       saver->code.note_unloaded(
           *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
@@ -63,38 +65,65 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
   if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
     return guest::contained([&] { on_runtime_call(id, call); });
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
-  if (call.callbackSite == CUPTI_API_ENTER) guest::set_inside_driver(true);
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    pass_gate(id);
+    // Outside a window, CUPTI may not tell us when it returns.
+    guest::set_inside_driver(guest::is_tracing());
+  }
   guest::contained([&] { on_driver_call(id, call); });
-  if (call.callbackSite == CUPTI_API_EXIT) guest::set_inside_driver(false);
+  if (call.callbackSite != CUPTI_API_EXIT) return;
+  after_gated_call(id, *static_cast<const CUresult*>(call.functionReturnValue));
+  guest::set_inside_driver(false);
 }
 
-Chores chores_of_saver() {
-  if (Saver::get() == nullptr) return {};
-  return {.often = [] { Saver::get()->keeper.release_if_in_the_way(); },
-          .at_the_end = [] { Saver::get()->keeper.release(); },
+Chores chores() {
+  if (Saver::get() == nullptr) return {.often = follow_window, .at_the_end = open_gate};
+  return {.often =
+              [] {
+                follow_window();
+                Saver::get()->keeper.release_if_in_the_way();
+              },
+          .at_the_end =
+              [] {
+                open_gate();
+                Saver::get()->keeper.release();
+              },
           .once_idle = [] { Saver::get()->keeper.save_the_rest(); },
           .progress = [] { return Saver::get()->keeper.progress(); }};
 }
 
 void start() {
   // Subscribing comes first: it is what makes torch.profiler leave CUPTI's buffers to us.
-  CUpti_SubscriberHandle subscriber = nullptr;
-  BWPROBE_CUPTI(cuptiSubscribe, &subscriber, on_callback, nullptr);
-  watch_for_failed_launches(subscriber);
-  enable_api_callbacks(subscriber);
+  subscribe(on_callback);
+  watch_for_failed_launches();
+  enable_api_callbacks();
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
-    BWPROBE_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+    watch(CUPTI_CB_DOMAIN_RESOURCE, id, When::kAlways);
   }
-  Saver::start(subscriber);
-  enable_activity();
-  start_flusher(chores_of_saver());
+  Saver::start();
+  prepare_activity();
+  start_windows();
+  start_flusher(chores());
   g_driver_start = guest::now();
+}
+
+// As CUDA_VERSION. Until 13, CUPTI counted its own versions.
+std::uint32_t cuda_of_cupti() {
+  const std::uint32_t own = cupti_version();
+  return own >= 130000 ? own / 100 * 10 : own >= 27 ? 12090 : own >= 26 ? 12080 : 12000;
 }
 
 }  // namespace
 }  // namespace bwprobe::probe
 
-void bwprobe_start_view() { bwprobe::guest::contained(bwprobe::probe::start); }
+std::uint32_t bwprobe_start_view() {
+  std::uint32_t known = 0;
+  bwprobe::guest::contained([&] {
+    bwprobe::probe::start();
+    known = std::min<std::uint32_t>(CUDA_VERSION, bwprobe::probe::cuda_of_cupti());
+  });
+  return known;
+}

@@ -5,7 +5,7 @@ These functions run the bwprobe command and read its reports. They judge nothing
 
 from bwprobe._commands import assert_no_findings, compare, diagnose
 from bwprobe._executable import CompileError, Error, InputError, NoGpuError, RecordingError
-from bwprobe._ranges import range
+from bwprobe._ranges import range, window
 from bwprobe._results import Comparison, Cost, Diagnosis, Finding, Gap, Kernel, Location, Step
 from bwprobe._tuning import Candidate, Replay, replay, snapshot
 
@@ -31,4 +31,5 @@ __all__ = [
     "range",
     "replay",
     "snapshot",
+    "window",
 ]

@@ -10,3 +10,8 @@ def range(name: str) -> AbstractContextManager[object]:
     import nvtx
 
     return cast(AbstractContextManager[object], nvtx.annotate(name, domain="bwprobe"))
+
+
+def window() -> AbstractContextManager[object]:
+    """Marks the `with` block that `bwprobe diagnose --window` records."""
+    return range("bwprobe.window")

@@ -102,6 +102,24 @@ TEST_F(Cli, SaysWhyNothingWasRecordedAndLeavesNothingBehind) {
   EXPECT_EQ(shell("ls -A").out, "");
 }
 
+TEST_F(Cli, WithAnOldDriverRunsTheProgramAndSaysWhichDriverItNeeds) {
+  if (!kHasCuda) GTEST_SKIP() << "built without the CUDA Toolkit";
+  const Result result = shell(
+      "FAKE_DRIVER_IS_OLD=1 LD_LIBRARY_PATH='" + helper_path("fake_driver") +
+      R"sh(' bwprobe diagnose -- python3 -c "import ctypes; print('got', ctypes.CDLL('libcuda.so.1').cuInit(0))")sh");
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.out, HasSubstr("got 0"));
+  EXPECT_THAT(result.errors, HasSubstr("the driver is for CUDA 12.2, and recording needs one for"));
+  EXPECT_THAT(result.errors, HasSubstr("update it to"));
+}
+
+TEST_F(Cli, RefusesAWindowThatCannotBeMeant) {
+  expect_refusal("bwprobe diagnose --job somewhere", 2, "--for 1s");
+  expect_refusal("bwprobe diagnose --job somewhere --for 1s -- true", 2, "give no program");
+  expect_refusal("bwprobe diagnose --for soon -- true", 2, "soon");
+  if (kHasCuda) expect_refusal("bwprobe diagnose --job somewhere --for 1s", 2, "somewhere");
+}
+
 TEST_F(Cli, WithAKernelSelectedSaysWhatItLeftOutAndGatesOnNothingElse) {
   const Result result = shell(
       R"(bwprobe diagnose "$SOURCE/tests/captures/gallery.bwprobe" --kernel transform_one_tile --fail-on error)");

@@ -21,7 +21,10 @@ using ::testing::HasSubstr;
 // The view keeps one state for the whole process, so each test looks only at what it adds.
 class Activity : public ::testing::Test {
  protected:
-  Activity() { probe::enable_activity(); }
+  Activity() {
+    probe::prepare_activity();
+    probe::set_activity(true);
+  }
 
   template <class Record>
   std::vector<Record> added(std::vector<Record> Process::*table) const {

@@ -72,6 +72,7 @@ Time& time_in_probe() {
   return time;
 }
 
+bool is_tracing() { return true; }
 void on_abrupt_exit(void (* /*finish*/)()) {}
 void raise_overdue_signal() {}
 
@@ -118,7 +119,13 @@ CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult, const char**) { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc) {
+CUptiResult cuptiActivityFlushPeriod(std::uint32_t) { return CUPTI_SUCCESS; }
+CUptiResult cuptiGetTimestamp(std::uint64_t* time) {
+  *time = 0;
+  return CUPTI_SUCCESS;
+}
+CUptiResult cuptiGetVersion(std::uint32_t* version) {
+  *version = 130001;
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, std::size_t*, void*) {

@@ -187,6 +187,11 @@ TEST(MetricSet, IsValidOnEveryChipThatCuptiKnows) {
     EXPECT_EQ(std::ranges::count(set.metrics(), Metric::kDramReadBytes),
               chip.ends_with('B') ? 0 : 1)
         << chip;
+    EXPECT_EQ(std::ranges::count(set.metrics(), Metric::kMultiplyPercent) +
+                  std::ranges::count(set.metrics(), Metric::kFloatInstructions),
+              1)
+        << chip;
+    EXPECT_THAT(set.metrics(), ::testing::Contains(Metric::kHostSectors)) << chip;
     EXPECT_LE(set.passes(), 8) << chip;
   }
 }

@@ -15,6 +15,7 @@ inline ChildResult run_with_guest(ProgramOptions program, Capture& capture) {
   program.input = -1;
   program.outputs = {-1, -1};
   host::Sampler sampler(directory.path());
+  sampler.start();
   const ChildResult result = run_program(program);
   directory.read_spools(capture);
   sampler.move_into(capture);

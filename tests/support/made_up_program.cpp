@@ -122,10 +122,12 @@ Access store(std::uint32_t width, std::uint64_t stride, int buffer) {
   return access;
 }
 
-Program::Program() {
+Program::Program() : Program(made_up_ceilings()) {}
+
+Program::Program(const Ceilings& gpu) {
   capture_.recording = {
       "made up", {"./made-up"}, "/made-up", {View::kTimeline, View::kCounters, View::kAddresses}};
-  capture_.ceilings = {made_up_ceilings()};
+  capture_.ceilings = {gpu};
   capture_.tracing_costs = {{}};
   capture_.processes.emplace_back().devices = {capture_.ceilings[0].device};
   add_stream(StreamKind::kLegacy);

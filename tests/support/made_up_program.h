@@ -55,6 +55,7 @@ struct Kernel {
 class Program {
  public:
   Program();
+  explicit Program(const Ceilings& gpu);
 
   // Stream 0 is the legacy default stream.
   std::uint32_t add_stream(StreamKind kind);

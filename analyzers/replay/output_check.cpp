@@ -114,9 +114,9 @@ void explain_accesses(const Check& check, const Buffers& buffers, Sentences& sen
 }
 
 const char* words_for(Data data) {
-  constexpr std::array kWords = {"the saved data", "random data in the same range",
-                                 "data with both signs, zeros and ties",
-                                 "far larger and smaller data"};
+  constexpr std::array<const char*, 4> kWords = {"the saved data", "random data in the same range",
+                                                 "data with both signs, zeros and ties",
+                                                 "far larger and smaller data"};
   return kWords.at(static_cast<std::size_t>(data));
 }
 
@@ -221,8 +221,8 @@ std::string describe_output(const Check& check, const ReplayOutcome& outcome) {
   const std::vector<Difference> leading = leading_differences(check);
   if (check.race > Race::kNotChecked) return "The edit has a race in shared memory";
   if (const std::uint64_t count = sum_of(leading, &Difference::count); count > 0) {
-    const std::string text = fmt::format("The output differs in {}{}", format_count(count, "value"),
-                                         leading[0].data == Data::kSaved ? "" : " on other data");
+    std::string text = fmt::format("The output differs in {}{}", format_count(count, "value"),
+                                   leading[0].data == Data::kSaved ? "" : " on other data");
     if (check.has_wrong_access()) return text;
     const bool is_like_original = !outcome.original.is_right() && check.may_be_rounding();
     return text +

@@ -125,12 +125,13 @@ void note_driver_result(CUpti_CallbackId id, CUresult result) {
 }
 
 void on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  const bool is_launch = std::ranges::count(kErrorChecks, id) == 0;
   if (data.callbackSite == CUPTI_API_ENTER) {
+    if (is_launch) g_watch->note_start_of_launch();
     g_driver_refused = false;
     return;
   }
   const int error = *static_cast<const cudaError_t*>(data.functionReturnValue);
-  const bool is_launch = std::ranges::count(kErrorChecks, id) == 0;
   if (is_launch) g_watch->note_launch();
   if (error == cudaSuccess || g_driver_refused) return;
   if (is_launch) {

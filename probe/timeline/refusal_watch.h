@@ -30,7 +30,15 @@ class RefusalWatch {
     if (!expects_refusals_.exchange(true)) set_watching_(true);
   }
 
+  // If CUPTI misses the end of a call, every later call of that thread may get its correlation
+  // id. So the watch never ends where threads launch at the same time.
+  void note_start_of_launch() {
+    if (launches_ < kLaunchesWatched && threads_inside_++ > 0) expects_refusals_ = true;
+  }
+
   void note_launch() {
+    if (launches_ >= kLaunchesWatched) return;
+    --threads_inside_;
     if (!has_new_runtime_ || expects_refusals_ || ++launches_ != kLaunchesWatched) return;
     const std::lock_guard lock(mutex_);
     set_watching_(expects_refusals_);
@@ -41,6 +49,7 @@ class RefusalWatch {
   std::mutex mutex_;  // CUPTI's callbacks may be switched by one thread at a time.
   std::atomic<bool> has_new_runtime_ = false;
   std::atomic<bool> expects_refusals_ = false;
+  std::atomic<int> threads_inside_ = 0;
   std::atomic<std::uint64_t> launches_ = 0;
 };
 

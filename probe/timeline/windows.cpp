@@ -100,7 +100,9 @@ void leave() {
 
 void release() {
   g_state = State::kOutside;
-  set_window_callbacks(false);
+  // If CUPTI misses the end of a call, as of one at the gate, every later call of that thread may
+  // get its correlation id. That would spoil the next window.
+  if (!guest::plan()->has_windows) set_window_callbacks(false);
   g_is_gated = false;
   if (Saver* saver = Saver::get(); saver != nullptr && guest::plan()->has_windows)
     saver->keeper.discard_window();

@@ -29,7 +29,8 @@ int main(int, char** arguments) {
   cudaMemset(cells, 0, bytes);
   cudaStream_t stream = nullptr;
   cudaStreamCreate(&stream);
-  const auto launch = [&] { count_up<<<kCount / 256, 256, 0, stream>>>(cells); };
+  const cudaLaunchConfig_t shape{kCount / 256, 256, 0, stream, nullptr, 0};
+  const auto launch = [&] { cudaLaunchKernelEx(&shape, count_up, cells); };
   cudaGraphExec_t graph = nullptr;
   if (mode == "graph") {
     cudaGraph_t captured = nullptr;

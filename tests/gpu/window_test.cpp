@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "capture/capture_file.h"
 #include "capture/files.h"
 #include "tests/gpu/on_gpu.h"
 
@@ -44,11 +46,16 @@ TEST_F(Window, ByTimeIsReportedWhileTheJobGoesOn) {
 TEST_F(Window, CanBeAskedForAgainFromAnotherShell) {
   for (const char* mode : {"plain", "graph"}) {
     SCOPED_TRACE(mode);
-    run_job(
-        "--wait", mode,
-        "await ready; for i in 1 2; do bwprobe diagnose --job tmp/* --for 300ms -o $i.json; done");
+    run_job("--wait", mode,
+            "await ready; for i in 1 2; do bwprobe diagnose --job tmp/* --for 300ms -o $i.json "
+            "--save $i.bwprobe; done");
     expect_diagnosed("1.json");
     expect_diagnosed("2.json");
+    const Capture second = load_capture(path("2.bwprobe"));
+    std::set<std::uint32_t> correlations;
+    for (const KernelRun& run : second.processes.at(0).kernels)
+      correlations.insert(run.correlation);
+    EXPECT_EQ(correlations.size(), second.processes[0].kernels.size());
   }
 }
 

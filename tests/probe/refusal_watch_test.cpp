@@ -43,5 +43,18 @@ TEST_F(Refusals, AreWatchedAgainForGoodOnceAKernelFailsToLoad) {
   EXPECT_TRUE(is_watched_after(2 * RefusalWatch::kLaunchesWatched));
 }
 
+TEST(WatchOfRefusals, NeverEndsWhereThreadsLaunchAtOnce) {
+  for (const int threads : {1, 2}) {
+    bool is_on = false;
+    probe::RefusalWatch watch([&](bool is_watching) { is_on = is_watching; });
+    watch.note_new_runtime();
+    for (std::uint64_t i = 0; i < probe::RefusalWatch::kLaunchesWatched; ++i) {
+      for (int thread = 0; thread < threads; ++thread) watch.note_start_of_launch();
+      for (int thread = 0; thread < threads; ++thread) watch.note_launch();
+    }
+    EXPECT_EQ(is_on, threads > 1);
+  }
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -187,7 +187,7 @@ void define_diagnose(CLI::App& command, Options& options) {
   add_window_flags(command, options);
   command
       .add_flag("--wait", options.waits,
-                "Run the program at its own speed, until a --job asks for a window")
+                "Run the program unrecorded, until a --job asks for a window")
       ->excludes("--after", "--for", "--window", "--window-range", "--job", "--output", "--save",
                  "--fail-on", "--verify", "--snapshots");
   add_config_flags(command, options);

@@ -17,7 +17,7 @@ inline constexpr const char* kInWindowPrefix = "inside-";
 // The range of bwprobe.window(), which marks a window as cudaProfilerStart does.
 inline constexpr const char* kMarkedRange = "bwprobe.window";
 
-// The records of all processes, which is about five million launches.
+// The records of all processes, which is five million launches or more.
 inline constexpr std::int64_t kMostRecordedBytes = 256 << 20;
 
 struct SharedWindow {

@@ -78,55 +78,59 @@ Effect effect_of_access(const MachineInstruction& code, OpKind kind) {
   return effect;
 }
 
-Effect effect_of(const MachineInstruction& code, OpKind kind) {
+// An instruction that touches no memory.
+struct Arithmetic {
   using Kind = Effect::Kind;
-  if ((kind >= OpKind::kLoad && kind <= OpKind::kSharedCompareAndSwap && kind != OpKind::kTexture &&
-       (kind != OpKind::kAsyncCopy || code.opcode() == 0x1ae)) ||
-      kind == OpKind::kConstantLoad)
-    return effect_of_access(code, kind);
 
-  // An operand that is a constant takes the second place, and moves a register there to the third.
-  const bool has_no_constant = (code.low >> 9 & 7) == 1;
-  const unsigned result = code.low >> 16 & 0xff;
-  const unsigned a = code.low >> 24 & 0xff;
-  const unsigned b = has_no_constant ? code.low >> 32 & 0xff : kZeroRegister;
-  const unsigned c = code.high & 0xff;
-  const std::uint64_t immediate = (code.low >> 9 & 7) == 4 ? code.low >> 32 : 0;
-  const Traits halves = (code.high >> 21 & 1) != 0 ? kAsBf16 : kAsF16;
-  const auto words = [](Traits type) { return type == kAsF64 ? 2U : 1U; };
-  const auto compute = [&](Traits uses, Traits makes, std::initializer_list<unsigned> operands) {
+  [[nodiscard]] Effect compute(Traits uses, Traits makes,
+                               std::initializer_list<unsigned> operands) const {
+    const auto words = [](Traits type) { return type == kAsF64 ? 2U : 1U; };
     Effect effect{Kind::kComputes, {result, words(makes)}, {}, uses, makes};
     std::ranges::transform(operands, effect.operands.begin(), [&](unsigned one) {
       return Registers{one, words(uses)};
     });
     return effect;
-  };
-  const auto test = [&](Traits uses) {
+  }
+  [[nodiscard]] Effect test(Traits uses) const {
     Effect effect = compute(uses, 0, {a, b});
     effect.result = {};
     return effect;
-  };
-  const auto move = [&](Kind how, unsigned one, unsigned other = kZeroRegister) {
+  }
+  [[nodiscard]] Effect move(Kind how, unsigned one, unsigned other = kZeroRegister) const {
     return Effect{how, {result}, {Registers{one}, Registers{other}}};
-  };
+  }
+  [[nodiscard]] Effect effect() const;
+  [[nodiscard]] Effect effect_on_floats() const;
+
+  MachineInstruction code;
+  OpKind kind;
+  // An operand that is a constant takes the second place, and moves a register there to the third.
+  bool has_no_constant = (code.low >> 9 & 7) == 1;
+  unsigned result = code.low >> 16 & 0xff;
+  unsigned a = code.low >> 24 & 0xff;
+  unsigned b = has_no_constant ? code.low >> 32 & 0xff : kZeroRegister;
+  unsigned c = code.high & 0xff;
+};
+
+Effect Arithmetic::effect() const {
+  const std::uint64_t immediate = (code.low >> 9 & 7) == 4 ? code.low >> 32 : 0;
   // Logic and shifts serve floats too, so they do not say what they make.
   const Effect logic = compute(0, 0, {a, b, c});
-
   switch (code.opcode()) {
-    case 0x002:
-      return move(Kind::kMoves, b);  // MOV
-    case 0x007:                      // SEL
-    case 0x008:
-      return move(Kind::kMoves, a, b);  // FSEL
-    case 0x189:
-      return move(Kind::kMoves, a);  // SHFL
-    case 0x016:
-      return move(Kind::kMovesHalves, a, c);  // PRMT
-    case 0x012:
-      return logic;  // LOP3
-    case 0x019:
-      return immediate == 16 ? move(Kind::kMovesHalves, a, c) : logic;  // SHF
-    case 0x024:                                                         // IMAD
+    case 0x002:  // MOV
+      return move(Kind::kMoves, b);
+    case 0x007:  // SEL
+    case 0x008:  // FSEL
+      return move(Kind::kMoves, a, b);
+    case 0x189:  // SHFL
+      return move(Kind::kMoves, a);
+    case 0x016:  // PRMT
+      return move(Kind::kMovesHalves, a, c);
+    case 0x012:  // LOP3
+      return logic;
+    case 0x019:  // SHF
+      return immediate == 16 ? move(Kind::kMovesHalves, a, c) : logic;
+    case 0x024:  // IMAD
       if (a == kZeroRegister)
         return move(Kind::kMoves, (code.low >> 9 & 7) == 1 ? c : kZeroRegister);
       if (immediate == 0x10000 && c == kZeroRegister) return move(Kind::kMovesHalves, a);
@@ -134,59 +138,64 @@ Effect effect_of(const MachineInstruction& code, OpKind kind) {
     case 0x010:  // IADD3
     case 0x011:  // LEA
     case 0x026:  // IDP
-    case 0x027:
-      return compute(0, kMadeAsInteger, {a, b, c});  // IMAD.HI
-    case 0x025:
+    case 0x027:  // IMAD.HI
+      return compute(0, kMadeAsInteger, {a, b, c});
+    case 0x025:  // IMAD.WIDE
       return {Kind::kComputes,
               {result, 2},
               {Registers{a}, Registers{b}, Registers{c, 2}},
               0,
-              kMadeAsInteger};  // IMAD.WIDE
-    case 0x017:                 // IMNMX
-    case 0x036:                 // VIADD
-    case 0x048:
-      return compute(0, kMadeAsInteger, {a, b});  // VIMNMX
-    case 0x013:                                   // IABS
-    case 0x100:                                   // FLO
-    case 0x101:                                   // BREV
-    case 0x109:
-      return compute(0, kMadeAsInteger, {b});  // POPC
-    case 0x00c:
-      return test(kIsCompared);  // ISETP
-    case 0x0ca:
-      return {.operands = {Registers{a}},
-              .uses = kSteers};  // R2UR, and uniform registers are not followed
-    case 0x005:                  // CS2R
-    case 0x119:
-      return compute(0, 0, {});  // S2R
+              kMadeAsInteger};
+    case 0x017:  // IMNMX
+    case 0x036:  // VIADD
+    case 0x048:  // VIMNMX
+      return compute(0, kMadeAsInteger, {a, b});
+    case 0x013:  // IABS
+    case 0x100:  // FLO
+    case 0x101:  // BREV
+    case 0x109:  // POPC
+      return compute(0, kMadeAsInteger, {b});
+    case 0x00c:  // ISETP
+      return test(kIsCompared);
+    case 0x0ca:  // R2UR, and uniform registers are not followed
+      return {.operands = {Registers{a}}, .uses = kSteers};
+    case 0x005:  // CS2R
+    case 0x119:  // S2R
+      return compute(0, 0, {});
+    default:
+      return effect_on_floats();
+  }
+}
 
+Effect Arithmetic::effect_on_floats() const {
+  const Traits halves = (code.high >> 21 & 1) != 0 ? kAsBf16 : kAsF16;
+  switch (code.opcode()) {
     case 0x009:  // FMNMX
     case 0x00a:  // FSET
     case 0x020:  // FMUL
-    case 0x021:
-      return compute(kAsF32, kAsF32, {a, b});  // FADD
-    case 0x023:
-      return compute(kAsF32, kAsF32, {a, b, c});  // FFMA
-    case 0x107:                                   // FRND
-    case 0x108:
-      return compute(kAsF32, kAsF32, {b});  // MUFU
-    case 0x00b:
-      return test(kAsF32);  // FSETP
-    case 0x028:
-      return compute(kAsF64, kAsF64, {a, b});  // DMUL
-    case 0x029:
-      return compute(kAsF64, kAsF64, {a, has_no_constant ? c : kZeroRegister});  // DADD
-    case 0x02b:
-      return compute(kAsF64, kAsF64, {a, b, c});  // DFMA
-    case 0x02a:
-      return test(kAsF64);  // DSETP
-    case 0x030:
-      return compute(halves, (code.high >> 14 & 1) != 0 ? kAsF32 : halves,
-                     {a, b});  // HADD2, which also widens
-    case 0x032:                // HMUL2
-    case 0x040:
-      return compute(halves, halves, {a, b});  // HMNMX2
-    case 0x031:                                // HFMA2, which also sets a register to any constant
+    case 0x021:  // FADD
+      return compute(kAsF32, kAsF32, {a, b});
+    case 0x023:  // FFMA
+      return compute(kAsF32, kAsF32, {a, b, c});
+    case 0x107:  // FRND
+    case 0x108:  // MUFU
+      return compute(kAsF32, kAsF32, {b});
+    case 0x00b:  // FSETP
+      return test(kAsF32);
+    case 0x028:  // DMUL
+      return compute(kAsF64, kAsF64, {a, b});
+    case 0x029:  // DADD
+      return compute(kAsF64, kAsF64, {a, has_no_constant ? c : kZeroRegister});
+    case 0x02b:  // DFMA
+      return compute(kAsF64, kAsF64, {a, b, c});
+    case 0x02a:  // DSETP
+      return test(kAsF64);
+    case 0x030:  // HADD2, which also widens
+      return compute(halves, (code.high >> 14 & 1) != 0 ? kAsF32 : halves, {a, b});
+    case 0x032:  // HMUL2
+    case 0x040:  // HMNMX2
+      return compute(halves, halves, {a, b});
+    case 0x031:  // HFMA2, which also sets a register to any constant
     case 0x035:
       if (kind == OpKind::kInteger) return compute(0, kMadeAsInteger, {a, b});
       return a == kZeroRegister ? compute(0, 0, {}) : compute(halves, halves, {a, b, c});
@@ -218,6 +227,14 @@ Effect effect_of(const MachineInstruction& code, OpKind kind) {
     default:
       return {};
   }
+}
+
+Effect effect_of(const MachineInstruction& code, OpKind kind) {
+  if ((kind >= OpKind::kLoad && kind <= OpKind::kSharedCompareAndSwap && kind != OpKind::kTexture &&
+       (kind != OpKind::kAsyncCopy || code.opcode() == 0x1ae)) ||
+      kind == OpKind::kConstantLoad)
+    return effect_of_access(code, kind);
+  return Arithmetic{code, kind}.effect();
 }
 
 Traits as_halves(Traits traits) {

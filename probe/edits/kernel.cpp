@@ -178,6 +178,7 @@ void Kernel::launch(std::span<const Scalar> changed) const {
     parameter = bytes_of(scalar, scalar.is_real, parameter.size());
   }
   std::vector<void*> arguments;
+  arguments.reserve(parameters.size());
   for (std::string& parameter : parameters) arguments.push_back(parameter.data());
   if (const CUresult result = cuLaunchKernelEx(&config, function_, arguments.data(), nullptr);
       result != CUDA_SUCCESS) {

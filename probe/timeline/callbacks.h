@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-// Which of the program's calls CUPTI tells us of. Each costs it time, so outside a window there are
+// Which of the program's calls CUPTI tells us of. Each costs it time, so before a window there are
 // only those that keep track of its memory and its code.
 
 namespace bwprobe::probe {

@@ -29,6 +29,7 @@ Snapshot saved_scale() {
 Comparison replayed(const std::vector<Check>& checks, const ReplayOutcome& outcome = {}) {
   const Snapshot saved = saved_scale();
   std::vector<Trial> trials;
+  trials.reserve(checks.size());
   for (const Check& check : checks) {
     trials.push_back(
         {.candidate = {.code = "code", .code_label = "<edit>.cu", .shape = {{4096}, {256}}},
@@ -165,6 +166,7 @@ TEST(Buffers, ArePartedAtEachPointerAndTypedByTheSignature) {
       .allocations = {{0x10000, 0x10000}, {0x40000, 0x100}, {0x50000, 0x100}}};
   const std::vector<SavedBuffer> buffers = buffers_of(launch);
   std::vector<std::string> found;
+  found.reserve(buffers.size());
   for (const SavedBuffer& one : buffers)
     found.push_back(fmt::format("{} {} {:x}", one.id, name_of(one.type), one.extent.size));
   EXPECT_THAT(found, ElementsAre("1 f32 8000", "2 f16 1000", "3+8 bits 100", "0x50000 bits 100"));

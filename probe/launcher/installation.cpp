@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "capture/error.h"
 #include "probe/launcher/toolkit.h"
@@ -63,7 +64,8 @@ fs::path Installation::part(const char* name) const {
 
 fs::path Installation::gallery() const {
   // Without the Toolkit there is no other part either, and that is the reason to give.
-  fs::path path = trial_program().replace_filename("bwprobe-gallery");
+  std::ignore = guest_library();
+  fs::path path = parts_ / "bwprobe-gallery";
   if (!fs::exists(path)) {
     throw RecordingError(
         "this bwprobe was built without the gallery; configure it with -DBWPROBE_GALLERY=ON");

@@ -45,15 +45,16 @@ TEST(ValueFlow, GivesEachAccessTheTypeThatItIsUsedOrMadeAs) {
     const std::vector<std::uint32_t> traits =
         replay::traits_of_accesses(cubin, "typed", generation);
     int found = 0;
+    SCOPED_TRACE(build);
     probe::for_each_instruction(cubin, "typed", [&](std::uint64_t offset, const auto& code) {
       if (code.opcode() != 0x181 && code.opcode() != 0x186) return;
       const NumberType type = replay::type_of(traits.at(offset / kOpBytes) & 0xff, {}, {});
       EXPECT_THAT(text_at(table.at(offset)),
                   ::testing::EndsWith(std::string("// ") + name_of(type)))
-          << build;
+          << offset;
       ++found;
     });
-    EXPECT_EQ(found, 9) << build;
+    EXPECT_EQ(found, 9);
   }
 }
 

@@ -1,7 +1,9 @@
 #include "analyzers/replay/output_check.h"
 
 #include <fmt/format.h>
+
 #include <fmt/ranges.h>
+#include <array>
 
 #include "analyzers/replay/buffers.h"
 #include "text/names.h"
@@ -114,9 +116,9 @@ void explain_accesses(const Check& check, const Buffers& buffers, Sentences& sen
 }
 
 const char* words_for(Data data) {
-  constexpr std::array<const char*, 4> kWords = {"the saved data", "random data in the same range",
-                                                 "data with both signs, zeros and ties",
-                                                 "far larger and smaller data"};
+  constexpr std::array kWords = {"the saved data", "random data in the same range",
+                                 "data with both signs, zeros and ties",
+                                 "far larger and smaller data"};
   return kWords.at(static_cast<std::size_t>(data));
 }
 

@@ -12,6 +12,10 @@
 namespace bwprobe::cli {
 namespace {
 
+std::string require_a_value(const std::string& value) {
+  return value.empty() ? "its value is empty" : "";
+}
+
 constexpr const char* kRunsOnce =
     "The program runs once. Its calls to the GPU are then replayed in a process of bwprobe's.\n";
 constexpr const char* kExamples = R"(Examples:
@@ -93,9 +97,7 @@ void add_window_flags(CLI::App& command, Options& options) {
       ->type_name("DURATION");
   command.add_flag("--window", options.marked_window,
                    "Record only from cudaProfilerStart to its Stop, or in bwprobe.window()");
-  const auto require_a_value = [](const std::string& value) {
-    return std::string(value.empty() ? "its value is empty" : "");
-  };
+
   command
       .add_option("--window-range", options.window_range,
                   "Record only the next NVTX range of this name")
@@ -254,9 +256,7 @@ void define_replay(CLI::App& command, Options& options) {
     command.add_option(flag, values, purpose)
         ->allow_extra_args(false)
         ->type_name(form)
-        ->check([](const std::string& value) {
-          return std::string(value.empty() ? "its value is empty" : "");
-        });
+        ->check(require_a_value);
   };
   add("--with", options.with, "FILE",
       "The edited kernel, in a .cu, .ptx, .cubin or Triton .py file");

@@ -44,12 +44,9 @@ Verification Verifier::verify(const LaunchOfFinding& subject) const try {
   for (const LaunchShape& shape : shapes_to_try(subject, saved.launch))
     trials.emplace_back().candidate.shape = shape;
   const ReplayOutcome outcome = check_edits(job, trials);
-  const Capture capture =
-      time_edits(job, trials,
-                 [](const Trial& trial) {
-                   return trial.check.is_right() || differs_only_by_rounding(trial.check);
-                 },
-                 saved.program, {.views = {View::kTimeline}, .show_progress = false});
+  const Capture capture = time_edits(
+      job, trials, [](const Trial& trial) { return is_right_but_for_rounding(trial.check); },
+      saved.program, {.views = {View::kTimeline}, .show_progress = false});
   rank(trials, outcome, Analysis(capture), saved.program);
   return judge_trials(saved.launch, outcome, trials);
 } catch (const CannotReplay& error) {

@@ -5,6 +5,7 @@ add_library(bwprobe_launcher STATIC
   host/sampler.cpp
   launcher/calibration.cpp
   launcher/child.cpp
+  launcher/gpu_limits.cpp
   launcher/gpu_turn.cpp
   launcher/gpu_work.cpp
   launcher/installation.cpp

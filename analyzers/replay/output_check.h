@@ -10,6 +10,9 @@ Sameness sameness_of(const Check& check, const ReplayOutcome& outcome);
 
 // Whether it differs by no more than another order of the same arithmetic gives.
 bool differs_only_by_rounding(const Check& check);
+inline bool is_right_but_for_rounding(const Check& check) {
+  return check.is_right() || differs_only_by_rounding(check);
+}
 // Its largest error, as a share of the size of the data.
 double largest_error_of(const Check& check);
 // The least, with a margin, that accept it on all the data. Empty if none would, or should.

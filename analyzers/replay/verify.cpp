@@ -116,7 +116,7 @@ Verification judge_trials(const SavedLaunch& saved, const ReplayOutcome& outcome
   Gain gain{kLeastMeasuredGain, 1};
   for (const Trial& trial : trials) {
     if (trial.gain && trial.gain->factor() > gain.factor() &&
-        (trial.check.is_right() || differs_only_by_rounding(trial.check)))
+        is_right_but_for_rounding(trial.check))
       std::tie(best, gain) = std::pair(&trial, *trial.gain);
   }
   if (best != nullptr) {
@@ -131,9 +131,8 @@ Verification judge_trials(const SavedLaunch& saved, const ReplayOutcome& outcome
                         format_time(gain.after)),
             best->candidate.shape, gain};
   }
-  const auto declined = std::ranges::find_if(trials, [](const Trial& trial) {
-    return !trial.check.is_right() && !differs_only_by_rounding(trial.check);
-  });
+  const auto declined = std::ranges::find_if(
+      trials, [](const Trial& trial) { return !is_right_but_for_rounding(trial.check); });
   if (declined == trials.end())
     return {kNeedsEdit, "no other launch shape is faster, so this needs an edit."};
   return {kNeedsEdit, fmt::format("with {} {}, so this needs an edit.",

@@ -3,7 +3,6 @@
 namespace bwprobe::rules {
 namespace {
 
-// No L2 cache is this many times as fast as its DRAM.
 // The L1 caches together stay below this multiple of what L2 moves.
 constexpr double kBeyondCaches = 3;
 

@@ -49,6 +49,8 @@ class Counting {
     }
     if (has_run_) return;
     if (timed == nullptr) return player_.run(due);
+    // The driver makes no green context under the profiler.
+    if (timed->sm_count > 0) profiler_.disable();
     Link::send(replayer::Timing{timed->launch, time_of_kernel([&] { run(due, *timed); })});
   }
 
@@ -92,6 +94,7 @@ bool count(replayer::Player& player, const replayer::Job& job, RangeProfiler& pr
 }
 
 // In a pass of its own, since changing between the profiler and the sampler takes 0.26 s each time.
+// A kernel that has been profiled or timed gets no samples until its module is loaded again.
 void sample_stalls(replayer::Player& player, replayer::Job job) try {
   job.plan.sampled.clear();
   job.plan.timed.clear();

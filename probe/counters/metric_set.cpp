@@ -1,3 +1,5 @@
+// Metrics are looked up for each chip, since their names differ, as for DRAM on GB202.
+
 #include "probe/counters/metric_set.h"
 
 #include <strings.h>

@@ -1,3 +1,7 @@
+// Each counted launch is a range of its own. Ranges that we open ourselves can share passes, but
+// their shares of elapsed cycles come out wrong; automatic ranges that stay on cost 1 ms a pass for
+// every launch.
+
 #include "probe/counters/range_profiler.h"
 
 #include <utility>

@@ -1,3 +1,6 @@
+// Separate programs do the measuring, so that bwprobe itself links no CUDA library and runs
+// anywhere.
+
 #include "probe/launcher/calibration.h"
 
 #include <fmt/format.h>
@@ -8,6 +11,7 @@
 #include "capture/error.h"
 #include "capture/files.h"
 #include "probe/launcher/child.h"
+#include "probe/launcher/gpu_limits.h"
 #include "probe/launcher/run_directory.h"
 
 namespace bwprobe {
@@ -26,8 +30,9 @@ fs::path cache_file(std::string_view what, const Device& device) {
   std::string driver;
   std::ifstream("/sys/module/nvidia/version") >> driver;
   return root / "bwprobe" /
-         fmt::format("{}-{}-{}-{}-{}-ecc{}", what, BWPROBE_VERSION, device.uuid,
-                     device.driver_version, driver, device.ecc_enabled);
+         fmt::format("{}-{}-{}-{}-{}-ecc{}{}", what, BWPROBE_VERSION, device.uuid,
+                     device.driver_version, driver, device.ecc_enabled,
+                     what == kCeilings ? "-" + limits_of_gpu(device.uuid) : "");
 }
 
 template <class Record>

@@ -5,7 +5,8 @@
 #include "capture/device.h"
 #include "probe/launcher/installation.h"
 
-// What is measured once for each GPU and driver, and kept in the user's cache folder.
+// What is measured once for each GPU and driver, and kept in the user's cache folder. A new power
+// limit, or locking the clocks, has the ceilings measured again.
 
 namespace bwprobe {
 

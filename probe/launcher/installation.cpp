@@ -25,6 +25,16 @@ std::string not_found(const fs::path& library) {
   return library.filename().string() + " was not found";
 }
 
+fs::path existing_part(fs::path path) {
+  if (!fs::exists(path)) {
+    throw RecordingError(
+        fmt::format("this bwprobe can diagnose captures but cannot use a GPU: it was built without "
+                    "the CUDA Toolkit ({} is missing)",
+                    path.string()));
+  }
+  return path;
+}
+
 // Prefers the library that we were built against. A portable build knows only its name.
 std::optional<fs::path> find_vendor_library(const fs::path& at_build_time,
                                             const std::vector<fs::path>& roots) {
@@ -48,19 +58,10 @@ Installation::Installation(fs::path parts, std::uint32_t driver_version)
 }
 
 fs::path Installation::guest_library() const {
-  return Installation(root_).part("libbwprobe_guest.so");
+  return existing_part(root_ / "libbwprobe_guest.so");
 }
 
-fs::path Installation::part(const char* name) const {
-  fs::path path = parts_ / name;
-  if (!fs::exists(path)) {
-    throw RecordingError(
-        fmt::format("this bwprobe can diagnose captures but cannot use a GPU: it was built without "
-                    "the CUDA Toolkit ({} is missing)",
-                    path.string()));
-  }
-  return path;
-}
+fs::path Installation::part(const char* name) const { return existing_part(parts_ / name); }
 
 fs::path Installation::gallery() const {
   // Without the Toolkit there is no other part either, and that is the reason to give.
@@ -76,7 +77,7 @@ fs::path Installation::gallery() const {
 Plan Installation::plan() const {
   const std::vector<fs::path> roots = toolkit_roots();
   Plan plan;
-  plan.kits.push_back({BWPROBE_TOOLKIT_VERSION, Installation(root_).part(kTimeline),
+  plan.kits.push_back({BWPROBE_TOOLKIT_VERSION, existing_part(root_ / kTimeline),
                        find_vendor_library(BWPROBE_CUPTI_LIBRARY, roots).value_or("")});
   if (fs::exists(root_ / kOlderParts))
     plan.kits.push_back({kOlderVersion, root_ / kOlderParts / kTimeline,

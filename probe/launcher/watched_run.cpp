@@ -89,7 +89,7 @@ class WatchedRun {
     if (window.recorded_bytes > kMostRecordedBytes) {
       capture.losses.push_back(
           {View::kTimeline,
-           fmt::format("recording stopped after {}, at its limit of 256 MiB of records;  "
+           fmt::format("recording stopped after {}, at its limit of 256 MiB of records; "
                        "nothing later was checked",
                        format_time(static_cast<double>(end - recording.start))),
            "record another part with --after and --for"});

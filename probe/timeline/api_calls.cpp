@@ -1,3 +1,6 @@
+// Calls are recorded in callbacks, not from CUPTI's API records: only a callback sees the call
+// stack, and CUPTI spends less on it.
+
 #include "probe/timeline/api_calls.h"
 
 #include <algorithm>

@@ -53,7 +53,7 @@ bool wait_for(sem_t& semaphore, Time longest) {
 void flush_until_finished() {
   while (!wait_for(g_finish_asked, kFlushPeriod)) {
     if (guest::is_tracing() && !has_fragile_cupti()) cuptiActivityFlushAll(0);
-    follow_cuptis_clock();
+    if (guest::is_tracing()) follow_cuptis_clock();
     guest::raise_overdue_signal();
     guest::contained(g_chores.often);
   }

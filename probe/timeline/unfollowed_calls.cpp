@@ -17,14 +17,16 @@ std::map<CUpti_CallbackId, const char*>& losses() {
 }  // namespace
 
 void watch_for_unfollowed_calls() {
-  const auto add = [](std::initializer_list<std::string_view> names, const char* loss) {
+  const auto add = [](std::initializer_list<std::string_view> names, const char* loss,
+                      When when = When::kInWindows) {
     for (const CUpti_CallbackId id : calls_named(names)) {
       losses()[id] = loss;
-      watch(CUPTI_CB_DOMAIN_DRIVER_API, id, When::kInWindows);
+      watch(CUPTI_CB_DOMAIN_DRIVER_API, id, when);
     }
   };
   add({"cuGraphConditionalHandleCreate"},
-      "a graph has a conditional node, and CUPTI may leave out the kernels inside it");
+      "a graph has a conditional node, and CUPTI may leave out the kernels inside it",
+      When::kAlways);
   add({"cuStreamWaitValue", "cuStreamBatchMemOp", "cuWaitExternalSemaphores"},
       "a stream waits for a value in memory or for a semaphore, and what that orders is not known");
   add({"cuLaunchHostFunc_v2", "cuMemcpyWithAttributesAsync", "cuMemcpy3DWithAttributesAsync"},

@@ -54,6 +54,11 @@ TEST_F(Feature, ThePatchLeavesRoomOnStacksOfEverySize) {
         << sample.launch.name;
 }
 
+TEST_F(Feature, TheCachedCeilingsAreOfOnePowerLimit) {
+  const Result result = shell("XDG_CACHE_HOME=$PWD bwprobe device >&2; ls bwprobe");
+  EXPECT_THAT(result.out, ::testing::ContainsRegex("ceilings-.*-[0-9]+W")) << result.errors;
+}
+
 TEST_F(Feature, WhatTracingAddsIsMeasured) {
   diagnose("pool-memory", "--ignore alloc-in-loop");
   ASSERT_EQ(capture_.tracing_costs.size(), 1);
@@ -73,6 +78,7 @@ TEST_F(Feature, AGreenContextHasItsOwnSmsAndEvents) {
   EXPECT_THAT(diagnose("green-context"),
               AllOf(HasSubstr("green context"), Not(HasSubstr("small-grid"))));
   EXPECT_EQ(capture_.processes.at(0).streams.back().sm_count, 16);
+  EXPECT_THAT(capture_.losses, ::testing::IsEmpty());
   EXPECT_EQ(calls(CallKind::kContextEventRecord), 2);
 }
 

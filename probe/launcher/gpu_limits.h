@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace bwprobe {
+
+// The power limit of the GPU with this UUID, and whether its clocks are set: a word that changes
+// when either does. Empty if NVML does not say.
+std::string limits_of_gpu(const std::string& uuid);
+
+}  // namespace bwprobe

@@ -43,6 +43,18 @@ IntervalSet steady_interval(const Scope& scope, const Timeline& timeline) {
   return IntervalSet({kernels.end > 0 ? kernels : any});
 }
 
+// Work that was issued earlier may still be running as it begins, and is none of its own.
+IntervalSet backlog_of(const Timeline& timeline, const IntervalSet& steady) {
+  if (steady.length() == 0) return {};
+  const Time start = steady.intervals().front().start;
+  Time end = start;
+  for (const Work& work : timeline.work) {
+    if (work.call->start >= start) break;
+    if (work.ran()) end = std::max(end, work.gpu_end);
+  }
+  return IntervalSet({{start, end}});
+}
+
 }  // namespace
 
 std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index) {
@@ -51,7 +63,9 @@ std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index) {
   std::vector<HotRegion> regions;
   const auto add = [&](const IntervalSet& intervals, bool is_timed) {
     HotRegion region{&index,
-                     intervals.without(timeline.context_creation).without(timeline.compilation),
+                     intervals.without(timeline.context_creation)
+                         .without(timeline.compilation)
+                         .without(is_timed ? IntervalSet() : backlog_of(timeline, intervals)),
                      {},
                      is_timed,
                      !is_timed && timed.length() > 0,

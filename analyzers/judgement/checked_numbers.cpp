@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analyzers/judgement/unrecorded_work.h"
 #include "analyzers/timing/proof.h"
 
 namespace bwprobe {
@@ -19,8 +20,11 @@ constexpr double kMostlyIdle = 0.5;
 constexpr double kMostOtherWork = 0.25;
 
 double uncertainty_of(const SpanFacts& facts, const CheckedNumber& number) {
+  // Tracing is a smaller part of work that a timer did not wait for than of what it measured.
+  const double ratio = number.true_value ? number.printed_value / *number.true_value : 1;
+  const double share_measured = std::min(number.is_bandwidth ? 1 / ratio : ratio, 1.0);
   const double estimated =
-      number.tracing_share - number.saving_share +
+      share_measured * (number.tracing_share - number.saving_share) +
       (facts.is_cold() ? facts.set_up_time() / std::max(facts.own_work, 1.0) : 0);
   const double factor = std::min(1 + kUnknownShareOfCost * estimated, kWidestUncertainty);
   return factor < kLeastUncertainty ? 1 : factor;
@@ -93,6 +97,19 @@ void judge(const Claim& claim, CheckedNumber& number) {
   }
 }
 
+// Whatever "Not checked" casts doubt on is not called correct.
+void withhold_if_unconfirmed(const SpanFacts& facts, const UnrecordedWork& unrecorded,
+                             CheckedNumber& number) {
+  const bool may_miss_work =
+      unrecorded.time > kLeastUnrecordedShare * unrecorded.time_of_all_work &&
+      unrecorded.end > facts.window->spans.front()->end;
+  if (!number.is_correct || !(may_miss_work || facts.may_have_waited())) return;
+  number.is_correct = false;
+  number.true_value.reset();
+  number.verdict = may_miss_work ? "not confirmed: it may miss work that was not recorded"
+                                 : "not confirmed: its wait could not be seen";
+}
+
 }  // namespace
 
 std::string untraced_figure(const Scope& scope) {
@@ -113,6 +130,9 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
     for (const rules::Correction& correction : lead.corrections)
       corrected.try_emplace(correction.claim, &lead.finding, &correction);
   }
+  std::map<const Timeline*, UnrecordedWork> unrecorded;
+  for (const Timeline* timeline : scope.timelines)
+    unrecorded[timeline] = unrecorded_work_of(*timeline);
   std::vector<CheckedNumber> numbers;
   for (const Claim* claim : scope.claims) {
     const auto correction = corrected.find(claim);
@@ -123,6 +143,7 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
                       claim->is_bandwidth(), claim->printed()});
     if (correction == corrected.end()) {
       judge(*claim, number);
+      withhold_if_unconfirmed(*claim->facts, unrecorded[&claim->facts->timeline()], number);
     } else {
       number.is_correct = false;
       number.verdict = number.finding_id = correction->second.first->id;

@@ -4,6 +4,7 @@
 
 #include "analyzers/judgement/checked_numbers.h"
 #include "analyzers/judgement/kernel_gaps.h"
+#include "analyzers/judgement/unrecorded_work.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/step/step.h"
 #include "text/units.h"
@@ -51,27 +52,18 @@ void add_operator_gap(const Program& program, std::vector<Gap>& gaps) {
                     "their types, shapes and layouts were not checked", "record more steps"});
 }
 
-// The net under every call that the probe does not know.
 void add_work_without_calls(const Scope& scope, std::vector<Gap>& gaps) {
-  constexpr double kShareWorthSaying = 0.01;
   double all = 0;
-  double claimed = 0;
-  const auto sum = [](const auto& records) {
-    double time = 0;
-    for (const auto& record : records) time += static_cast<double>(record.duration);
-    return time;
-  };
+  double unrecorded = 0;
   for (const Timeline* timeline : scope.timelines) {
-    const Process& process = *timeline->process;
-    all += sum(process.kernels) + sum(process.transfers);
-    for (const Work& work : timeline->work)
-      claimed += sum(work.kernels(process)) + sum(work.transfers(process));
+    const UnrecordedWork work = unrecorded_work_of(*timeline);
+    all += work.time_of_all_work;
+    unrecorded += work.time;
   }
-  if (all - claimed <= kShareWorthSaying * all) return;
+  if (unrecorded <= kLeastUnrecordedShare * all) return;
   gaps.push_back({fmt::format("{} of the GPU's work came from calls that were not recorded",
-                              format_percent(1 - claimed / all)),
-                  "that work was not checked, and a timer that misses it may pass for correct",
-                  ""});
+                              format_percent(unrecorded / all)),
+                  "that work was not checked, and no timer that could miss it is confirmed", ""});
 }
 
 bool reads_events_in_graphs(const Timeline* timeline) {
@@ -92,9 +84,9 @@ void add_toolkit_gaps(const Scope& scope, std::vector<Gap>& gaps) {
                     remedy});
   }
   if (std::ranges::any_of(scope.claims, &SpanFacts::may_have_waited, &Claim::facts)) {
-    gaps.push_back(
-        {"this build of bwprobe cannot see the cudaDeviceSynchronize of CUDA 13",
-         "a host timer that is listed as correct may start too early, or not wait at all", remedy});
+    gaps.push_back({"this build of bwprobe cannot see the cudaDeviceSynchronize of CUDA 13",
+                    "host timers are not confirmed: they may start too early, or not wait at all",
+                    remedy});
   }
 }
 

@@ -118,6 +118,15 @@ std::pair<Verdict, std::string> verdict_by_shapes(const KernelProfile& kernel) {
   return {Verdict::kSlowUnexplained, "slow for its shape"};
 }
 
+// Starting takes so much of a short launch that its bandwidth alone would look poor.
+std::string which_ceiling(const KernelProfile& kernel) {
+  constexpr double kShareThatLooksFull = 0.8;
+  const bool is_short =
+      kernel.traffic->useful.total() / kernel.time < kShareThatLooksFull * kernel.ceiling;
+  return std::string(is_short ? " for so short a launch" : "") +
+         (kernel.runs_from_cache() ? ", in L2" : "");
+}
+
 std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Finding* cause) {
   const bool explains = cause != nullptr && (cause->severity != Severity::kNote || !cause->gain ||
                                              cause->gain->factor() >= kWorthwhile);
@@ -130,10 +139,8 @@ std::pair<Verdict, std::string> verdict_on(const KernelProfile& kernel, const Fi
     return {Verdict::kNotSampled,
             kernel.group->always_faults ? "always waited for pages" : "never ran alone"};
   if (kernel.time < kTooShortNs) return {Verdict::kTooShort, "too short to judge"};
-  if (kernel.is_at_ceiling()) {
-    return {Verdict::kAtCeiling,
-            kernel.runs_from_cache() ? "at its ceiling, in L2" : "at its ceiling"};
-  }
+  if (kernel.is_at_ceiling())
+    return {Verdict::kAtCeiling, "at its ceiling" + which_ceiling(kernel)};
   const Resource limit = kernel.costs.limit();
   const std::string bound = fmt::format("bound by {}", names_of(limit).words);
   if (kArithmetic.has(limit)) return {Verdict::kArithmeticBound, bound};

@@ -125,15 +125,27 @@ class Periods {
     return std::abs(size_of_step(works) - size_) <= kMostGrowth * size_;
   }
 
-  [[nodiscard]] double until_end_of(std::size_t i) const {
+  static double time_between(const Work& from, const Work& to) {
+    return static_cast<double>(to.gpu_end - from.gpu_end);
+  }
+
+  [[nodiscard]] double without_tracing(const Work& from, const Work& to) const {
     const TracingDelay& delay = repeats_.timeline().tracing_delay;
+    const double traced = time_between(from, to);
+    const double added = delay.on_gpu(*to.call) - delay.on_gpu(*from.call);
+    return std::max(traced - (streams_ == 1 ? added : std::max(added, 0.0)), traced / 3);
+  }
+
+  [[nodiscard]] double until_end_of(std::size_t i) const {
     const Work& from = *warm_[i - 1].back();
     const Work& first = *warm_[i].front();
     const Work& to = *warm_[i].back();
-    const auto traced = static_cast<double>(to.gpu_end - from.gpu_end);
-    double untraced = traced - (delay.on_gpu(*to.call) - delay.on_gpu(*from.call));
-    // Each stream has its own delay, and those cancel out only in a sum.
-    if (streams_ == 1) untraced = std::max(untraced, traced / 3);
+    const double traced = time_between(from, to);
+    // Each stream has its own delay, so only that of the whole loop means anything.
+    const double untraced =
+        streams_ == 1 ? without_tracing(from, to)
+                      : traced * without_tracing(*warm_[0].back(), *warm_.back().back()) /
+                            std::max(time_between(*warm_[0].back(), *warm_.back().back()), 1.0);
     const Time called = first.call->start;
     const bool starts_timer = is_each_timed_alone_ || (printed_.contains(called) &&
                                                        printed_.overlap(from.call->start, called) <

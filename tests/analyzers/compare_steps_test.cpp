@@ -59,13 +59,13 @@ TEST(ComparedSteps, LeadWithTheGainThatTheProgramTimedAndItsModule) {
   const StepChange& step = better.step.value();
   EXPECT_NEAR(step.before.time / step.after.time / (printed_time(eager) / printed_time(fused)), 1,
               0.05);
-  EXPECT_THAT(better.headline, StartsWith("The step is 1.9x faster"));
+  EXPECT_THAT(better.headline, StartsWith("The step is 2.2x faster"));
   EXPECT_THAT(better.headline, HasSubstr("Fixed: kernels that could be one in Norm."));
   EXPECT_EQ(step.parts.at(0).name, "Norm");
   EXPECT_LT(step.after.bytes.value(), step.before.bytes.value() / 2);
 
   const Comparison worse = compared(fused, eager);
-  EXPECT_THAT(worse.headline, StartsWith("The step is 1.9x slower"));
+  EXPECT_THAT(worse.headline, StartsWith("The step is 2.2x slower"));
   EXPECT_THAT(worse.headline, HasSubstr("New: kernels that could be one in Norm."));
   EXPECT_THAT(compared(eager, eager).headline, StartsWith("No change: the step's time"));
 }
@@ -147,7 +147,7 @@ TEST(ComparedSteps, AreNotHiddenByWhatTheirGainCostsInSettingUp) {
       ::testing::AllOf(StartsWith("Fixed: input read from host memory"), Not(HasSubstr("New:"))));
   fixed.work.copied_bytes *= 2;
   EXPECT_THAT(compared(broken, fixed).headline,
-              ::testing::ContainsRegex("^The step is 7.x faster.*New: more bytes copied"));
+              ::testing::ContainsRegex("^The step is 5.x faster.*New: more bytes copied"));
 }
 
 TEST(ComparedTwins, NeverTripTheGateOnTheirFix) {
@@ -201,8 +201,10 @@ TEST(ComparedSteps, TakeWhatATimerAroundALongLoopSees) {
 TEST(ComparedSteps, OnSeveralStreamsTakeTheTimeBetweenTheirEnds) {
   // The last of its threads prints 15.2 ms for the 123 kernels of all three.
   EXPECT_NEAR(123 * recorded("programs/threads_own_streams").step.value().time, 15.2e6, 0.75e6);
-  // Its 30 kernels end within 7.5 ms, one after another.
-  EXPECT_NEAR(recorded("frameworks/host-threads.bad").step.value().time, 267e3, 10e3);
+  // Its kernels end one after another, however much tracing held up each stream's first.
+  const StepAccount threads = recorded("frameworks/host-threads.bad").step.value();
+  EXPECT_NEAR(threads.time, 267e3, 10e3);
+  EXPECT_LT(threads.longest, 1.1 * threads.time);
 }
 
 TEST(ComparedSteps, ThatMovedAreNeverHeadlinedByTheWholeRunsTime) {
@@ -230,7 +232,7 @@ TEST(ComparedSteps, NameWorkWithoutALineByItsOperationAndWhatGoesTheOtherWay) {
   EXPECT_THAT(
       compared(recorded("frameworks/pytorch-eager.bad"), recorded("frameworks/pytorch-eager.good"))
           .headline,
-      ::testing::ContainsRegex("slower .*: adding .*norm.*, although mul takes 2.. us less"));
+      ::testing::ContainsRegex("slower .*: adding .*norm.*, although mul .*takes 2.. us less"));
 }
 
 TEST(ComparedSteps, NameTheCauseEvenIfItIsIgnored) {

@@ -50,7 +50,7 @@ TEST(Compare, NamesWhyEightTilesAreSlowerThanOneAndSeesTheFix) {
   const Comparison worse = compared(one, eight);
   EXPECT_EQ(worse.headline,
             "Regression: uncoalesced row-per-thread access in transform_eight_tiles at "
-            "tile_transform.cu:38; the kernel is now 5.9x slower than transform_one_tile (252 us "
+            "tile_transform.cu:38; the kernel is now 5.9x slower than transform_one_tile (251 us "
             "-> 1.48 ms).");
   EXPECT_THAT(changes(worse), ElementsAre("new uncoalesced-row-per-thread"));
   EXPECT_EQ(worse.time.at(0).trend, Trend::kSlower);
@@ -67,9 +67,14 @@ TEST(Compare, SeesEveryRecordedFaultComeAndGo) {
     if (!std::filesystem::exists(recorded_path(name + ".bad"))) continue;
     const Diagnosis bad = recorded(name + ".bad");
     const Diagnosis good = recorded(name + ".good");
-    EXPECT_THAT(changes(compared(good, bad)), ElementsAre("new " + bad.findings.at(0).id));
-    EXPECT_THAT(changes(compared(bad, good)), ElementsAre("fixed " + bad.findings.at(0).id));
-    EXPECT_THAT(changes(compared(bad, bad)), ElementsAre("unchanged " + bad.findings.at(0).id));
+    const auto with_those_of_both = [&](const std::string& status) {
+      std::vector<std::string> all = {status + bad.findings.at(0).id};
+      if (row.at(4) == "slow") all.push_back("unchanged " + good.findings.at(0).id);
+      return all;
+    };
+    EXPECT_EQ(changes(compared(good, bad)), with_those_of_both("new "));
+    EXPECT_EQ(changes(compared(bad, good)), with_those_of_both("fixed "));
+    EXPECT_EQ(changes(compared(bad, bad)), with_those_of_both("unchanged "));
     ++pairs;
   }
   EXPECT_EQ(pairs, 16);
@@ -143,7 +148,7 @@ TEST(Compare, KeepsShapesPairedWhenAnotherOneTakesMostTime) {
 }
 
 TEST(Compare, DoesNotPutOtherTimeDownToACountThatGrew) {
-  EXPECT_EQ(compared(recorded("gallery"), recorded("gallery-followed")).headline,
+  EXPECT_EQ(compared(recorded("released/gallery"), recorded("gallery")).headline,
             "New warning: more bytes copied between the host and the GPU.");
 }
 
@@ -262,7 +267,7 @@ TEST(Compare, DoesNotCallNewOrFixedWhatOnlyOneSideSampled) {
               ElementsAre("new uncoalesced-strided"));
   EXPECT_THAT(changes(compared(recorded("pairs/price_momentum.bad"),
                                recorded("pairs/price_momentum.bad", View::kAddresses))),
-              ElementsAre("not rechecked out-of-bounds"));
+              ElementsAre("not rechecked out-of-bounds", "not rechecked narrow-access"));
   EXPECT_THAT(
       changes(compared(recorded("cases/signal_energy.bad"), recorded("cases/table_bias.bad"))),
       ElementsAre("new launch-failed", "not rechecked uncoalesced-row-per-thread"));

@@ -31,7 +31,8 @@ TEST(Frameworks, EachHasItsFaultFoundOnALineOfItsOwnAndItsTwinLeftAlone) {
     EXPECT_THAT(alarms(bad), HasSubstr("[" + row.at(4) + "]")) << name;
     EXPECT_EQ(bad.findings.at(0).id, row[4]) << name;
     EXPECT_THAT(bad.findings[0].location.value().file, HasSubstr("/tests/frameworks/")) << name;
-    EXPECT_EQ(alarms(recorded(name + ".good")), "") << name;
+    EXPECT_EQ(alarms(recorded(name + ".good")), row.at(6) == "-" ? "" : "warning[" + row[6] + "]")
+        << name;
     ++found;
   }
   EXPECT_EQ(found, 25);
@@ -61,7 +62,7 @@ TEST(KernelsSideBySide, GainOnlyOnTheTimeThatTheyRanAlone) {
 }
 
 TEST(Counters, ThatAnotherProcessReallyHeldLeaveDerivedFiguresAndARemedy) {
-  const Diagnosis diagnosis = recorded("frameworks/torch-compile.good");
+  const Diagnosis diagnosis = recorded("released/counters-held");
   EXPECT_TRUE(diagnosis.kernels.at(0).is_derived);
   EXPECT_THAT(diagnosis.gaps.at(0).remedy, HasSubstr("another tool holds the counters"));
 }

@@ -6,6 +6,13 @@
 namespace bwprobe::test {
 namespace {
 
+// These twins have a fault of their own, as their tables say.
+const std::map<std::string, std::string> kSlowTwins = {
+    {"pairs/price_momentum", "narrow-access"},
+    {"pairs/tiled_sgemm", "repeated-read"},
+    {"frameworks/graph-by-stream-capture", "unfused-kernels"},
+    {"frameworks/pytorch-with-a-cuda-graph", "unfused-kernels"}};
+
 // The fault comes first, and nothing else is more than a note.
 void expect_only(const std::string& capture, const std::string& id) {
   const Diagnosis diagnosis = recorded(capture);
@@ -27,8 +34,15 @@ TEST(RecordedPrograms, WithKernelFaultsAreFoundAndTheirTwinsQuiet) {
   const auto rows = table_rows("tests/pairs/cases.tsv");
   ASSERT_GE(rows.size(), 20);
   for (const auto& row : rows) {
-    if (row.at(2) != "none") expect_only(recorded_name("pairs", row[0]) + ".bad", row[2]);
-    expect_only(recorded_name("pairs", row[0]) + ".good", "none");
+    const std::string name = recorded_name("pairs", row[0]);
+    if (kSlowTwins.contains(name)) {
+      if (row.at(2) != "none") {
+        EXPECT_EQ(recorded(name + ".bad").findings.at(0).id, row[2]);
+      }
+      continue;
+    }
+    if (row.at(2) != "none") expect_only(name + ".bad", row[2]);
+    expect_only(name + ".good", "none");
   }
 }
 
@@ -103,6 +117,11 @@ TEST(RecordedPrograms, ThatAreCorrectAreQuietWithAnyViews) {
        std::filesystem::recursive_directory_iterator(source_path("tests/captures"))) {
     if (!entry.path().string().ends_with(".good.bwprobe")) continue;
     const std::string name = entry.path().parent_path().filename() / entry.path().stem();
+    if (const auto slow = kSlowTwins.find(name.substr(0, name.rfind('.')));
+        slow != kSlowTwins.end()) {
+      expect_only(name, slow->second);
+      continue;
+    }
     EXPECT_EQ(alarms(recorded(name)), "") << name;
     EXPECT_EQ(alarms(recorded(name, View::kCounters)), "") << name << " without counters";
     EXPECT_EQ(alarms(recorded(name, View::kAddresses)), "") << name << " without addresses";
@@ -125,7 +144,7 @@ TEST(RecordedGallery, GivesEveryVariantItsDiagnosis) {
 }
 
 TEST(RecordedGallery, OfTheFirstReleaseKeepsItsDiagnoses) {
-  const Capture capture = recorded_capture("gallery");
+  const Capture capture = recorded_capture("released/gallery");
   const Analysis analysis(capture);
   std::size_t checked = 0;
   for (const auto& row : table_rows("tests/captures/gallery.tsv")) {

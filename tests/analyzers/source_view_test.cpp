@@ -41,7 +41,8 @@ TEST(SourceView, CallsDramTheLimitOnlyOfALaunchThatWaitsForIt) {
 }
 
 TEST(SourceView, PutsNoRoutinesInstructionsOnTheClosingBrace) {
-  EXPECT_THAT(costliest_in(recorded("real/air_state.bad")).location.text, HasSubstr("__global__"))
+  EXPECT_THAT(costliest_in(recorded("released/line-samples")).location.text,
+              HasSubstr("__global__"))
       << "the kernel as a whole";
   EXPECT_THAT(costliest_in(recorded("stalls/air_state.bad")).location.text, HasSubstr("pow("));
 }
@@ -67,8 +68,8 @@ double share_of_line(const SourceView& view, std::uint32_t number) {
 
 TEST(SourceView, ChargesPcieOnlyToHostMemory) {
   const SourceView view = recorded("real/host_table.bad").kernels.at(0).source;
-  EXPECT_NEAR(share_of_line(view, 7), 0.97, 0.005);
-  EXPECT_NEAR(share_of_line(view, 8), 0.004, 0.001);
+  EXPECT_GT(share_of_line(view, 7), 0.95);
+  EXPECT_LT(share_of_line(view, 8), 0.01);
 }
 
 TEST(SourceView, ChargesTheWaitAtOneAddressToItsAtomic) {

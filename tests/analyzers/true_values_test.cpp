@@ -103,6 +103,20 @@ TEST(RecordedFeatures, AreDisclosedAndRaiseNothing) {
   }
 }
 
+TEST(ATimer, ThatMayMissUnrecordedWorkIsNotConfirmed) {
+  const auto verdict_if_it_ends = [](Time after_the_timer) {
+    Program program;
+    program.print(fmt::format("{:.5f} ms", program.benchmark({})));
+    KernelRun unrecorded = program.process().kernels.back();
+    unrecorded.correlation = 1'000'000;
+    unrecorded.start = program.now() + after_the_timer - unrecorded.duration;
+    program.process().kernels.push_back(unrecorded);
+    return program.diagnose().numbers.at(0).verdict;
+  };
+  EXPECT_THAT(verdict_if_it_ends(kMillisecond), HasSubstr("not confirmed"));
+  EXPECT_THAT(verdict_if_it_ends(-100 * kMillisecond), ::testing::StartsWith("correct"));
+}
+
 TEST(Samples, WithAnotherSeedButTheSameTimeAreKept) {
   for (const Diagnosis& diagnosis :
        {sampled_with(2, 365'000), sampled_with(1, std::nullopt), sampled_with(0, std::nullopt)}) {
@@ -142,7 +156,8 @@ TEST(RanksOnOneGpu, AreJudgedWithoutCountersByTheLaunchesThatRanAlone) {
 TEST(ATimer, OwnsTheBackwardPassButNotTheStreamsOfOtherTimers) {
   const CheckedNumber step = recorded("steps/small_model.bad").numbers.at(0);
   EXPECT_EQ(step.verdict, "correct");
-  EXPECT_NEAR(step.true_value.value() / step.printed_value, 1, 0.05);
+  EXPECT_LT(step.other_work_share, 0.05);
+  EXPECT_NEAR(step.true_value.value() * (1 + step.tracing_share) / step.printed_value, 1, 0.05);
   EXPECT_EQ(recorded("programs/threads_own_streams").numbers.at(0).verdict,
             "includes waiting for other work");
 }

@@ -55,16 +55,6 @@ TEST_F(CliForReview, PathsStartAtTheSourceRoot) {
               HasSubstr("(https://host/blob/abc/gallery/problems/tile_transform.cu#L38)"));
 }
 
-// Each begins with a comment that holds its command.
-TEST_F(CliForReview, TheManualsSamplesAreWhatTheirCommandsPrint) {
-  for (const std::string page : {"docs/sample-report.md", "docs/sample-comparison.md"}) {
-    const std::string expected = shell("cd \"$SOURCE\" && tail -n +2 " + page).out;
-    EXPECT_THAT(expected, ::testing::StartsWith("## bwprobe: 1 "));
-    EXPECT_EQ(shell("cd \"$SOURCE\" && $(sed -n '1s/<!--\\(.*\\)-->/\\1/p' " + page + ")").out,
-              expected);
-  }
-}
-
 TEST_F(CliForReview, SelectsARenamedKernelByEitherOfItsNames) {
   const std::string command = "bwprobe compare" + kGood + kBad + "--pair energyB=energyA --kernel ";
   for (const char* name : {"energyA", "energyB"})

@@ -1,5 +1,5 @@
-// Right: the pageable upload and download happen once, outside the timed loop, and the allocations
-// inside it are served from the stream-ordered pool.
+// The pageable upload and download happen once, outside the timed loop, and the allocations inside
+// it are served from the stream-ordered pool. Its one fault is that the two passes could be one.
 #include <chrono>
 #include <cstdint>
 #include <iostream>

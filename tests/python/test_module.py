@@ -50,7 +50,7 @@ def test_a_model_gives_its_step_and_its_comparison(recorded):
     eager = bwprobe.diagnose(recorded("steps/small_model.bad"))
     assert eager.step.avoidable_seconds == pytest.approx(1.15e-3, rel=0.05)
     comparison = bwprobe.compare(recorded("steps/small_model.good"), eager, fail_on="warning")
-    assert comparison.headline.startswith("The step is 1.9x slower")
+    assert comparison.headline.startswith("The step is 2.2x slower")
     assert (comparison.findings[0].status, comparison.findings[0].module) == ("new", "Norm")
     assert not comparison.passed
 

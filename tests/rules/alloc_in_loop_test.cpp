@@ -15,7 +15,7 @@ Diagnosis allocating(Time cost, std::uint64_t growth) {
 
 TEST(AllocInLoop, FiresOnARecordedLoopAndNotOnAPool) {
   EXPECT_EQ(said(recorded("programs/scratch_per_step")), "warning[alloc-in-loop]");
-  EXPECT_EQ(said(recorded("programs/pooled_scratch")), "");
+  EXPECT_EQ(said(recorded("programs/pooled_scratch")), "warning[unfused-kernels]");
 }
 
 TEST(AllocInLoop, CountsOnlyTheTimeThatTheGpuStandsIdle) {

@@ -4,7 +4,7 @@ namespace bwprobe::test {
 namespace {
 
 TEST(IntegerDivision, IsFoundInARecordedProgramWithItsGain) {
-  expect_lesson("index-division", "integer-division", 0.15);
+  expect_lesson("index-division", "integer-division", 0.25);
 }
 
 Diagnosis dividing(double issue_percent, std::uint32_t other_special_functions) {

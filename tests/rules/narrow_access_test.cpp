@@ -11,14 +11,15 @@ TEST(NarrowAccess, FiresOnARecordedBytePerThread) {
   EXPECT_NEAR(gain_over_real(bad, good), 1, 0.1);
 }
 
-TEST(NarrowAccess, TakesAWordPerThreadForANoteAndManyWordsForNothing) {
-  EXPECT_EQ(said(gallery("copy-width/float:large")), "note[narrow-access]");
+TEST(NarrowAccess, WarnsOfAWordPerThreadThatCostsMuchAndNotOfManyWords) {
+  EXPECT_EQ(said(gallery("copy-width/float:large")), "warning[narrow-access]");
+  EXPECT_EQ(said(gallery("bitwise-and/word-per-thread:large")), "note[narrow-access]");
   EXPECT_EQ(said(gallery("scale/loads-in-flight:large")), "");
 }
 
 TEST(NarrowAccess, JudgesTwoKernelsAlikeThatEachReadTwoNeighbours) {
-  EXPECT_EQ(said(recorded("pairs/price_momentum.good")), "note[narrow-access]");
-  EXPECT_THAT(said(recorded("pairs/price_momentum.bad")), HasSubstr("note[narrow-access]"));
+  EXPECT_EQ(said(recorded("pairs/price_momentum.good")), "warning[narrow-access]");
+  EXPECT_THAT(said(recorded("pairs/price_momentum.bad")), HasSubstr("warning[narrow-access]"));
 }
 
 TEST(NarrowAccess, IsSilentIfArithmeticIsWhatTheKernelWaitsFor) {

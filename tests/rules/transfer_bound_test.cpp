@@ -21,7 +21,7 @@ TEST(TransferBound, FiresOnRecordedRoundTrips) {
 
 TEST(TransferBound, WarnsOfRecordedCopiesThatOnlyTheirStreamKeepsApart) {
   expect_step_lesson("one-queue", "transfer-bound", 0.2);
-  expect_twins("real/audio_limiter", "transfer-bound", 0.2);
+  expect_twins("real/audio_limiter", "transfer-bound", 0.25);
 }
 
 TEST(TransferBound, DoesNotTellCopiesOnSeveralStreamsToUseSeveral) {

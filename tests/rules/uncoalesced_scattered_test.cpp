@@ -15,7 +15,9 @@ Kernel gathering_from(std::uint64_t words) {
 TEST(UncoalescedScattered, FiresOnARecordedGather) {
   const Diagnosis bad = gallery("gather/broken:large");
   ASSERT_EQ(said(bad), "warning[uncoalesced-scattered]");
-  EXPECT_NEAR(gain_over_real(bad, gallery("gather/fixed:large")), 1, 0.15);
+  // It claims no more than the sectors cost at the measured rate, and this gather is slower.
+  EXPECT_THAT(gain_over_real(bad, gallery("gather/fixed:large")),
+              ::testing::AllOf(::testing::Gt(0.5), ::testing::Le(1)));
   EXPECT_EQ(said(gallery("gather/fixed:large")), "");
 }
 

@@ -14,7 +14,7 @@ namespace bwprobe::test {
 namespace {
 
 const Capture& gallery_capture() {
-  static const Capture capture = recorded_capture("gallery-followed");
+  static const Capture capture = recorded_capture("gallery");
   return capture;
 }
 

@@ -80,7 +80,7 @@ std::vector<ElapsedSection> elapsed_sections(const Diagnosis& diagnosis) {
                      step->slow_steps,
                      format_time(step->slow.time / static_cast<double>(step->slow_steps)),
                      format_time(step->time)),
-         elapsed_table(step->slow)});
+         elapsed_table(step->slow), true});
   }
   return sections;
 }

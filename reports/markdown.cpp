@@ -134,7 +134,7 @@ std::string markdown_report(const Diagnosis& diagnosis, const std::string& link_
     sections.push_back(section_of("", finding, diagnosis.recording, link_base));
   if (const Table operations = operation_table(diagnosis); !operations.rows.empty())
     sections.push_back(table_of(operations));
-  for (const auto& [heading, table] : elapsed_sections(diagnosis))
+  for (const auto& [heading, table, is_of_slow_steps] : elapsed_sections(diagnosis))
     sections.push_back(fmt::format("{}:\n\n{}", heading, table_of(table)));
   for (const KernelRow* kernel : accounted_kernels(diagnosis))
     sections.push_back(account_section(*kernel));

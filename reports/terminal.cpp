@@ -88,7 +88,8 @@ class Terminal {
   }
 
   void add_step(const Diagnosis& diagnosis, std::size_t most_rows, std::size_t most_operations) {
-    for (const auto& [heading, table] : elapsed_sections(diagnosis)) add_section(heading, table);
+    for (const auto& [heading, table, is_of_slow_steps] : elapsed_sections(diagnosis))
+      add_section(heading, table);
     if (leads_with_step(diagnosis))
       text_ +=
           '\n' + wrap("", describe(*diagnosis.step)) + lay_out(step_table(diagnosis, most_rows));

@@ -208,20 +208,28 @@ std::vector<std::string> draw(const WarpPicture& picture) {
   return lines;
 }
 
-Table number_table(const Diagnosis& diagnosis, std::size_t most) {
-  Table table{{{"output", false}, {"printed"}, {"true"}, {"holds", false}, {"verdict", false}}};
+std::vector<const CheckedNumber*> shown_numbers(const Diagnosis& diagnosis, std::size_t most) {
   // The false ones get the room first; the order stays as printed.
   std::size_t room_for_false = std::min<std::size_t>(
       std::ranges::count(diagnosis.numbers, false, &CheckedNumber::is_correct),
       std::max(most, kMostFalseNumbers));
   std::size_t room_for_correct = most - std::min(room_for_false, most);
+  std::vector<const CheckedNumber*> shown;
   for (const CheckedNumber& number : diagnosis.numbers) {
     std::size_t& room = number.is_correct ? room_for_correct : room_for_false;
     if (room == 0) continue;
     --room;
-    const auto format = number.is_bandwidth ? format_bandwidth : format_time;
-    table.rows.push_back({excerpt(number), format(number.printed_value), true_value_of(number),
-                          contents_of(number), verdict_on(number)});
+    shown.push_back(&number);
+  }
+  return shown;
+}
+
+Table number_table(const Diagnosis& diagnosis, std::size_t most) {
+  Table table{{{"output", false}, {"printed"}, {"true"}, {"holds", false}, {"verdict", false}}};
+  for (const CheckedNumber* number : shown_numbers(diagnosis, most)) {
+    const auto format = number->is_bandwidth ? format_bandwidth : format_time;
+    table.rows.push_back({excerpt(*number), format(number->printed_value), true_value_of(*number),
+                          contents_of(*number), verdict_on(*number)});
   }
   if (!table.rows.empty()) table.drop_empty_columns();
   if (table.rows.size() < diagnosis.numbers.size()) {

@@ -53,6 +53,8 @@ Table step_table(const Diagnosis& diagnosis, std::size_t most = SIZE_MAX);
 // The findings that would shorten the step, each with its gain for all of it. It may have no rows,
 // as may the next.
 Table plan_table(const Diagnosis& diagnosis);
+// Those of its rows.
+std::vector<const Finding*> planned_findings(const Diagnosis& diagnosis);
 std::string heading_of_plan(const Diagnosis& diagnosis);
 inline constexpr std::size_t kFewOperations = 10;
 Table operation_table(const Diagnosis& diagnosis, std::size_t most = kFewOperations);
@@ -74,6 +76,7 @@ Table account_table(const KernelRow& kernel);
 struct ElapsedSection {
   std::string heading;
   Table table;
+  bool is_of_slow_steps = false;
 };
 std::vector<ElapsedSection> elapsed_sections(const Diagnosis& diagnosis);
 
@@ -83,6 +86,7 @@ Table source_table(const KernelRow& row);
 
 inline constexpr std::size_t kFewNumbers = 12;
 // Correct figures fill up to `most` rows. False ones may go beyond.
+std::vector<const CheckedNumber*> shown_numbers(const Diagnosis& diagnosis, std::size_t most);
 Table number_table(const Diagnosis& diagnosis, std::size_t most = kFewNumbers);
 
 }  // namespace bwprobe::reports

@@ -22,6 +22,10 @@ target_link_libraries(bwprobe_tests PRIVATE bwprobe_launcher bwprobe_reports GTe
 target_compile_options(bwprobe_tests PRIVATE -O0)
 target_precompile_headers(bwprobe_tests PRIVATE <fmt/format.h> <gmock/gmock.h> <filesystem>)
 
+add_executable(many_launches python/many_launches.cpp support/made_up_program.cpp)
+target_compile_options(many_launches PRIVATE -O0)
+target_link_libraries(many_launches PRIVATE bwprobe_analyzers)
+
 add_library(fake_driver SHARED cli/fake_driver.cpp)
 set_target_properties(fake_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda.so.1 SUFFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)

@@ -19,7 +19,8 @@ struct Chart {
     Kind kind = Kind::kRange;
     std::string name;
     std::string detail;
-    std::string finding;  // The key of the one that is about it, if any.
+    std::string finding;                         // The key of the one that is about it, if any.
+    std::pair<std::string, std::string> kernel;  // Its full name and its range.
   };
 
   struct Slice {

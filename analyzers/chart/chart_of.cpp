@@ -73,9 +73,11 @@ class ProcessCharter {
     for (const KernelProfile* kernel : kernels) {
       const KernelShape& shape = kernel->shape();
       const std::string& range = timeline_.ranges[kernel->group->range].path;
-      const Chart::Label label{Chart::Kind::kKernel, kernel->name,
+      const Chart::Label label{Chart::Kind::kKernel,
+                               kernel->name,
                                format_launch(shape.grid, shape.block),
-                               findings_.cause_of(kernel->name, range, shape)};
+                               findings_.cause_of(kernel->name, range, shape),
+                               {kernel->signature, range}};
       kernels_[kernel->group] = {{kernel->name, range}, labels_.index_of(label)};
     }
   }

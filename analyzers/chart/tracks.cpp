@@ -18,8 +18,8 @@ Chart::Label label_of_line(const Location& at, HostState state) {
 }  // namespace
 
 std::uint32_t Labels::index_of(Chart::Label label) {
-  const auto [entry, is_new] =
-      indexes_.try_emplace({label.kind, label.name, label.detail, label.finding}, labels_.size());
+  const auto [entry, is_new] = indexes_.try_emplace(
+      {label.kind, label.name, label.detail, label.finding, label.kernel}, labels_.size());
   if (is_new) labels_.push_back(std::move(label));
   return entry->second;
 }

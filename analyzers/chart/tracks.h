@@ -17,7 +17,10 @@ class Labels {
 
  private:
   std::vector<Chart::Label> labels_;
-  std::map<std::tuple<Chart::Kind, std::string, std::string, std::string>, std::uint32_t> indexes_;
+  std::map<std::tuple<Chart::Kind, std::string, std::string, std::string,
+                      std::pair<std::string, std::string>>,
+           std::uint32_t>
+      indexes_;
 };
 
 // Sorts the slices, and puts each in the first lane that is free.

@@ -60,7 +60,9 @@ Markup findings(const Comparison& comparison, Status status, const std::string& 
     if (change.status != status || ++count > kMostFindings) continue;
     cards += finding_card(change.finding, recording_of(change, comparison),
                           change.is_from_before() ? "" : link_base,
-                          {.is_open = status <= Status::kFixed && count <= kOpenFindings});
+                          {.is_open = status == Status::kNew && count <= kOpenFindings,
+                           .fate = change.is_from_before() ? name_of(status) : "",
+                           .tone = status == Status::kFixed ? "good" : "plain"});
   }
   return section(fmt::format("Findings: {}", name_of(status)),
                  cards + left_out(count, kMostFindings, "finding", "json"));

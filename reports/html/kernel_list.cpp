@@ -31,45 +31,58 @@ Markup details_of(const KernelTotal& kernel) {
 }  // namespace
 
 KernelList::KernelList(const Diagnosis& diagnosis)
-    : diagnosis_(diagnosis),
-      kernels_(kernel_totals(diagnosis.kernels)),
-      shown_(std::min(kernels_.size(), kMostKernels)),
-      findings_of_kernel_(shown_) {
+    : diagnosis_(diagnosis), kernels_(kernel_totals(diagnosis.kernels)) {
   std::ranges::stable_sort(kernels_, std::greater(),
                            [](const KernelTotal& kernel) { return kernel.lost_time.value_or(0); });
+  std::map<std::string, const Finding*> by_key;
+  for (const Finding& finding : diagnosis.findings) by_key.try_emplace(key_of(finding), &finding);
   // A framework's kernels may differ only in template arguments that the name leaves out.
   std::map<std::pair<std::string, std::string>, int> uses;
-  for (std::size_t i = 0; i < shown_; ++i) {
+  for (std::size_t i = 0; i < std::min(kernels_.size(), kMostKernels); ++i) {
     const KernelRow& main = *kernels_[i].shapes[0];
-    std::string& name = names_.emplace_back(name_of(main));
-    if (const int count = ++uses[{name, main.range}]; count > 1) name += fmt::format(" #{}", count);
-  }
-  std::map<std::string, std::size_t> index_of;
-  for (std::size_t i = 0; i < std::min(diagnosis.findings.size(), kMostFindings); ++i)
-    index_of.try_emplace(key_of(diagnosis.findings[i]), i);
-  for (std::size_t i = 0; i < shown_; ++i) {
+    Entry& entry =
+        entries_.emplace_back(Entry{name_of(main), main.range, fmt::format("kernel-{}", i + 1)});
+    if (const int count = ++uses[{entry.name, main.range}]; count > 1)
+      entry.name += fmt::format(" #{}", count);
+    index_of_[{main.full_name, main.range}] = i;
+    std::set<const Finding*> about_it;
     for (const KernelRow* shape : kernels_[i].shapes) {
       for (const std::string& key : shape->findings) {
-        const auto finding = index_of.find(key);
-        if (finding != index_of.end() && findings_of_kernel_[i].insert(finding->second).second)
-          kernels_of_finding_[finding->second].push_back(i);
+        if (const auto found = by_key.find(key); found != by_key.end())
+          about_it.insert(found->second);
       }
+    }
+    for (const Finding* finding : about_it) {
+      const bool is_of_other = finding->is_in_kernel && finding->kernel != main.name;
+      (is_of_other ? entry.findings_of_others : entry.findings).push_back(finding);
     }
   }
 }
 
+const KernelList::Entry* KernelList::find(const std::string& full_name,
+                                          const std::string& range) const {
+  const auto found = index_of_.find({full_name, range});
+  return found == index_of_.end() ? nullptr : &entries_[found->second];
+}
+
 Markup KernelList::row(std::size_t index) const {
   const KernelTotal& kernel = kernels_[index];
+  const Entry& entry = entries_[index];
   const KernelRow& main = *kernel.shapes[0];
   Markup notes;
   std::string_view tone;
-  for (const std::size_t i : findings_of_kernel_[index]) {
-    const Finding& finding = diagnosis_.findings[i];
-    // They are in rank order, and a kernel at its ceiling is not well if it need not run at all.
-    if (tone.empty() && finding.severity > Severity::kNote && !finding.is_ignored)
-      tone = level_of(finding);
-    notes += markup("<p class='{0}'><span class='badge'>{0}</span> <a href='#{1}'>{2}</a></p>\n",
-                    level_of(finding), anchor_of_finding(i), title_of(finding));
+  for (const Finding* finding : entry.findings) {
+    // A kernel at its ceiling is not well if it need not run at all.
+    if (tone.empty() && finding->severity > Severity::kNote && !finding->is_ignored)
+      tone = level_of(*finding);
+    notes += markup("<p>{}</p>\n", mention(*finding, diagnosis_));
+  }
+  for (const Finding* finding : entry.findings_of_others) {
+    notes += markup(
+        "<p class='aside'>It has {}, as does <code>{}</code>. For its own fix and gain, pick it "
+        "with "
+        "<code>--kernel</code>.</p>\n",
+        finding->id, finding->kernel.value_or(""));
   }
   for (const KernelRow* shape : kernel.shapes) {
     if (shape->shows_account) notes += table(account_table(*shape));
@@ -79,8 +92,8 @@ Markup KernelList::row(std::size_t index) const {
                           ? markup(" <b class='loss'>loses {}</b>", format_time(*kernel.lost_time))
                           : Markup{};
   const Markup label = markup("<code title='{}'>{}</code>{}<small>{}</small>", main.full_name,
-                              names_[index], loss, costs_of(kernel));
-  return markup("<div class='listed' id='kernel-{}' tabindex='-1'>{}{}{}</div>\n", index + 1,
+                              entry.name, loss, costs_of(kernel));
+  return markup("<div class='listed' id='{}' tabindex='-1'>{}{}{}</div>\n", entry.anchor,
                 ceiling_bar(label, main, tone), notes, details_of(kernel));
 }
 
@@ -88,28 +101,26 @@ Markup KernelList::rows() const {
   if (kernels_.empty()) return {};
   Markup first = markup(
       "<p class='aside'>Those that lose most time come first, and the rest by their time. A bar is "
-      "a "
-      "kernel's bandwidth, and the mark at its end the ceiling. A ~ marks what is derived from "
+      "a kernel's bandwidth, and the mark at its end the ceiling. A ~ marks what is derived from "
       "sampled addresses.</p>\n");
   Markup rest;
-  for (std::size_t i = 0; i < shown_; ++i) (i < kOpenKernels ? first : rest) += row(i);
-  return first +
-         folded(format_count(shown_ - std::min(shown_, kOpenKernels), "more kernel"), rest) +
-         left_out(kernels_.size(), shown_, "kernel", "json");
+  const std::size_t shown = entries_.size();
+  for (std::size_t i = 0; i < shown; ++i) (i < kOpenKernels ? first : rest) += row(i);
+  return first + folded(format_count(shown - std::min(shown, kOpenKernels), "more kernel"), rest) +
+         left_out(kernels_.size(), shown, "kernel", "json");
 }
 
-Markup KernelList::links_from(std::size_t finding) const {
-  const auto entry = kernels_of_finding_.find(finding);
-  if (entry == kernels_of_finding_.end()) return {};
-  const std::vector<std::size_t>& kernels = entry->second;
+Markup KernelList::links_from(const Finding& finding) const {
   Markup links;
-  for (std::size_t i = 0; i < std::min(kernels.size(), kMostLinks); ++i) {
-    links += markup("{}<a href='#kernel-{}'><code>{}</code></a>", i == 0 ? "" : ", ",
-                    kernels[i] + 1, names_[kernels[i]]);
+  std::size_t count = 0;
+  for (const Entry& entry : entries_) {
+    if (std::ranges::count(entry.findings, &finding) == 0 || ++count > kMostLinks) continue;
+    links += markup("{}<a href='#{}'><code>{}</code>{}</a>", count == 1 ? "" : ", ", entry.anchor,
+                    entry.name, entry.range.empty() ? "" : " in " + entry.range);
   }
-  if (kernels.size() > kMostLinks) links += markup(" and {} more", kernels.size() - kMostLinks);
-  return markup("<p class='kernels'><b>{}:</b> {}</p>\n",
-                kernels.size() == 1 ? "Kernel" : "Kernels", links);
+  if (count == 0) return {};
+  if (count > kMostLinks) links += markup(" and {} more", count - kMostLinks);
+  return markup("<p class='kernels'><b>{}:</b> {}</p>\n", count == 1 ? "Kernel" : "Kernels", links);
 }
 
 }  // namespace bwprobe::reports::html

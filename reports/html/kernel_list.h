@@ -6,28 +6,34 @@
 
 namespace bwprobe::reports::html {
 
-// A row for each kernel, those that lose most time first, and the links between rows and findings.
+// A row for each kernel, those that lose most time first. The rest of the page names kernels, and
+// marks those that have findings, as this list does.
 class KernelList {
  public:
+  struct Entry {
+    std::string name;
+    std::string range;
+    std::string anchor;
+    std::vector<const Finding*> findings;  // In rank order, as is the next.
+    // Of the same line, but with the figures and advice of another instance of its template.
+    std::vector<const Finding*> findings_of_others;
+  };
+
   explicit KernelList(const Diagnosis& diagnosis);
 
+  // Null if the kernel is not shown.
+  [[nodiscard]] const Entry* find(const std::string& full_name, const std::string& range) const;
   [[nodiscard]] Markup rows() const;
-  // To the rows that the finding with this index is about.
-  [[nodiscard]] Markup links_from(std::size_t finding) const;
-
-  static std::string anchor_of_finding(std::size_t index) {
-    return fmt::format("finding-{}", index + 1);
-  }
+  // To the rows that the finding is about.
+  [[nodiscard]] Markup links_from(const Finding& finding) const;
 
  private:
   [[nodiscard]] Markup row(std::size_t index) const;
 
   const Diagnosis& diagnosis_;
   std::vector<KernelTotal> kernels_;
-  std::size_t shown_;
-  std::vector<std::string> names_;
-  std::vector<std::set<std::size_t>> findings_of_kernel_;
-  std::map<std::size_t, std::vector<std::size_t>> kernels_of_finding_;
+  std::vector<Entry> entries_;  // For the first of those.
+  std::map<std::pair<std::string, std::string>, std::size_t> index_of_;
 };
 
 }  // namespace bwprobe::reports::html

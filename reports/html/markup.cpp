@@ -30,7 +30,7 @@ Markup folded(std::string_view summary, const Markup& content) {
   return markup("<details class='more'><summary>{}</summary>\n{}</details>\n", summary, content);
 }
 
-Markup table(const Table& table, std::string_view style) {
+Markup table(const Table& table, std::string_view style, std::span<const RowMark> marks) {
   // On a narrow screen, each row of a wide table becomes a paragraph, with headings of its own.
   constexpr std::size_t kMostColumnsThatFit = 3;
   const bool is_wide = table.columns.size() > kMostColumnsThatFit;
@@ -43,16 +43,19 @@ Markup table(const Table& table, std::string_view style) {
     headings += markup("<th{}>{}</th>", alignment(i), table.columns[i].heading);
   Markup rows;
   for (const std::vector<std::string>& row : table.rows) {
+    const std::size_t index = &row - table.rows.data();
+    const RowMark mark = index < marks.size() ? marks[index] : RowMark{};
     Markup cells;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const bool says_something = !row[i].empty() && row[i] != "-";
-      cells +=
-          markup("<td{}{}>{}</td>", alignment(i),
-                 is_wide && says_something ? markup(" data-heading='{}'", table.columns[i].heading)
-                                           : Markup{},
-                 row[i]);
+      cells += markup(
+          "<td{}{}>{}</td>", alignment(i),
+          is_wide && says_something ? markup(" data-heading='{}'", table.columns[i].heading)
+                                    : Markup{},
+          i + 1 == row.size() && !mark.last_cell.empty() ? mark.last_cell : markup("{}", row[i]));
     }
-    rows += markup("<tr>{}</tr>\n", cells);
+    rows += markup("<tr{}>{}</tr>\n",
+                   mark.style.empty() ? Markup{} : markup(" class='{}'", mark.style), cells);
   }
   return markup(
       "<div class='scroll' tabindex='0'><table class='{} "

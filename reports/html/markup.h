@@ -46,8 +46,12 @@ Markup markup(fmt::format_string<decltype(as_source(std::declval<const Args&>())
 // These give nothing if they have nothing to hold.
 Markup section(std::string_view heading, const Markup& content);
 Markup folded(std::string_view summary, const Markup& content);
-// `style` is a class of the style sheet.
-Markup table(const Table& table, std::string_view style = "");
+// What sets a row of a table apart. `style` is a class of the style sheet, as is the next.
+struct RowMark {
+  std::string_view style;
+  Markup last_cell;  // In place of its text.
+};
+Markup table(const Table& table, std::string_view style = "", std::span<const RowMark> marks = {});
 // Says how many of `count` things are not among the `shown`, and which format has them.
 Markup left_out(std::size_t count, std::size_t shown, std::string_view noun,
                 std::string_view format);

@@ -6,6 +6,8 @@ const kLowestBar = 1.5;
 const kColumnWidth = 2;
 const kNarrowestNamed = 50;
 const kShortestView = 200;
+// How many pixels beside a bar still count as on it.
+const kReach = { mouse: 2, touch: 8 };
 const kWork = ["copy", "kernel", "warning"];
 const kUnits = [[1e9, "s"], [1e6, "ms"], [1e3, "us"], [1, "ns"]];
 
@@ -70,7 +72,7 @@ class Timeline {
         { textContent: text, title: name, ariaLabel: name, onclick: action }));
     }
     this.readout = controls.appendChild(document.createElement("output"));
-    this.readout.textContent = "Point at a bar, tap it or use the arrow keys to name it. " +
+    this.readout.textContent = "Point at a bar to name it; click, tap or use the arrow keys to hold it. " +
       "Drag to move; zoom with + and -, or with Ctrl and the wheel.";
     this.svg.after(controls);
     this.svg.setAttribute("role", "application");
@@ -101,20 +103,23 @@ class Timeline {
   listenToPointers() {
     const box = () => this.svg.getBoundingClientRect();
     const timeAt = (event) => this.start + (this.length * (event.clientX - box().left)) / box().width;
-    const point = (event) => {
+    const placeAt = (event) => {
       const y = event.clientY - box().top - kBarHeight / 2;
-      this.chooseAt(nearestIndex(this.rows, (row) => Math.abs(row.top - y)), timeAt(event), false);
+      const reach = ((kReach[event.pointerType] ?? kReach.mouse) * this.length) / box().width;
+      return this.placeAt(nearestIndex(this.rows, (row) => Math.abs(row.top - y)), timeAt(event), reach);
     };
     let held;
     this.svg.addEventListener("pointerdown", (event) => {
       this.svg.setPointerCapture(event.pointerId);
       held = timeAt(event);
-      point(event);
+      this.chosen = placeAt(event);
+      this.name(this.chosen);
     });
     this.svg.addEventListener("pointermove", (event) => {
-      if (!this.svg.hasPointerCapture(event.pointerId)) return point(event);
+      if (!this.svg.hasPointerCapture(event.pointerId)) return this.name(placeAt(event));
       this.show(this.start + held - timeAt(event), this.length);
     });
+    this.svg.addEventListener("pointerleave", () => this.chosen && this.name(this.chosen));
     this.svg.addEventListener("wheel", (event) => {
       if (!event.ctrlKey) return;
       event.preventDefault();
@@ -122,7 +127,7 @@ class Timeline {
     }, { passive: false });
   }
 
-  get bar() { return this.chosen && this.rows[this.chosen.row].bars[this.chosen.index]; }
+  get bar() { return this.chosen && this.barAt(this.chosen); }
   get width() { return this.svg.getBoundingClientRect().width; }
 
   show(start, length) {
@@ -139,7 +144,7 @@ class Timeline {
   }
 
   step(by) {
-    if (this.chosen) this.choose(this.chosen.row, this.chosen.index + by);
+    if (this.chosen) this.choose(this.chosen.row, this.chosen.index + (this.chosen.isGap && by < 0 ? 0 : by));
     else this.chooseAt(0, this.start);
   }
 
@@ -148,20 +153,38 @@ class Timeline {
     this.chooseAt(row, Math.max(this.bar?.start ?? 0, this.start));
   }
 
-  chooseAt(row, time, follow) {
+  // A bar within `reach` of the time, or else the gap after the bar with that index.
+  placeAt(row, time, reach) {
+    const { bars } = this.rows[row];
     const distanceTo = (bar) => Math.max(bar.start - time, time - bar.end, 0);
-    this.choose(row, nearestIndex(this.rows[row].bars, distanceTo), follow);
+    const index = nearestIndex(bars, distanceTo);
+    if (distanceTo(bars[index]) <= reach) return { row, index };
+    return { row, index: bars.findLastIndex((bar) => bar.start <= time), isGap: true };
   }
 
-  choose(row, index, follow = true) {
+  barAt({ row, index, isGap }) {
+    const { bars } = this.rows[row];
+    if (!isGap) return bars[index];
+    const [start, end] = [bars[index]?.end ?? 0, bars[index + 1]?.start ?? this.whole];
+    return { name: "A gap", detail: "", start, end, slices: 1, busy: end - start };
+  }
+
+  chooseAt(row, time) { this.choose(row, this.placeAt(row, time, Infinity).index); }
+
+  choose(row, index) {
     this.chosen = { row, index: clamp(index, 0, this.rows[row].bars.length - 1) };
-    const { name, detail, start, end, slices, busy } = this.bar;
+    const { start, end } = this.bar;
+    if (end < this.start || start >= this.start + this.length) this.show(start - this.length / 2, this.length);
+    this.name(this.chosen);
+  }
+
+  name(place) {
+    this.named = place;
+    const { name, detail, start, slices, busy } = this.barAt(place);
     const what = slices > 1 ? `${slices} together, mostly ${name}` : `${name} ${detail}`.trim();
     this.readout.textContent =
-      `${what}: starts at ${formatTime(start, 100)} and takes ${formatTime(busy)}. ${this.rows[row].name}.`;
-    const isInView = end >= this.start && start < this.start + this.length;
-    if (follow && !isInView) this.show(start - this.length / 2, this.length);
-    else this.drawMarker();
+      `${what}: starts at ${formatTime(start, 100)} and takes ${formatTime(busy)}. ${this.rows[place.row].name}.`;
+    this.drawMarker();
   }
 
   across(start, end, least = kColumnWidth) {
@@ -232,29 +255,37 @@ class Timeline {
   }
 
   drawMarker() {
-    if (!this.chosen) return;
-    const box = { y: this.rows[this.chosen.row].top, ...this.across(this.bar.start, this.bar.end) };
+    if (!this.named) return;
+    const { start, end } = this.barAt(this.named);
+    const box = { y: this.rows[this.named.row].top, ...this.across(start, end) };
     for (const [name, value] of Object.entries(box)) this.marker.setAttribute(name, value);
   }
 }
 
 // A link may lead to a card that is folded, or into a folded list.
-function revealTarget() {
-  const target = document.getElementById(location.hash.slice(1));
-  if (!target) return;
-  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-  target.scrollIntoView();
-  (target.querySelector(":scope > summary") ?? target).focus();
+function reveal(element, block) {
+  if (!element) return;
+  for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  element.scrollIntoView({ block });
+  (element.querySelector(":scope > summary") ?? element).focus();
+}
+
+const links = [...document.querySelectorAll("a[href^='#']")];
+
+// Back leads to the link that was followed, wherever opening cards has moved it.
+function revealPlace() {
+  const link = links[history.state?.link];
+  if (link) reveal(link, "center");
+  else reveal(document.getElementById(location.hash.slice(1)), "start");
 }
 
 for (const figure of document.querySelectorAll(".plot")) new Timeline(figure);
-addEventListener("hashchange", revealTarget);
-addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#']");
-  if (!link) return;
+addEventListener("hashchange", revealPlace);
+links.forEach((link, index) => link.addEventListener("click", (event) => {
   // In a notebook's frame, the link itself would lead to the notebook's address.
   event.preventDefault();
+  if (location.hash !== link.getAttribute("href")) history.replaceState({ link: index }, "");
   location.hash = link.getAttribute("href");
-  revealTarget();
-});
-revealTarget();
+  reveal(document.getElementById(location.hash.slice(1)), "start");
+}));
+revealPlace();

@@ -1,3 +1,12 @@
+// A stall is led back from the instruction that waits to the load, atomic or barrier that it waits
+// for. Time in which SMs have no warps comes from the counters, and goes to the line of the launch.
+//
+// The warps' time on memory goes first to the useful bytes. What the busiest unit on the way to
+// memory needs beyond those goes to the accesses that load it, by their sampled addresses: a full
+// queue stalls innocent instructions, so the samples alone would blame the wrong line. The rest is
+// waiting. Blocks start while others work, so starting them gets only the time that no other unit
+// fills.
+
 #include "analyzers/kernels/launch_account.h"
 
 #include "analyzers/kernels/atomic_queue.h"

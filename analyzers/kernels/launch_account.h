@@ -4,8 +4,7 @@
 
 namespace bwprobe {
 
-// Gives all of one launch's time to lines and mechanisms, with no rule. docs/account.md has the
-// method.
+// Gives all of one launch's time to lines and mechanisms, with no rule.
 Account account_for_launch(const KernelProfile& kernel);
 
 }  // namespace bwprobe

@@ -1,3 +1,8 @@
+// Each printed figure is compared, to the precision printed, with the values that a program could
+// compute from its spans. The simplest explanation wins, and among equals one that finds no fault.
+// A span is closed only if CUDA guarantees that its work has ended, since a GPU that happened to
+// finish may not next time.
+
 #include "analyzers/timing/audit.h"
 
 #include <algorithm>

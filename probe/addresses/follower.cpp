@@ -1,3 +1,7 @@
+// Each launch records its own extents, and the analyzers work out who read whose. So no shadow of
+// the GPU's memory is needed, a copy is only a range, and the judgement can change without
+// recording again.
+
 #include "probe/addresses/follower.h"
 
 #include <utility>

@@ -1,3 +1,6 @@
+// Modules are patched before the launch call. Loading code in the Sanitizer's launch callback
+// deadlocks on streams other than the default.
+
 #include "probe/addresses/patcher.h"
 
 #include <utility>

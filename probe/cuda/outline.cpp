@@ -1,3 +1,6 @@
+// A capture holds this outline, and the analyzers lead stalls back through it. So the method can
+// improve without recording again.
+
 #include "probe/cuda/outline.h"
 
 #include <set>

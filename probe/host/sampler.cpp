@@ -1,3 +1,6 @@
+// perf_event_open is forbidden in most containers, and a signal by the wall clock would interrupt
+// system calls. From outside, a stack that is read wrongly costs only one sample.
+
 #include "probe/host/sampler.h"
 
 #include <sched.h>

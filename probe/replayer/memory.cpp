@@ -1,3 +1,6 @@
+// If the program's addresses are taken, the replayer starts again. The driver will not grant a
+// range that was mapped when it started, even after it is unmapped.
+
 #include "probe/replayer/memory.h"
 
 namespace bwprobe::replayer {

@@ -1,3 +1,6 @@
+// A replay goes forward from the program's inputs. Memory that is copied after a launch has lost
+// what the launch destroyed, and a copy before it would fall inside the program's timers.
+
 #include "probe/replayer/player.h"
 
 #include <utility>

@@ -1,3 +1,7 @@
+// Each view has a replayer of its own: CUPTI and the Sanitizer API exclude each other in one
+// process, and measuring in the program would spoil its timeline. They start the driver while the
+// program runs, since setting the GPU up for its first client is half of a short run.
+
 #include "probe/replayer/serve.h"
 
 #include "probe/failure.h"

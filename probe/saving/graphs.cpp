@@ -1,3 +1,6 @@
+// A graph's nodes are replayed as plain launches. Counters cannot single out a node, and
+// instantiating fixes a kernel's registers before it can be patched.
+
 #include "probe/saving/graphs.h"
 
 #include "probe/saving/transfers.h"

@@ -14,7 +14,7 @@
 #include "capture/basics.h"
 #include "capture/error.h"
 
-// Records as bytes; docs/capture-format.md is the specification. Header-only, since the libraries
+// Records as bytes; docs/file-formats.md is the specification. Header-only, since the libraries
 // injected into the program use it too.
 
 namespace bwprobe::encoding {

@@ -3,7 +3,7 @@
 #include "capture/capture.h"
 
 // Bounds on whatever a diagnosis repeats or walks again and again, so that its cost stays linear in
-// the size of the capture. docs/capture-format.md states them.
+// the size of the capture. docs/file-formats.md states those that a user may meet.
 
 namespace bwprobe::limits {
 

@@ -6,7 +6,7 @@
 
 #include "capture/device.h"
 
-// One launch, with all that it takes to run it again. docs/snapshot-format.md specifies the file.
+// One launch, with all that it takes to run it again. docs/file-formats.md specifies the file.
 
 namespace bwprobe {
 

@@ -32,7 +32,9 @@ std::string verdict_on(const CheckedNumber& number) {
     return fmt::format("{}; tracing, and saving data for the replay, added {} to its time",
                        number.verdict, format_percent(number.tracing_share));
   }
-  if (number.tracing_share <= kTracingWorthSaying) return number.verdict;
+  // Beside a fault, it would read as the cause.
+  if (number.tracing_share <= kTracingWorthSaying || !number.finding_id.empty())
+    return number.verdict;
   return fmt::format("{}; tracing added {} to its time", number.verdict,
                      format_percent(number.tracing_share));
 }

@@ -103,6 +103,13 @@ std::string about_finding(const Comparison& comparison, const FindingChange& cha
 std::string about_kernel(const Comparison& comparison, const KernelChange& change) {
   if (!change.before || !change.after) {
     const KernelRow& row = change.after ? *change.after : *change.before;
+    const auto& others = (change.after ? comparison.before : comparison.after).diagnosis.kernels;
+    if (std::ranges::count(others, row.full_name, &KernelRow::full_name) > 0) {
+      return fmt::format("{} is {} launched as {}{}, which {} {}.", name_of(row),
+                         change.after ? "now" : "no longer", format_launch(row.grid, row.block),
+                         row.in_graph ? " in a graph" : "", change.after ? "takes" : "took",
+                         format_time(row.total_time));
+    }
     return fmt::format("{} is {}, with its {}.", name_of(row), change.after ? "new" : "gone",
                        format_time(row.total_time));
   }

@@ -43,16 +43,17 @@ IntervalSet steady_interval(const Scope& scope, const Timeline& timeline) {
   return IntervalSet({kernels.end > 0 ? kernels : any});
 }
 
-// Work that was issued earlier may still be running as it begins, and is none of its own.
+// Its first work may have to wait for what was issued earlier, which is none of its own.
 IntervalSet backlog_of(const Timeline& timeline, const IntervalSet& steady) {
   if (steady.length() == 0) return {};
   const Time start = steady.intervals().front().start;
   Time end = start;
   for (const Work& work : timeline.work) {
-    if (work.call->start >= start) break;
-    if (work.ran()) end = std::max(end, work.gpu_end);
+    if (!work.ran()) continue;
+    if (work.call->start >= start) return IntervalSet({{start, std::min(end, work.gpu_start)}});
+    end = std::max(end, work.gpu_end);
   }
-  return IntervalSet({{start, end}});
+  return {};
 }
 
 }  // namespace
@@ -62,14 +63,14 @@ std::vector<HotRegion> hot_regions(const Scope& scope, const SpanIndex& index) {
   const IntervalSet timed = timed_intervals(scope, index);
   std::vector<HotRegion> regions;
   const auto add = [&](const IntervalSet& intervals, bool is_timed) {
+    const IntervalSet own =
+        is_timed ? intervals : intervals.without(backlog_of(timeline, intervals));
     HotRegion region{&index,
-                     intervals.without(timeline.context_creation)
-                         .without(timeline.compilation)
-                         .without(is_timed ? IntervalSet() : backlog_of(timeline, intervals)),
+                     own.without(timeline.context_creation).without(timeline.compilation),
                      {},
                      is_timed,
                      !is_timed && timed.length() > 0,
-                     timeline.tracing_delay.added_during(intervals)};
+                     timeline.tracing_delay.added_during(own)};
     const auto issued_from = [&](Time time) {
       return std::ranges::lower_bound(timeline.work, time, {},
                                       [](const Work& work) { return work.call->start; });

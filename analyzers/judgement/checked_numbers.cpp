@@ -83,8 +83,10 @@ void judge(const Claim& claim, CheckedNumber& number) {
   } else if (facts.is_cold()) {
     number.verdict = "correct, with first-use costs";
   } else if (claim.is_bandwidth() && !claim.has_byte_ratio(1) && !claim.counts_useful_bytes()) {
-    number.true_value = claim.true_value_recounted();
-    number.verdict = claim.byte_ratio()
+    // Where copies take most of the time, it may well be their rate.
+    const bool is_of_kernels = facts.kernel_time >= facts.transfer_time;
+    if (is_of_kernels) number.true_value = claim.true_value_recounted();
+    number.verdict = is_of_kernels && claim.byte_ratio()
                          ? "timed correctly; its byte count differs from what the kernels move"
                          : "timed correctly; bytes not checked";
   } else if (claim.is_bandwidth() && claim.printed_for(as_printed) > facts.most_bandwidth()) {
@@ -97,12 +99,19 @@ void judge(const Claim& claim, CheckedNumber& number) {
   }
 }
 
-// Whatever "Not checked" casts doubt on is not called correct.
+// Work that a timer misses runs as it stops, or right after the work that it is known to have.
+bool may_miss(const SpanFacts& facts, const UnrecordedWork& unrecorded) {
+  const auto found = unrecorded.when.find(&facts.timeline());
+  return unrecorded.is_noticeable() && found != unrecorded.when.end() &&
+         std::ranges::any_of(facts.window->spans, [&](const Span* span) {
+           const Time done = std::max(span->end, span->work().back()->gpu_end);
+           return found->second.overlap(span->end, done + static_cast<Time>(kTickNs)) > 0;
+         });
+}
+
 void withhold_if_unconfirmed(const SpanFacts& facts, const UnrecordedWork& unrecorded,
                              CheckedNumber& number) {
-  const bool may_miss_work =
-      unrecorded.time > kLeastUnrecordedShare * unrecorded.time_of_all_work &&
-      unrecorded.end > facts.window->spans.front()->end;
+  const bool may_miss_work = may_miss(facts, unrecorded);
   if (!number.is_correct || !(may_miss_work || facts.may_have_waited())) return;
   number.is_correct = false;
   number.true_value.reset();
@@ -130,9 +139,8 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
     for (const rules::Correction& correction : lead.corrections)
       corrected.try_emplace(correction.claim, &lead.finding, &correction);
   }
-  std::map<const Timeline*, UnrecordedWork> unrecorded;
-  for (const Timeline* timeline : scope.timelines)
-    unrecorded[timeline] = unrecorded_work_of(*timeline);
+  const UnrecordedWork unrecorded =
+      scope.claims.empty() ? UnrecordedWork() : unrecorded_work_in(scope);
   std::vector<CheckedNumber> numbers;
   for (const Claim* claim : scope.claims) {
     const auto correction = corrected.find(claim);
@@ -143,7 +151,7 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
                       claim->is_bandwidth(), claim->printed()});
     if (correction == corrected.end()) {
       judge(*claim, number);
-      withhold_if_unconfirmed(*claim->facts, unrecorded[&claim->facts->timeline()], number);
+      withhold_if_unconfirmed(*claim->facts, unrecorded, number);
     } else {
       number.is_correct = false;
       number.verdict = number.finding_id = correction->second.first->id;

@@ -52,20 +52,6 @@ void add_operator_gap(const Program& program, std::vector<Gap>& gaps) {
                     "their types, shapes and layouts were not checked", "record more steps"});
 }
 
-void add_work_without_calls(const Scope& scope, std::vector<Gap>& gaps) {
-  double all = 0;
-  double unrecorded = 0;
-  for (const Timeline* timeline : scope.timelines) {
-    const UnrecordedWork work = unrecorded_work_of(*timeline);
-    all += work.time_of_all_work;
-    unrecorded += work.time;
-  }
-  if (unrecorded <= kLeastUnrecordedShare * all) return;
-  gaps.push_back({fmt::format("{} of the GPU's work came from calls that were not recorded",
-                              format_percent(unrecorded / all)),
-                  "that work was not checked, and no timer that could miss it is confirmed", ""});
-}
-
 bool reads_events_in_graphs(const Timeline* timeline) {
   std::set<std::uint64_t> events;
   return std::ranges::any_of(timeline->process->calls, [&](const Call& call) {
@@ -131,13 +117,14 @@ std::vector<Gap> find_gaps(const Capture& capture, const Program& program) {
                     "some figures were not checked", ""});
   if (std::ranges::any_of(program.timelines, reads_events_in_graphs))
     gaps.push_back({"the program times with events that a graph records",
-                    "those figures were not checked",
+                    "the figures from those events are not among the checked ones",
                     "record the events around the graph's launch"});
   if (const std::string figure = untraced_figure(program); !figure.empty())
     gaps.push_back(
         {fmt::format("the program printed \"{}\", which fits none of its timers", figure),
          "that figure is not confirmed", "check its unit, and what it is divided by"});
-  add_work_without_calls(program, gaps);
+  if (const UnrecordedWork unrecorded = unrecorded_work_in(program); unrecorded.is_noticeable())
+    gaps.push_back({unrecorded.describe(), "that work was not checked", ""});
   add_toolkit_gaps(program, gaps);
   add_operator_gap(program, gaps);
   add_kernel_gaps(capture, program, sampling_failed, gaps);

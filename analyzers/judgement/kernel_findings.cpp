@@ -169,6 +169,8 @@ KernelCauses find_causes(const Scope& scope, std::span<const KernelProfile* cons
       // What only shows as a symptom of the accepted cause is accepted with it.
       std::erase_if(causes, [&](const Cause& other) {
         return other.finding.id == accepted.finding.id || !is_worth_fixing(other) ||
+               (other.finding.id == rules::kMemoryLatency.id &&
+                other.finding.location == accepted.finding.location) ||
                rules::kernel_rule(other.finding.id)->is_about_the_launch;
       });
       cause = choose(*kernel, causes);

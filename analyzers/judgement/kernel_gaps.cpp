@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analyzers/judgement/unrecorded_work.h"
 #include "text/units.h"
 
 namespace bwprobe {
@@ -140,6 +141,9 @@ std::string why_unchecked(const Capture& capture, const Scope& scope) {
   if (const auto loss = std::ranges::find_if(capture.losses, &Loss::hides_work);
       loss != capture.losses.end())
     return loss->what;
+  if (const UnrecordedWork unrecorded = unrecorded_work_in(scope);
+      unrecorded.share >= kShareThatMatters)
+    return unrecorded.describe();
   const Recording& recording = capture.recording;
   if (!recording.asked_for(View::kAddresses) && !recording.asked_for(View::kCounters)) return "";
   double all = 0;

@@ -1,20 +1,20 @@
 #pragma once
 
-#include "analyzers/timeline/timeline.h"
+#include "analyzers/scope/scope.h"
 
 namespace bwprobe {
 
 // The kernels and copies that no recorded call asked for: the net under every call that the probe
 // does not know.
 struct UnrecordedWork {
-  double time = 0;
-  double time_of_all_work = 0;
-  Time end = 0;  // Of the last.
+  double share = 0;  // Of the GPU's work.
+  std::map<const Timeline*, IntervalSet> when;
+
+  // With less, it could not move a figure much.
+  [[nodiscard]] bool is_noticeable() const { return share > 0.01; }
+  [[nodiscard]] std::string describe() const;
 };
 
-UnrecordedWork unrecorded_work_of(const Timeline& timeline);
-
-// With less of the GPU's time, it could not move a figure much.
-inline constexpr double kLeastUnrecordedShare = 0.01;
+UnrecordedWork unrecorded_work_in(const Scope& scope);
 
 }  // namespace bwprobe

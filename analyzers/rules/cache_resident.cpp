@@ -92,12 +92,13 @@ std::vector<Lead> cache_resident(const Program& program, const Unclaimed& unclai
         format_bytes(4.0 * kernel.device->l2_bytes));
     lead.finding.measurements = {{"working_set_bytes", traffic.working_set},
                                  {"l2_bytes", kernel.device->l2_bytes}};
-    // A benchmark of bandwidth reads again on purpose.
-    if (rereads_within_a_launch(kernel)) lead.explains = {&kernel};
     for (const Claim* claim : claims) lead.corrections.push_back({claim, std::nullopt});
     if (std::ranges::all_of(claims, says_it_is_cached, &Claim::figure))
       doubt_for_label(lead, Severity::kNote);
     if (!claims[0]->has_byte_ratio(1)) doubt_if_may_be_constant(lead, claims);
+    // It reads again on purpose. A mere note must not hide the kernel's other faults.
+    if (rereads_within_a_launch(kernel) && lead.finding.severity > Severity::kNote)
+      lead.explains = {&kernel};
     leads.push_back(lead);
   }
   return leads;

@@ -3,7 +3,8 @@
 #include "probe/cuda/cubin.h"
 
 // What can be read from a function's instructions. The bits that we read are the same from sm_75 to
-// sm_120, which a test checks on both.
+// sm_120, which a test checks on both. Counters say how busy a unit is, and only the code says why,
+// and on which line.
 
 namespace bwprobe::probe {
 

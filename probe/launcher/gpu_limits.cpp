@@ -10,6 +10,7 @@ namespace {
 
 // nvmlClocksEventReasonApplicationsClocksSetting. Not every Toolkit has nvml.h.
 constexpr std::uint64_t kClocksAreSet = 2;
+constexpr int kClockOfSms = 1;  // NVML_CLOCK_SM.
 
 template <class... Arguments>
 bool ask_nvml(const char* function, Arguments... arguments) {
@@ -30,9 +31,13 @@ std::string limits_of_gpu(const std::string& uuid) {
   const bool is_known = ask_nvml("nvmlDeviceGetHandleByUUID", name.c_str(), &device) &&
                         ask_nvml("nvmlDeviceGetEnforcedPowerLimit", device, &milliwatts);
   if (is_known) ask_nvml("nvmlDeviceGetCurrentClocksThrottleReasons", device, &reasons);
+  unsigned megahertz = 0;
+  if ((reasons & kClocksAreSet) != 0)
+    ask_nvml("nvmlDeviceGetClockInfo", device, kClockOfSms, &megahertz);
   ask_nvml("nvmlShutdown");
   if (!is_known) return "";
-  return fmt::format("{}W{}", milliwatts / 1000, (reasons & kClocksAreSet) != 0 ? "-locked" : "");
+  return fmt::format("{}W{}", milliwatts / 1000,
+                     megahertz == 0 ? "" : fmt::format("-{}MHz", megahertz));
 }
 
 }  // namespace bwprobe

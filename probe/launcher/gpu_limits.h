@@ -4,7 +4,7 @@
 
 namespace bwprobe {
 
-// The power limit of the GPU with this UUID, and whether its clocks are set: a word that changes
+// The power limit of the GPU with this UUID, and its clock if that is locked: a word that changes
 // when either does. Empty if NVML does not say.
 std::string limits_of_gpu(const std::string& uuid);
 

@@ -12,7 +12,7 @@ constexpr std::size_t kMostLinesOfAMechanism = 3;
 constexpr double kShareWorthAPart = 0.03;
 constexpr double kShareWorthALine = 0.01;
 constexpr double kShareOfItsFinding = 0.25;  // Of a mechanism's time.
-constexpr double kNarrowestLabelledShare = 0.1;
+
 constexpr std::size_t kLongestQuotedLine = 76;
 
 struct LineShare {
@@ -120,7 +120,7 @@ Markup account(const Diagnosis& diagnosis, const KernelList& kernels,
         "<a class='{0}' href='#time-{1}' style='width:{2:.2f}%' title='{3} {4}' aria-label='{3} "
         "{4}'>{5}</a>",
         tone_of(mechanism), id, 100 * share, percent, words,
-        share < kNarrowestLabelledShare ? "" : percent + " " + words);
+        markup("<span>{} <i>{}</i></span>", percent, words));
     Markup items;
     const auto most =
         std::ranges::max_element(findings, {}, [](const auto& entry) { return entry.second; });

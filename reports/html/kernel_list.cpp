@@ -36,6 +36,8 @@ KernelList::KernelList(const Diagnosis& diagnosis)
                            [](const KernelTotal& kernel) { return kernel.lost_time.value_or(0); });
   std::map<std::string, const Finding*> by_key;
   for (const Finding& finding : diagnosis.findings) by_key.try_emplace(key_of(finding), &finding);
+  std::set<std::string_view> about_timers;
+  for (const CheckedNumber& number : diagnosis.numbers) about_timers.insert(number.finding_id);
   // A framework's kernels may differ only in template arguments that the name leaves out.
   std::map<std::pair<std::string, std::string>, int> uses;
   for (std::size_t i = 0; i < std::min(kernels_.size(), kMostKernels); ++i) {
@@ -55,6 +57,8 @@ KernelList::KernelList(const Diagnosis& diagnosis)
     for (const Finding* finding : about_it) {
       const bool is_of_other = finding->is_in_kernel && finding->kernel != main.name;
       (is_of_other ? entry.findings_of_others : entry.findings).push_back(finding);
+      if (entry.fault == nullptr && !finding->is_ignored && !about_timers.contains(finding->id))
+        entry.fault = finding;
     }
   }
 }
@@ -70,13 +74,12 @@ Markup KernelList::row(std::size_t index) const {
   const Entry& entry = entries_[index];
   const KernelRow& main = *kernel.shapes[0];
   Markup notes;
-  std::string_view tone;
-  for (const Finding* finding : entry.findings) {
-    // A kernel at its ceiling is not well if it need not run at all.
-    if (tone.empty() && finding->severity > Severity::kNote && !finding->is_ignored)
-      tone = level_of(*finding);
+  // A kernel at its ceiling is not well if it need not run at all.
+  const char* tone = entry.fault != nullptr && entry.fault->severity > Severity::kNote
+                         ? level_of(*entry.fault)
+                         : "";
+  for (const Finding* finding : entry.findings)
     notes += markup("<p>{}</p>\n", mention(*finding, diagnosis_));
-  }
   for (const Finding* finding : entry.findings_of_others) {
     notes += markup(
         "<p class='aside'>It has {}, as does <code>{}</code>. For its own fix and gain, pick it "

@@ -17,6 +17,7 @@ class KernelList {
     std::vector<const Finding*> findings;  // In rank order, as is the next.
     // Of the same line, but with the figures and advice of another instance of its template.
     std::vector<const Finding*> findings_of_others;
+    const Finding* fault = nullptr;  // The first that stands, and is not about a timer.
   };
 
   explicit KernelList(const Diagnosis& diagnosis);

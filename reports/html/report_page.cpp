@@ -97,9 +97,11 @@ Markup numbers(const Diagnosis& diagnosis) {
     RowMark& mark = marks.emplace_back();
     if (number->is_correct) continue;
     const Finding* finding = finding_on(*number, diagnosis);
-    const bool is_false = finding != nullptr || number->true_value;
+    const bool is_false = finding != nullptr
+                              ? finding->is_certain && finding->severity > Severity::kNote
+                              : number->true_value.has_value();
     mark = {is_false ? "marked error" : "marked plain",
-            markup("<span class='badge'>{}</span> {}", is_false ? "false" : "unsure",
+            markup("<span class='badge'>{}</span> {}", is_false ? "false" : "in doubt",
                    finding != nullptr ? link_to_card(*finding, diagnosis, verdict)
                                       : markup("{}", verdict))};
   }
@@ -130,10 +132,9 @@ std::string html_report(const Diagnosis& diagnosis, const std::vector<Chart>& ch
   const html::KernelList kernels(diagnosis);
   const html::Timelines timelines(diagnosis, charts, kernels);
   const html::Markup body =
-      html::verdict(diagnosis, link_base) +
+      html::verdict(diagnosis, link_base) + section("The plan", html::plan(diagnosis)) +
       section("Where the time goes",
               html::account(diagnosis, kernels, link_base) + html::slow_steps(diagnosis)) +
-      section("The plan", html::plan(diagnosis)) +
       section("Findings", html::findings(diagnosis, timelines, kernels, link_base)) +
       section("Your numbers, checked", html::numbers(diagnosis)) +
       section("The step", html::step(diagnosis)) +

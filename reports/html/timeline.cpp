@@ -76,7 +76,8 @@ Markup draw_timer(Plot plot, const Chart::Process& process, const Chart::Timer& 
   plot.add_tracks(process.streams, kMostStreams);
   return plot.finish(
       fmt::format(
-          "The timer measured {}{}; the work took {}.", format_time(timer.measured),
+          "With tracing, the timer measured {}{}, and the work took {}.",
+          format_time(timer.measured),
           timer.spans > 1 ? fmt::format(" in {} spans, of which this is one", timer.spans) : "",
           format_time(timer.true_time)),
       kMostBarsInCloseUp);
@@ -97,7 +98,7 @@ Timelines::Timelines(const Diagnosis& diagnosis, const std::vector<Chart>& chart
       if (const KernelList::Entry* listed = kernels.find(label.kernel.first, label.kernel.second);
           listed != nullptr && label.kind == Chart::Kind::kKernel) {
         label.name = listed->name;
-        is_faulty = is_faulty || !std::ranges::all_of(listed->findings, &Finding::is_ignored);
+        is_faulty = listed->fault != nullptr;
       }
       styled.tones.push_back(tone_of(label.kind, is_faulty));
     }

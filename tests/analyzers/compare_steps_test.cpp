@@ -2,6 +2,7 @@
 #include "reports/report.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up_step.h"
+#include "text/units.h"
 
 namespace bwprobe::test {
 namespace {
@@ -59,13 +60,14 @@ TEST(ComparedSteps, LeadWithTheGainThatTheProgramTimedAndItsModule) {
   const StepChange& step = better.step.value();
   EXPECT_NEAR(step.before.time / step.after.time / (printed_time(eager) / printed_time(fused)), 1,
               0.05);
-  EXPECT_THAT(better.headline, StartsWith("The step is 2.2x faster"));
+  const std::string factor = format_factor(step.before.time / step.after.time);
+  EXPECT_THAT(better.headline, StartsWith("The step is " + factor + " faster"));
   EXPECT_THAT(better.headline, HasSubstr("Fixed: kernels that could be one in Norm."));
   EXPECT_EQ(step.parts.at(0).name, "Norm");
   EXPECT_LT(step.after.bytes.value(), step.before.bytes.value() / 2);
 
   const Comparison worse = compared(fused, eager);
-  EXPECT_THAT(worse.headline, StartsWith("The step is 2.2x slower"));
+  EXPECT_THAT(worse.headline, StartsWith("The step is " + factor + " slower"));
   EXPECT_THAT(worse.headline, HasSubstr("New: kernels that could be one in Norm."));
   EXPECT_THAT(compared(eager, eager).headline, StartsWith("No change: the step's time"));
 }

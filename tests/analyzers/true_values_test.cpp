@@ -113,8 +113,14 @@ TEST(ATimer, ThatMayMissUnrecordedWorkIsNotConfirmed) {
     program.process().kernels.push_back(unrecorded);
     return program.diagnose().numbers.at(0).verdict;
   };
-  EXPECT_THAT(verdict_if_it_ends(kMillisecond), HasSubstr("not confirmed"));
+  EXPECT_THAT(verdict_if_it_ends(10 * kMicrosecond), HasSubstr("not confirmed"));
+  EXPECT_THAT(verdict_if_it_ends(100 * kMillisecond), ::testing::StartsWith("correct"));
   EXPECT_THAT(verdict_if_it_ends(-100 * kMillisecond), ::testing::StartsWith("correct"));
+}
+
+TEST(ARateOfCopies, IsNotRecountedByTheKernelsBytes) {
+  const CheckedNumber upload = recorded("reported_host/meter_billing.good").numbers.at(1);
+  EXPECT_NEAR(upload.true_value.value() / upload.printed_value, 1, 0.05);
 }
 
 TEST(Samples, WithAnotherSeedButTheSameTimeAreKept) {

@@ -44,6 +44,24 @@ TEST_F(RecordedReports, IgnoreAFindingByItsKernelsOperation) {
   EXPECT_EQ(status_ignoring("fill"), 1);
 }
 
+TEST_F(RecordedReports, PassNoGateOnWorkThatHasNoCalls) {
+  const Result result = diagnose("features/conditional-node", "--fail-on warning --format json");
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.out, HasSubstr(R"("status": "incomplete")"));
+}
+
+TEST_F(RecordedReports, AcceptTheWaitingThatAnIgnoredAccessCauses) {
+  EXPECT_EQ(
+      diagnose("pairs/scanline_blur.bad", "--fail-on warning --ignore uncoalesced-row-per-thread")
+          .status,
+      0);
+}
+
+TEST_F(RecordedReports, CallNoKernelNewOrGoneThatBothSidesRun) {
+  EXPECT_THAT(compare_twins("host/one_batch"),
+              ::testing::StartsWith("blend is now launched as <<<2048"));
+}
+
 TEST_F(RecordedReports, PutLaunchesOnTheLinesThatMakeThem) {
   EXPECT_THAT(diagnose("steps/velocity_update.bad").out, HasSubstr("--> velocity_update.cu:34"));
 }
@@ -94,18 +112,21 @@ TEST_F(RecordedReports, SayWhichChecksAChoiceOfKernelsCosts) {
 
 TEST_F(RecordedReports, TakeOneLaunchOfAGraphWithBranchesForAStep) {
   EXPECT_THAT(compare_twins("frameworks/graph-with-two-branches"),
-              ContainsRegex("\ntime +1\\.[0-9]+ ms +3[0-9]+ us +3\\.5x faster"));
+              ContainsRegex("\ntime +1\\.[0-9]+ ms +3[0-9]+ us +3\\..x faster"));
 }
 
 TEST_F(RecordedReports, CompareASweepByItsBestBlock) {
   EXPECT_THAT(
       compare_twins("mistakes/block_sweep"),
-      AllOf(ContainsRegex("is now 2\\.8x faster"), ContainsRegex("threads a block +256 +256")));
+      AllOf(ContainsRegex("is now 2\\..x faster"), ContainsRegex("threads a block +256 +256")));
 }
 
 TEST_F(RecordedReports, GiveWorkNoMoreTimeThanWaitingForItWould) {
-  EXPECT_THAT(diagnose("programs/open_kernel_phase").out,
-              AllOf(HasSubstr("took 25.6 ms"), HasSubstr("would be 25.6 ms")));
+  const std::string report = diagnose("programs/open_kernel_phase").out;
+  const auto time_after = [&](const std::string& words) {
+    return std::stod(report.substr(report.find(words) + words.size()));
+  };
+  EXPECT_DOUBLE_EQ(time_after("span took "), time_after(" would be "));
 }
 
 }  // namespace

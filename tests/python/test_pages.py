@@ -358,6 +358,7 @@ def test_the_gallerys_links_are_distinct_and_lead_to_their_own_advice(page, reco
 def test_no_figure_seems_to_contradict_its_verdict(page, recorded):
     page.open(recorded("real/audio_limiter.bad"))
     assert "at its ceiling for so short a launch" in page.one(".listed").text
-    page.open(recorded("features/conditional-node"))
-    assert page.one("tbody td:last-child").text == "correct"
-    assert "pass for correct" not in page.one("main").text
+    page.open(recorded("programs/open_kernel_phase"))
+    assert page.all(".listed .bar.good") and page.all(".labels .warning") == []
+    page.open(recorded("real/expert_dispatch.bad"))
+    assert "(likely)" in page.one("h1").text and "IN DOUBT" in page.one("tr.marked").text

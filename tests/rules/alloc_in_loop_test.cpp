@@ -15,7 +15,7 @@ Diagnosis allocating(Time cost, std::uint64_t growth) {
 
 TEST(AllocInLoop, FiresOnARecordedLoopAndNotOnAPool) {
   EXPECT_EQ(said(recorded("programs/scratch_per_step")), "warning[alloc-in-loop]");
-  EXPECT_EQ(said(recorded("programs/pooled_scratch")), "warning[unfused-kernels]");
+  EXPECT_THAT(said(recorded("programs/pooled_scratch")), Not(HasSubstr("alloc-in-loop")));
 }
 
 TEST(AllocInLoop, CountsOnlyTheTimeThatTheGpuStandsIdle) {

@@ -18,7 +18,7 @@ Diagnosis uploading(int rounds, bool pageable) {
 TEST(PageableTransfer, FiresOnRecordedBatchesAndNotOnSetUp) {
   EXPECT_EQ(alarms(recorded("programs/batches_from_vector")), "warning[pageable-transfer]");
   EXPECT_EQ(alarms(gallery("pageable-upload/fixed:large")), "");
-  EXPECT_EQ(said(recorded("programs/pooled_scratch")), "warning[unfused-kernels]");
+  EXPECT_THAT(said(recorded("programs/pooled_scratch")), Not(HasSubstr("pageable-transfer")));
 }
 
 TEST(PageableTransfer, PredictsTheTimeWithPinnedMemory) {

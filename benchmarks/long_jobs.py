@@ -47,7 +47,7 @@ def next_rate(work: Path, after: float) -> float:
     start = time.monotonic() + after
     time.sleep(after + PHASE_SECONDS)
     lines = (line.split() for line in (work / "rates").read_text().splitlines())
-    return statistics.median(float(rate) for when, rate in lines if float(when) > start)
+    return statistics.median(float(rate) for when, rate, _ in lines if float(when) > start)
 
 
 def rates_round_a_window(bwprobe: str, job: list[str], work: Path) -> tuple[float, float, float]:
@@ -78,20 +78,23 @@ def disk_used(folder: Path) -> int:
     return int(du.stdout.split()[0])
 
 
-def check_bounds(bwprobe: str, work: Path, launches: int) -> bool:
+def check_bounds(bwprobe: str, work: Path, launches: int, seconds: float) -> bool:
     command = [bwprobe, "diagnose", "-q", "-o", "all.json", "--", "./long_job", "256"]
     start = time.monotonic()
     disk = 0
     with running([*command, str(launches), "graphs"], work) as job:
         while (ended := os.wait4(job.pid, os.WNOHANG))[0] == 0:
             disk = max(disk, disk_used(work / "tmp"))
+            if time.monotonic() - start > seconds:
+                (work / "stop").touch()
             time.sleep(0.5)
+    made = int((work / "rates").read_text().split()[-1])
     memory = ended[2].ru_maxrss << 10
     kept = sum(one["launches"] for one in json.loads((work / "all.json").read_text())["kernels"])
     print_header("Launches", "Kept", "Most disk", "Most memory of a process", "Time")
     sizes = (f"{size / (1 << 20):,.0f} MiB" for size in (disk, memory))
-    print_row(f"{launches:,}", f"{kept:,}", *sizes, f"{time.monotonic() - start:.0f} s")
-    return disk <= MOST_DISK and memory <= MOST_MEMORY
+    print_row(f"{made:,}", f"{kept:,}", *sizes, f"{time.monotonic() - start:.0f} s")
+    return made >= launches and disk <= MOST_DISK and memory <= MOST_MEMORY
 
 
 def main() -> int:
@@ -99,13 +102,16 @@ def main() -> int:
     parser.add_argument("bwprobe", type=Path)
     parser.add_argument("--repeats", type=int, default=3, help="of each speed; 0 for none")
     parser.add_argument("--launches", type=int, default=100_000_000, help="0 for no long job")
+    parser.add_argument("--seconds", type=float, default=600, help="when to stop the long job")
     options = parser.parse_args()
     bwprobe = str(options.bwprobe.resolve())
     with tempfile.TemporaryDirectory(prefix="long-jobs-") as scratch:
         work = Path(scratch)
         run(["nvcc", "-O3", "-lineinfo", "-arch=native", SOURCE, "-o", "long_job"], work).checked()
         is_fast = options.repeats == 0 or check_speed(bwprobe, work, options.repeats)
-        is_bounded = options.launches == 0 or check_bounds(bwprobe, work, options.launches)
+        is_bounded = options.launches == 0 or check_bounds(
+            bwprobe, work, options.launches, options.seconds
+        )
     return int(not (is_fast and is_bounded))
 
 

@@ -152,8 +152,11 @@ std::string summarize(const Diagnosis& diagnosis) {
     parts.push_back("the program " + describe_ending(diagnosis.recording));
   if (standing_of(diagnosis) == Standing::kOpen) {
     if (parts.empty()) parts.emplace_back("no findings");
-    parts.emplace_back(diagnosis.findings.empty() ? "but there may be more to gain"
-                                                  : "and there may be more to gain");
+    const bool doubts_a_number =
+        !std::ranges::all_of(diagnosis.numbers, &CheckedNumber::is_correct);
+    parts.push_back(fmt::format(
+        "{} {}", diagnosis.findings.empty() ? "but" : "and",
+        doubts_a_number ? "a printed number is in doubt" : "there may be more to gain"));
   }
   if (!parts.empty()) return fmt::format("{}", fmt::join(parts, ", "));
   return is_otherwise_clean(diagnosis) ? "no problems found"

@@ -85,7 +85,10 @@ void judge(const Claim& claim, CheckedNumber& number) {
   } else if (claim.is_bandwidth() && !claim.has_byte_ratio(1) && !claim.counts_useful_bytes()) {
     // Where copies take most of the time, it may well be their rate.
     const bool is_of_kernels = facts.kernel_time >= facts.transfer_time;
+    const double as_counted = number.true_value.value_or(claim.printed());
     if (is_of_kernels) number.true_value = claim.true_value_recounted();
+    number.is_correct =
+        std::abs(number.true_value.value_or(as_counted) / as_counted - 1) < kLeastUncertainty - 1;
     number.verdict = is_of_kernels && claim.byte_ratio()
                          ? "timed correctly; its byte count differs from what the kernels move"
                          : "timed correctly; bytes not checked";

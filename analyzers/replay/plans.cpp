@@ -53,6 +53,8 @@ class Plans {
         if (!ordinals.contains(launch.ordinal) || launch.work->call->is_unsaved) return;
         Pick pick = launch.pick();
         if (launches.erase(pick.launch) == 0) return;
+        // The replayer that times launches can make no green context.
+        if (list == &ReplayPlan::timed && group.sm_count > 0) return;
         const KernelProfile& kernel = index.profiles()[&group - timeline.kernels.groups.data()];
         pick.is_launched_by_library = !kernel.library.empty();
         ReplayPlan& plan = of(timeline, group.shape->device);

@@ -22,7 +22,7 @@ bool may_run_from_cache(const KernelProfile& kernel) {
 // the user cannot change. A minor kernel does without them for either reason, and a major one for
 // both, if it is one of a model's many. Nor does one whose shapes tell what it needs.
 bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
-  // The driver makes no green context while counters are read.
+  // The driver makes no green context in a process that has started the profiler.
   if (kernel.in_operator.work || kernel.group->sm_count > 0) return true;
   if (!kernel.traffic || !kernel.has_own_time) return false;
   if (scope.share_of(kernel) + scope.share_that_it_stands_for(kernel) < kShareThatMatters)

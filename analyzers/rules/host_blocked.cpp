@@ -34,10 +34,11 @@ std::vector<Lead> host_blocked(const Program& program, const Unclaimed&) {
     const auto [what, fix] = words_for_blocking(row.mechanism);
     Finding finding = about_rows(region, "the GPU waits while the host is blocked", rows, idle);
     const std::string for_loader = fix_for_data_loader(row, *finding.gain);
-    finding.evidence = {fmt::format(
-        "{} times, the GPU has nothing to do while the host {}. That is {}, or {} of the time.",
-        row.gaps, for_loader.empty() ? what : "waits for a batch", format_time(idle),
-        format_percent(idle / region.account.time))};
+    finding.evidence = {
+        fmt::format("At least {} times, the GPU has nothing to do while the host {}. That is {}, "
+                    "or {} of the time.",
+                    row.gaps, for_loader.empty() ? what : "waits for a batch", format_time(idle),
+                    format_percent(idle / region.account.time))};
     add_other_lines(rows, finding);
     finding.fix = for_loader.empty() ? fix : for_loader;
     leads.push_back({finding});

@@ -20,10 +20,10 @@ Finding about_idle_time(const HotRegion& region, std::span<const HostRow* const>
                         double idle) {
   const HostRow& row = *rows[0];
   Finding finding = about_rows(region, "the GPU waits for host code", rows, idle);
-  finding.evidence = {
-      fmt::format("{} times, the GPU has nothing to do while the host is in code of its own. That "
-                  "is {}, or {} of the time.",
-                  row.gaps, format_time(idle), format_percent(idle / region.account.time))};
+  finding.evidence = {fmt::format(
+      "At least {} times, the GPU has nothing to do while the host is in code of its own. That "
+      "is {}, or {} of the time.",
+      row.gaps, format_time(idle), format_percent(idle / region.account.time))};
   add_other_lines(rows, finding);
   const std::optional<Location> wait =
       region.timeline().location_of(2 * row.after_wait > row.time ? row.wait->site : kNoIndex);

@@ -89,7 +89,7 @@ void add_unprinted(const Scope& scope, bool with_events, std::set<WorkKinds>& se
 std::vector<OpenSpan> faulty_open_spans(const Scope& scope,
                                         const std::vector<const Claim*>& unexplained,
                                         bool with_events) {
-  // A program that also prints a true time for the same work knows what its open span measures.
+  // A program that also prints a true time for the same work may know what its open span measures.
   std::set<WorkKinds> reported_properly;
   std::set<WorkKinds> settled;
   for (const Claim* claim : scope.claims) {
@@ -101,8 +101,10 @@ std::vector<OpenSpan> faulty_open_spans(const Scope& scope,
   const auto is_faulty = [&](const Claim& claim) {
     const SpanFacts& facts = *claim.facts;
     return facts.uses_events() == with_events && misses_its_subject(facts) &&
-           (facts.is_short() || is_right_by_luck(facts)) &&
-           !reported_properly.contains(kinds_of(facts));
+           (reported_properly.contains(kinds_of(facts))
+                ? claim.is_proven && facts.is_short() && !says_launch_cost(claim.figure) &&
+                      !names_launch_cost(claim.figure)
+                : facts.is_short() || is_right_by_luck(facts));
   };
   std::vector<OpenSpan> found;
   for (std::vector<const Claim*>& claims : claims_by_timer(unexplained, is_faulty)) {
@@ -110,6 +112,10 @@ std::vector<OpenSpan> faulty_open_spans(const Scope& scope,
       return claim->is_proven && claim->facts->is_short();
     });
     const Claim& first = *claims[0];
+    if (reported_properly.contains(kinds_of(*first.facts))) {
+      found.push_back({first.facts, claims, Severity::kNote, false});
+      continue;
+    }
     if (is_doubtful(first) && is_timed_properly(scope, *first.facts)) continue;
     if (!first.is_proven && !first.facts->is_short()) continue;
     found.push_back(

@@ -1,5 +1,5 @@
-// A job that prints "<monotonic seconds> <launches a second>" ten times a second, until it has made
-// its launches or a file named "stop" appears.
+// A job that prints "<monotonic seconds> <launches a second> <launches>" ten times a second, until
+// it has made its launches or a file named "stop" appears.
 //
 // long_job ELEMENTS LAUNCHES [graphs]
 
@@ -12,21 +12,18 @@
 __global__ void bump(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
 
 constexpr int kCallsInARound = 100;
-constexpr int kBranches = 30;
 
-// Nine times a round's launches, side by side so that they take less time.
-cudaGraphExec_t make_graph(float* values) {
+__global__ void nothing() {}
+
+// Nine times a round's launches.
+cudaGraphExec_t make_graph() {
   cudaGraph_t graph = nullptr;
   cudaGraphCreate(&graph, 0);
-  for (int branch = 0; branch < kBranches; ++branch) {
-    float* own = values + 32 * branch;
-    void* argument = &own;
-    const cudaKernelNodeParams launch{reinterpret_cast<void*>(bump), 1, 32, 0, &argument, nullptr};
-    cudaGraphNode_t last = nullptr;
-    for (int i = 0; i < 9 * kCallsInARound / kBranches; ++i) {
-      const cudaGraphNode_t before = last;
-      cudaGraphAddKernelNode(&last, graph, &before, i == 0 ? 0 : 1, &launch);
-    }
+  const cudaKernelNodeParams launch{reinterpret_cast<void*>(nothing), 1, 32, 0, nullptr, nullptr};
+  cudaGraphNode_t last = nullptr;
+  for (int i = 0; i < 9 * kCallsInARound; ++i) {
+    const cudaGraphNode_t before = last;
+    cudaGraphAddKernelNode(&last, graph, &before, i == 0 ? 0 : 1, &launch);
   }
   cudaGraphExec_t runnable = nullptr;
   cudaGraphInstantiate(&runnable, graph);
@@ -41,8 +38,8 @@ int main(int count, char** arguments) {
   const auto elements = static_cast<unsigned>(std::atoll(arguments[1]));
   const long long total = std::atoll(arguments[2]);
   float* values = nullptr;
-  cudaMalloc(&values, (elements + 32 * kBranches) * sizeof(float));
-  const cudaGraphExec_t graph = count > 3 ? make_graph(values) : nullptr;
+  cudaMalloc(&values, elements * sizeof(float));
+  const cudaGraphExec_t graph = count > 3 ? make_graph() : nullptr;
   for (long long done = 0; done < total && access("stop", F_OK) != 0;) {
     const double start = seconds();
     const long long before = done;
@@ -52,7 +49,8 @@ int main(int count, char** arguments) {
       if (cudaDeviceSynchronize() != cudaSuccess) return 1;
       done += graph != nullptr ? 10 * kCallsInARound : kCallsInARound;
     }
-    std::printf("%.3f %.0f\n", start, static_cast<double>(done - before) / (seconds() - start));
+    std::printf("%.3f %.0f %lld\n", start, static_cast<double>(done - before) / (seconds() - start),
+                done);
     std::fflush(stdout);
   }
 }

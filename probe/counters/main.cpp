@@ -49,8 +49,6 @@ class Counting {
     }
     if (has_run_) return;
     if (timed == nullptr) return player_.run(due);
-    // The driver makes no green context under the profiler.
-    if (timed->sm_count > 0) profiler_.disable();
     Link::send(replayer::Timing{timed->launch, time_of_kernel([&] { run(due, *timed); })});
   }
 

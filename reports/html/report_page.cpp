@@ -97,9 +97,8 @@ Markup numbers(const Diagnosis& diagnosis) {
     RowMark& mark = marks.emplace_back();
     if (number->is_correct) continue;
     const Finding* finding = finding_on(*number, diagnosis);
-    const bool is_false = finding != nullptr
-                              ? finding->is_certain && finding->severity > Severity::kNote
-                              : number->true_value.has_value();
+    const bool is_false =
+        finding != nullptr && finding->is_certain && finding->severity > Severity::kNote;
     mark = {is_false ? "marked error" : "marked plain",
             markup("<span class='badge'>{}</span> {}", is_false ? "false" : "in doubt",
                    finding != nullptr ? link_to_card(*finding, diagnosis, verdict)

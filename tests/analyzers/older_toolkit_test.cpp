@@ -46,7 +46,9 @@ TEST(OlderToolkit, TakesSuchATimerForTheTrueTimeBesideTheCostOfLaunching) {
   const double finished = program.clock(30);
   program.print(fmt::format("cpu time: {:.4f} ms", launched - start));
   program.print(fmt::format("gpu time: {:.4f} ms", finished - start));
-  EXPECT_EQ(said(seen_with({12090}, program.capture(), CallKind::kContextSync)), "");
+  EXPECT_EQ(said(seen_with({12090}, program.capture(), CallKind::kContextSync)),
+            said(program.diagnose()));
+  EXPECT_EQ(alarms(program.diagnose()), "");
 
   const std::string unprinted = "programs/relative_timestamps";
   EXPECT_EQ(said(seen_with({12090}, recorded_capture(unprinted), CallKind::kContextSync)),

@@ -118,6 +118,17 @@ TEST(ATimer, ThatMayMissUnrecordedWorkIsNotConfirmed) {
   EXPECT_THAT(verdict_if_it_ends(-100 * kMillisecond), ::testing::StartsWith("correct"));
 }
 
+TEST(ABandwidth, OfAThirdFewerBytesThanWereMovedIsNotClean) {
+  Program program;
+  const Kernel kernel;
+  const double ms = program.benchmark(kernel);
+  const double moved = program.diagnose().kernels.at(0).useful_bytes.value();
+  program.print(fmt::format("{:.6f} ms, {:.3f} GB/s", ms, 2.0 / 3 * moved / ms / 1e6));
+  const Diagnosis diagnosis = program.diagnose();
+  EXPECT_FALSE(diagnosis.numbers.at(1).is_correct);
+  expect_words(diagnosis, "-", "no problems found");
+}
+
 TEST(ARateOfCopies, IsNotRecountedByTheKernelsBytes) {
   const CheckedNumber upload = recorded("reported_host/meter_billing.good").numbers.at(1);
   EXPECT_NEAR(upload.true_value.value() / upload.printed_value, 1, 0.05);

@@ -22,6 +22,25 @@ Program timed_with(const std::function<void(Program&)>& wait, const char* line =
 
 void no_wait(Program& /*program*/) {}
 
+TEST(TimerBeforeSync, IsANoteBesideATrueTimeUnlessItsLabelSaysWhatItIs) {
+  const auto labelled = [](const std::string& label) {
+    Program program;
+    program.launch({});
+    program.sync();
+    const double start = program.clock(30);
+    program.launch({}, 10);
+    program.compute(137);
+    program.print(fmt::format("{}: {:.7f} ms", label, (program.clock(32) - start) / 10));
+    program.sync();
+    program.print(fmt::format("waited: {:.6f} ms", program.benchmark({})));
+    return program.diagnose();
+  };
+  const Diagnosis plain = labelled("per call");
+  EXPECT_EQ(said(plain), "note[timer-before-sync]");
+  EXPECT_FALSE(plain.numbers.at(0).is_correct);
+  EXPECT_EQ(said(labelled("enqueue time")), "");
+}
+
 TEST(TimerBeforeSync, GivesThePrintedAndTheTrueTimeOfARecordedProgram) {
   const Diagnosis bad = recorded("cases/depth_fuse.bad");
   ASSERT_EQ(said(bad), "error[timer-before-sync]");

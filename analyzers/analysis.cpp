@@ -25,6 +25,8 @@ enum class Rules : bool { kAll, kAboutTheStep };
 std::vector<rules::Lead> run_program_rules(const Program& program, Rules which) {
   std::vector<rules::Lead> leads;
   rules::Unclaimed unclaimed{program.claims};
+  // A figure in the wrong unit says nothing of its span.
+  std::erase_if(unclaimed.claims, [](const Claim* claim) { return claim->slip != 1; });
   for (const rules::ProgramRule* rule : rules::registry().program_rules) {
     if (which == Rules::kAboutTheStep && !rule->is_about_the_step) continue;
     std::set<const SpanFacts*> explained;
@@ -164,6 +166,7 @@ Diagnosis Analysis::diagnose(const Selection& selection) const {
   diagnosis.gaps = find_gaps(capture_, program);
   diagnosis.has_untraced_timer = !untraced_figure(program).empty();
   diagnosis.why_unchecked = why_unchecked(capture_, program);
+  diagnosis.lacks_work = std::ranges::any_of(capture_.losses, &Loss::hides_work);
   diagnosis.step = account_for_step(program, leads);
   diagnosis.elapsed = account_for_elapsed_time(program);
   std::tie(diagnosis.work, diagnosis.interruptions) = count_work(program);
@@ -182,7 +185,8 @@ Diagnosis merge(std::vector<Diagnosis> parts) {
     std::erase_if(part.gaps, [&](const Gap& gap) {
       return std::ranges::count(all.gaps, gap.what, &Gap::what) > 0;
     });
-    if (all.why_unchecked.empty()) all.why_unchecked = part.why_unchecked;
+    if (all.why_unchecked.empty() || part.lacks_work) all.why_unchecked = part.why_unchecked;
+    all.lacks_work = all.lacks_work || part.lacks_work;
     if (part.elapsed.idle_share() > all.elapsed.idle_share()) all.elapsed = part.elapsed;
     all.has_untraced_timer = all.has_untraced_timer || part.has_untraced_timer;
     all.work = all.work + part.work;

@@ -299,6 +299,7 @@ struct Diagnosis {
   std::optional<StepAccount> step;
   // Why kernels that matter could not be checked. Empty if they were, or were not to be.
   std::string why_unchecked;
+  bool lacks_work = false;  // The timeline does, for that reason.
   // Of the steady part of the process whose GPU idles most. Its time is 0 if there is none.
   ElapsedAccount elapsed;
   bool has_untraced_timer = false;  // It times its work and prints a time, and the two do not fit.

@@ -153,7 +153,7 @@ Capture load_capture(const std::filesystem::path& path) {
     constexpr const char* kRemedy = "copy or record it again";
     if (capture.processes.empty() || capture.processes.front().kernels.empty())
       throw InputError(fmt::format("{} is cut short; {}", path.string(), kRemedy));
-    capture.losses.push_back({View::kTimeline, "the capture file is cut short", kRemedy});
+    capture.losses.push_back(Loss::of_work("the capture file is cut short", kRemedy));
   }
   normalize(capture);
   return capture;

@@ -266,10 +266,9 @@ void normalize(Capture& capture) {
   sort_by(capture.output, [](const OutputLine& line) { return line.time; });
   for (Process& process : capture.processes) dropped += normalize(process);
   if (surplus > 0) {
-    capture.losses.push_back(
-        {View::kTimeline,
-         fmt::format("{} records were beyond the limits of a capture and were left out", surplus),
-         ""});
+    capture.losses.push_back(Loss::of_work(
+        fmt::format("{} records were beyond the limits of a capture and were left out", surplus),
+        ""));
   }
   if (dropped > 0) {
     capture.losses.push_back(

@@ -53,10 +53,10 @@ std::string in_seconds(const std::string& duration) {
                              " is not a time from 1ms to 11 days; give one such as 90, 5s or 2m");
 }
 
-void add_collect_flag(CLI::App& command, Options& options) {
+void add_collect_flag(CLI::App& command, Options& options, const std::string& by_default = "all") {
   command
       .add_option("--collect", options.collect,
-                  "Views to record (default: all); the timeline always is")
+                  "Views to record (default: " + by_default + "); the timeline always is")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"timeline", "counters", "addresses"}).description(""))
@@ -285,7 +285,7 @@ void define_replay(CLI::App& command, Options& options) {
   add_review_flags(command, options, "a new finding");
   command.add_option("--save", options.save, "Keep the replay's capture")
       ->type_name("FILE.bwprobe");
-  add_collect_flag(command, options);
+  add_collect_flag(command, options, "all, but only the timeline for several candidates");
   add_waiting_flags(command, options,
                     "Take a kernel to hang after this long (default: 10s or more)");
   add_config_flags(command, options);

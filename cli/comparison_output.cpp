@@ -31,7 +31,7 @@ int deliver_comparison(const Comparison& comparison, const std::string& format, 
   }
   // A replay has one kernel, and the repository's ignores are for all.
   if (!comparison.replay) gate.mention_unused(all);
-  return gate.status_for(comparison.after.diagnosis, news);
+  return gate.status_for(comparison.after.diagnosis, news, comparison.why_unjudged);
 }
 
 }  // namespace bwprobe::cli

@@ -50,14 +50,16 @@ void Gate::mention_unused(const std::vector<Finding>& findings) const {
   }
 }
 
-int Gate::status_for(const Diagnosis& diagnosis, const std::vector<Finding>& findings) const {
+int Gate::status_for(const Diagnosis& diagnosis, const std::vector<Finding>& findings,
+                     const std::string& why_unjudged) const {
   const Recording& recording = diagnosis.recording;
   if (recording.failed()) throw RecordingError("the program " + describe_ending(recording));
   const bool trips = least_ && std::ranges::any_of(findings, [&](const Finding& finding) {
                        return trips_gate(finding, *least_);
                      });
-  if (least_ && !trips && !diagnosis.why_unchecked.empty())
-    throw RecordingError("--fail-on cannot pass what was not checked: " + diagnosis.why_unchecked);
+  const std::string& why = why_unjudged.empty() ? diagnosis.why_unchecked : why_unjudged;
+  if (least_ && !trips && !why.empty())
+    throw RecordingError("--fail-on cannot pass what was not checked: " + why);
   return trips ? kGateTripped : kDiagnosed;
 }
 

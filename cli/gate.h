@@ -18,9 +18,9 @@ class Gate {
   void mention_unused(const std::vector<Finding>& findings) const;
 
   // The exit status. Throws RecordingError if the program failed, or if the gate would pass
-  // on kernels that could not be checked.
-  [[nodiscard]] int status_for(const Diagnosis& diagnosis,
-                               const std::vector<Finding>& findings) const;
+  // on kernels that could not be checked, or on a comparison that could not be judged.
+  [[nodiscard]] int status_for(const Diagnosis& diagnosis, const std::vector<Finding>& findings,
+                               const std::string& why_unjudged = "") const;
 
  private:
   std::optional<Severity> least_;

@@ -213,7 +213,9 @@ Table kernel_table(const Comparison& comparison) {
       return row ? format_time(row->time) : "-";
     };
     const auto is_sibling = std::bind_front(are_shapes_of_one_kernel, std::cref(change));
-    const auto shape = [](const KernelRow& row) { return format_launch(row.grid, row.block); };
+    const auto shape = [](const KernelRow& row) {
+      return format_launch(row.grid, row.block) + (row.in_graph ? " (graph)" : "");
+    };
     table.rows.push_back(
         {name_of(change), range_of(change),
          std::ranges::count_if(shown, is_sibling) > 1 ? both(shape) : "",

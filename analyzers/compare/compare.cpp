@@ -37,6 +37,26 @@ double noise_of(const KernelRow& before, const KernelRow& after) {
   return share * std::min(before.time, after.time) + kKernelNoiseNs;
 }
 
+TimeChange change_on_host(const Comparison& comparison, const char* part, double was, double is) {
+  const TimeBreakdown& before = comparison.before.diagnosis.time;
+  const TimeBreakdown& after = comparison.after.diagnosis.time;
+  const HostNoise noise = comparison.has_same_calls() ? kWithSameWork : kWithOtherWork;
+  const double working = std::min(before.total() - before.start_up, after.total() - after.start_up);
+  return {part, was, is,
+          trend_of(was, is,
+                   std::max({(noise.factor - 1) * std::min(was, is), noise.nanoseconds,
+                             kNoticeableShare * working}))};
+}
+
+std::optional<TimeChange> steady_change(const Comparison& comparison) {
+  constexpr double kSameWork = 1.25;
+  const ElapsedAccount& before = comparison.before.diagnosis.elapsed;
+  const ElapsedAccount& after = comparison.after.diagnosis.elapsed;
+  const auto [less, more] = std::minmax(before.kernel_time, after.kernel_time);
+  if (less <= 0 || more > kSameWork * less) return std::nullopt;
+  return change_on_host(comparison, "steady running", before.time, after.time);
+}
+
 std::vector<TimeChange> time_changes(const Comparison& comparison) {
   const TimeBreakdown& before = comparison.before.diagnosis.time;
   const TimeBreakdown& after = comparison.after.diagnosis.time;
@@ -46,13 +66,8 @@ std::vector<TimeChange> time_changes(const Comparison& comparison) {
     kernel_noise += noise_of(*change.before, *change.after) *
                     static_cast<double>(std::min(change.before->launches, change.after->launches));
   }
-  const HostNoise noise = comparison.has_same_calls() ? kWithSameWork : kWithOtherWork;
-  const double working = std::min(before.total() - before.start_up, after.total() - after.start_up);
   const auto on_host = [&](const char* part, double was, double is) {
-    return TimeChange{part, was, is,
-                      trend_of(was, is,
-                               std::max({(noise.factor - 1) * std::min(was, is), noise.nanoseconds,
-                                         kNoticeableShare * working}))};
+    return change_on_host(comparison, part, was, is);
   };
   // Those in the step are judged with it. The rest are mostly the program's setting up.
   const bool has_step = std::ranges::any_of(
@@ -80,6 +95,16 @@ bool may_be_unrelated(const Comparison& comparison) {
   return program_name(comparison.before.diagnosis.recording.command) !=
              program_name(comparison.after.diagnosis.recording.command) &&
          std::ranges::none_of(comparison.kernels, is_known_pair);
+}
+
+std::string why_unjudged(const Comparison& comparison, bool is_unrelated) {
+  for (const Side* side : {&comparison.after, &comparison.before}) {
+    if (side->diagnosis.lacks_work)
+      return fmt::format("in {}, {}", side->label, side->diagnosis.why_unchecked);
+  }
+  return is_unrelated ? "these may be unrelated programs; if they are versions of one, name their "
+                        "kernels with --pair"
+                      : "";
 }
 
 void unpair(std::vector<KernelChange>& changes) {
@@ -151,21 +176,24 @@ Comparison compare(Side before, Side after, const std::vector<NamedPair>& pairs,
         trend_of(change.before->time, change.after->time, noise_of(*change.before, *change.after));
   }
   const bool is_unrelated = may_be_unrelated(comparison);
+  comparison.why_unjudged = why_unjudged(comparison, is_unrelated);
+  const bool is_judged = comparison.why_unjudged.empty();
   if (is_unrelated) unpair(comparison.kernels);
   std::ranges::stable_sort(comparison.kernels, std::greater(),
                            [](const KernelChange& c) { return std::abs(c.time_added()); });
-  if (!is_unrelated)
+  if (is_judged) {
     comparison.step = compare_steps(comparison.before.diagnosis, comparison.after.diagnosis);
+    if (!comparison.step) comparison.steady = steady_change(comparison);
+  }
   comparison.time = time_changes(comparison);
   comparison.warnings = warnings_on(comparison);
 
   comparison.findings = compare_findings(comparison, accepted);
-  if (is_unrelated) withhold_verdicts(comparison);
+  if (!is_judged) withhold_verdicts(comparison);
   put_in_order(comparison.findings);
-  comparison.headline = is_unrelated
-                            ? "These may be unrelated programs, so nothing can be called fixed or "
-                              "slower; if they are versions of one, name their kernels with --pair."
-                            : headline_of(comparison);
+  comparison.headline = is_judged ? headline_of(comparison)
+                                  : fmt::format("Nothing can be called fixed or slower: {}.",
+                                                comparison.why_unjudged);
   return comparison;
 }
 

@@ -104,7 +104,10 @@ struct Comparison {
   Side after;
   std::string headline;               // What changed, and why.
   std::vector<std::string> warnings;  // Sentences on why the two may not be comparable.
+  std::string why_unjudged;           // If set, nothing is called fixed, and no total is judged.
   std::optional<StepChange> step;
+  // In its place: the steady running of both, if that holds about the same kernel time.
+  std::optional<TimeChange> steady;
   std::shared_ptr<const ReplayVerdict> replay;
   std::vector<TimeChange> time;         // Empty for a replay.
   std::vector<KernelChange> kernels;    // The most time moved first.

@@ -236,6 +236,12 @@ std::string headline_of(const Comparison& comparison) {
       (has_moved(comparison.step->trend) ||
        (comparison.has_same_calls() && !has_moved(comparison.kernel_time().trend)));
   const TimeChange* shift = step_says_all ? nullptr : largest_shift(comparison, std::nullopt);
+  if (const std::optional<TimeChange>& steady = comparison.steady;
+      steady && has_moved(steady->trend) && shift == nullptr) {
+    return fmt::format("The steady running is {} {}, with about the same time in kernels.",
+                       pace_of(steady->before, steady->after),
+                       from_to(steady->before, steady->after));
+  }
   if (kernel != nullptr && (shift == nullptr || shift == &comparison.kernel_time()))
     return about_kernel(comparison, *kernel);
   if (shift != nullptr) return fmt::format("No new finding, but {}.", shift_of(*shift));

@@ -39,6 +39,7 @@ Finding about_slowdown(const std::string& subject, double before, double after,
 
 // A kernel may take over work from others, or from the host.
 bool is_paid_for(const Comparison& comparison) {
+  if (comparison.steady && comparison.steady->trend == Trend::kSlower) return false;
   return comparison.step ? comparison.step->after.time <= comparison.step->before.time
                          : comparison.kernel_time().after <= comparison.kernel_time().before;
 }
@@ -47,8 +48,8 @@ bool is_paid_for(const Comparison& comparison) {
 
 std::optional<Finding> find_slowdown(const Comparison& comparison,
                                      const std::vector<FindingChange>& known) {
-  if (!has_same_gpus(comparison) || std::ranges::any_of(known, gives_a_cause) ||
-      is_paid_for(comparison))
+  if (!comparison.why_unjudged.empty() || !has_same_gpus(comparison) ||
+      std::ranges::any_of(known, gives_a_cause) || is_paid_for(comparison))
     return std::nullopt;
   for (const KernelChange& change : comparison.kernels) {
     if (change.trend != Trend::kSlower || change.after->share_of_kernel_time < kShareThatMatters ||
@@ -62,6 +63,11 @@ std::optional<Finding> find_slowdown(const Comparison& comparison,
     std::tie(finding.kernel, finding.operation, finding.range, finding.location) =
         std::tie(kernel.name, kernel.operation, kernel.range, kernel.location);
     return finding;
+  }
+  if (const std::optional<TimeChange>& steady = comparison.steady;
+      steady && steady->trend == Trend::kSlower) {
+    return about_slowdown("the steady running", steady->before, steady->after,
+                          "its kernels take as long, but its copies and gaps take longer");
   }
   const std::optional<StepChange>& step = comparison.step;
   if (!step || step->trend != Trend::kSlower ||

@@ -59,7 +59,11 @@ void judge(const Claim& claim, CheckedNumber& number) {
   number.true_value = claim.is_bandwidth() ? claim.true_value(as_printed)
                                            : claim.printed() * as_printed / std::max(measured, 1.0);
   number.verdict = "correct";
-  if (facts.left_unseen_work) {
+  if (claim.slip != 1) {
+    number.is_correct = false;
+    number.true_value.reset();
+    number.verdict = "not confirmed: it may be in the wrong unit";
+  } else if (facts.left_unseen_work) {
     number.is_correct = false;
     number.true_value.reset();
     number.verdict = "nothing waited for its graph";

@@ -9,6 +9,12 @@ constexpr double kLongestColdLaunchNs = 150'000;
 constexpr double kFewestShortDelays = 10;
 // With more launches of each kernel, a span is a loop, and its figure the loop's pace.
 constexpr double kMostLaunchesOfAKernel = 2;
+constexpr double kMajority = 0.5;
+
+bool holds_one_pass(const SpanFacts& facts) {
+  const auto passes = static_cast<double>(facts.window->spans.size() * facts.kernels.size());
+  return static_cast<double>(facts.window->launches) <= kMostLaunchesOfAKernel * passes;
+}
 
 // Elapsed time may hold anything. A bandwidth of the kernels' own bytes, or events around one pass
 // of them, is taken to be the GPU's.
@@ -16,9 +22,23 @@ bool stands_for_the_gpu(const Claim& claim) {
   const SpanFacts& facts = *claim.facts;
   if (facts.kernel_time < facts.transfer_time) return false;
   if (claim.is_bandwidth()) return claim.has_byte_ratio(1) || claim.counts_useful_bytes();
-  const auto passes = static_cast<double>(facts.window->spans.size() * facts.kernels.size());
-  return facts.uses_events() &&
-         static_cast<double>(facts.window->launches) <= kMostLaunchesOfAKernel * passes;
+  return facts.uses_events() && holds_one_pass(facts);
+}
+
+bool holds_host_work(const SpanFacts& facts) {
+  const auto spans = static_cast<double>(facts.window->spans.size());
+  return facts.host_time() >= kLeastHostShare * facts.time_alone &&
+         (spans >= kFewestShortDelays || facts.host_time() > spans * kLongestColdLaunchNs);
+}
+
+// A launch's latency belongs to its time, but not to a bandwidth. A sweep's small sizes are there
+// to show it, and have little of the kernel time.
+bool is_mostly_latency(const Program& program, const Claim& claim) {
+  const SpanFacts& facts = *claim.facts;
+  const KernelProfile* kernel = facts.main_kernel();
+  return claim.is_bandwidth() && kernel != nullptr && program.own_share_of(*kernel) > kMajority &&
+         holds_one_pass(facts) && facts.idle_time() > kMajority * facts.time_alone &&
+         static_cast<double>(facts.window->series->spans.size()) >= kFewestShortDelays;
 }
 
 // Empty if the host's time in these spans has no line.
@@ -37,15 +57,13 @@ std::optional<HostRow> costliest_row(const SpanFacts& facts) {
   return *row;
 }
 
-std::vector<Lead> idle_in_timer(const Program&, const Unclaimed& unclaimed) {
+std::vector<Lead> idle_in_timer(const Program& program, const Unclaimed& unclaimed) {
   // Each costs a pass over the process's calls.
   constexpr std::size_t kMostTimersWithLines = 8;
-  const auto holds_host_time = [](const Claim& claim) {
+  const auto holds_host_time = [&](const Claim& claim) {
     const SpanFacts& facts = *claim.facts;
-    const auto spans = static_cast<double>(facts.window->spans.size());
     return claim.is_proven && !facts.is_open() && !facts.is_cold() && stands_for_the_gpu(claim) &&
-           facts.host_time() >= kLeastHostShare * facts.time_alone &&
-           (spans >= kFewestShortDelays || facts.host_time() > spans * kLongestColdLaunchNs);
+           (holds_host_work(facts) || is_mostly_latency(program, claim));
   };
   std::vector<Lead> leads;
   for (const std::vector<const Claim*>& claims :
@@ -62,8 +80,11 @@ std::vector<Lead> idle_in_timer(const Program&, const Unclaimed& unclaimed) {
             leads.size() < kMostTimersWithLines ? costliest_row(facts) : std::nullopt)
       lead.finding.evidence.push_back(fmt::format("Most of that is at {}.", describe_line(*row)));
     lead.finding.fix =
-        "to time the GPU's work, do the host's part before the timer starts, or capture the "
-        "calls in a CUDA graph and time its replay.";
+        holds_host_work(facts)
+            ? "to time the GPU's work, do the host's part before the timer starts, or capture the "
+              "calls in a CUDA graph and time its replay."
+            : "the kernel is too short to time by itself: capture a hundred launches or more in a "
+              "CUDA graph, and divide the time of its replay.";
     lead.finding.measurements = {{"span_seconds", facts.time_alone / spans / 1e9},
                                  {"work_seconds", facts.own_work / spans / 1e9}};
     for (const Claim* claim : claims)

@@ -15,6 +15,7 @@ RULE(ProgramRule, kFlushInTimer)
 RULE(ProgramRule, kIdleInTimer)
 RULE(ProgramRule, kCacheResident)
 RULE(ProgramRule, kBandwidthMiscounted)
+RULE(ProgramRule, kWrongUnit)
 
 RULE(ProgramRule, kManagedMemoryFaults)
 RULE(ProgramRule, kTransferBound)

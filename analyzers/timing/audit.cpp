@@ -28,6 +28,7 @@ constexpr std::size_t kMostTimers = 256;
 constexpr std::size_t kMostDigitRuns = 200'000;
 // Rules walk a claim's kinds of work again for each claim, so more than this is budgeted.
 constexpr std::size_t kFewKinds = 16;
+constexpr std::array kSlips = {1e3, 1e-3, 1e6, 1e-6};
 
 // The end of the output, where the results are, as far as it holds a bounded number of figures.
 std::span<const OutputLine> lines_to_check(std::span<const OutputLine> output) {
@@ -108,6 +109,13 @@ bool fits_exactly(const Figure& bandwidth, const Claim& time) {
   return bandwidth.line == time.figure.line && is_exact(claim);
 }
 
+// A bandwidth may count only some of its span's bytes, so this asks only for their magnitude.
+std::optional<Claim> sharing_slip_of(const Claim& time, const Figure& bandwidth) {
+  const Claim claim{bandwidth, time.facts, 1, time.chance, true, time.slip};
+  const double ratio = claim.byte_ratio().value_or(0) * time.slip;
+  return ratio > 0.1 && ratio < 10 ? std::optional(claim) : std::nullopt;
+}
+
 }  // namespace
 
 struct TimingAudit::Match {
@@ -154,6 +162,7 @@ TimingAudit::TimingAudit(const std::vector<OutputLine>& output,
     }
   }
   weigh_together(figures, found);
+  find_wrong_units(figures, found);
   for (std::size_t i = figures.size(); i-- > 0;) {
     const std::size_t kinds =
         found[i] ? found[i]->facts->kinds.size() + found[i]->facts->kernels.size() : 0;
@@ -314,6 +323,55 @@ std::optional<Claim> TimingAudit::match_bandwidth(const Figure& figure, const Cl
   return claim;
 }
 
+std::optional<Claim> TimingAudit::match_in_wrong_unit(const Figure& figure, double tries) {
+  for (const double slip : kSlips) {
+    std::vector<Match> matches;
+    if (figure.quantity == Quantity::kTime) {
+      consider(matches, readings_.times(), figure, {figure.scale / slip, kRoundingShare, 0, tries});
+    } else {
+      consider(matches, readings_.bandwidths(), figure,
+               {figure.scale * slip, kByteTolerance, 0, tries});
+    }
+    std::erase_if(matches,
+                  [](const Match& m) { return m.reading->window->series->strangeness > 0; });
+    std::optional<Claim> claim = best_of(std::move(matches), figure);
+    if (!claim) continue;
+    claim->figure.scale = figure.scale;
+    claim->slip = slip;
+    if (is_exact(*claim) && !claim->facts->is_short() && !claim->counts_useful_bytes())
+      return claim;
+  }
+  return std::nullopt;
+}
+
+void TimingAudit::find_wrong_units(const std::vector<Figure>& figures,
+                                   std::vector<std::optional<Claim>>& found) {
+  std::vector<std::size_t> times;
+  std::vector<std::size_t> bandwidths;
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    if (found[i] || figures[i].scale == 0 || !looks_measured(figures[i])) continue;
+    (figures[i].quantity == Quantity::kTime ? times : bandwidths).push_back(i);
+  }
+  const auto tries = static_cast<double>(kSlips.size() * (times.size() + bandwidths.size()));
+  std::multimap<const OutputLine*, const Claim*> slipped;
+  for (const std::size_t i : times) {
+    found[i] = match_in_wrong_unit(figures[i], tries);
+    if (found[i]) slipped.emplace(figures[i].line, &*found[i]);
+  }
+  std::set<const SpanFacts*> with_bandwidth;
+  for (const std::size_t i : bandwidths) {
+    const Claim* time = companion_of(figures[i], slipped);
+    found[i] = time != nullptr ? sharing_slip_of(*time, figures[i])
+                               : match_in_wrong_unit(figures[i], tries);
+    if (found[i]) with_bandwidth.insert(found[i]->facts);
+  }
+  // By itself, a time that is too short may be that of one in a thousand items.
+  for (const std::size_t i : times) {
+    if (found[i] && found[i]->slip < 1 && !with_bandwidth.contains(found[i]->facts))
+      found[i].reset();
+  }
+}
+
 void TimingAudit::add_timers() {
   std::map<const Series*, const Window*> last;
   std::vector<const Series*> order;
@@ -324,10 +382,18 @@ void TimingAudit::add_timers() {
     if (last.emplace(window.series, &window).second) order.push_back(window.series);
   }
   order.resize(std::min(order.size(), kMostTimers));
+  // Any two reads of a clock make a series, so the long ones hold the same work many times over.
+  // Leaving those out is no gap.
+  std::vector<const Series*> shortest_first = order;
+  std::ranges::stable_sort(shortest_first, {}, [&](const Series* series) {
+    return std::pair(series->strangeness, last[series]->steps);
+  });
+  for (const Series* series : shortest_first) {
+    if (last[series]->steps <= work_budget_) facts_of(*last[series]);
+  }
   for (const Series* series : order) {
-    // A framework's imports read the clock in hundreds of places. Leaving those out is no gap.
-    if (series->strangeness > 0 && last[series]->steps > work_budget_) continue;
-    if (const SpanFacts* facts = facts_of(*last[series])) timers_.push_back(facts);
+    if (const auto known = facts_.find(last[series]); known != facts_.end())
+      timers_.push_back(&known->second);
   }
 }
 

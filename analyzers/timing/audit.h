@@ -49,6 +49,9 @@ class TimingAudit {
   std::optional<Claim> match_bare_bandwidth(const Figure& figure);
   std::optional<Claim> match_bits_or_bytes(Figure figure, const Claim* companion);
   std::optional<Claim> match_bandwidth(const Figure& figure, const Claim* companion);
+  std::optional<Claim> match_in_wrong_unit(const Figure& figure, double tries);
+  void find_wrong_units(const std::vector<Figure>& figures,
+                        std::vector<std::optional<Claim>>& found);
   void add_timers();
 
   Readings readings_;

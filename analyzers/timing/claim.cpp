@@ -16,7 +16,7 @@ std::optional<double> within_reach(double bandwidth, const SpanFacts& facts, dou
 }  // namespace
 
 double Claim::printed_for(double measured) const {
-  return is_bandwidth() ? printed() * facts->window->measured / std::max(measured, 1.0)
+  return is_bandwidth() ? slip * printed() * facts->window->measured / std::max(measured, 1.0)
                         : measured / divisor;
 }
 

@@ -18,11 +18,12 @@ struct Claim {
   double divisor = 1;      // Of a time.
   double chance = 1;       // That an unrelated figure would have matched as well.
   bool is_proven = false;  // By that, or by where and how it was printed.
+  double slip = 1;  // The time that it stands for, over the one measured: 1000 for ms taken as s.
 
   [[nodiscard]] bool is_bandwidth() const { return figure.quantity == Quantity::kBandwidth; }
   // In nanoseconds or GB/s.
   [[nodiscard]] double printed() const { return figure.value * figure.scale; }
-  // What would have been printed had the spans measured this long.
+  // What would have been printed, in the right unit, had the spans measured this long.
   [[nodiscard]] double printed_for(double measured) const;
   // The same, for a report. A bandwidth that the card cannot do from where the data was is counted
   // again by the bytes that had to move, and is empty if those are unknown.

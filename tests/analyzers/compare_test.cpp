@@ -296,7 +296,7 @@ TEST(Compare, WarnsOfDifferentGpusViewsAndPrograms) {
   EXPECT_THAT(compared(energy, recorded("pairs/plate_heat.good")).warnings,
               ElementsAre(HasSubstr("unrelated programs")));
   EXPECT_THAT(compared(energy, recorded("pairs/plate_heat.good")).headline,
-              ::testing::StartsWith("These may be unrelated programs"));
+              HasSubstr("may be unrelated programs"));
   for (const TimeChange& change : compared(energy, recorded("cases/depth_fuse.good")).time)
     EXPECT_EQ(change.trend, Trend::kNotJudged) << change.part;
   for (const FindingChange& change : compared(energy, recorded("cases/relu_op.bad")).findings)

@@ -25,6 +25,15 @@ TEST(ASlowerProgram, TripsTheGateForMoreLaunchesBytesOrHostWork) {
   EXPECT_EQ(news(usual, recorded("pipeline/host_200")), "warning[slower]");
 }
 
+TEST(ASlowerProgram, TripsTheGateWithoutAStepInCommon) {
+  const Diagnosis batched = recorded("reported_host/xray_panel.good");
+  Diagnosis one_by_one = recorded("reported_host/xray_panel.bad");
+  one_by_one.findings.clear();
+  EXPECT_EQ(news(batched, one_by_one), "warning[slower]");
+  EXPECT_EQ(news(one_by_one, batched), "");
+  EXPECT_EQ(news(batched, batched), "");
+}
+
 TEST(ASlowerProgram, IsNotOneThatOnlyRanAgainOrOnAnotherGpu) {
   std::vector<Diagnosis> runs;
   runs.reserve(11);

@@ -156,6 +156,11 @@ TEST(OwnCost, LeavesRangesThatHoldTheTimesOfLoopsThatTheHostBounds) {
   EXPECT_EQ(recorded("host/heat_state.good").numbers.at(0).uncertainty, 1);
 }
 
+TEST(ATimer, ThatNoFigureComesFromIsNoGap) {
+  for (const Gap& gap : recorded("host/loops").gaps)
+    EXPECT_THAT(gap.what, Not(HasSubstr("too much")));
+}
+
 TEST(ATimer, AroundPageFaultsGetsARangeThatHoldsItsTimeAlone) {
   constexpr double kAloneNs = 22.3e6;
   const CheckedNumber faulting = recorded("host/page_faults.bad").numbers.at(0);

@@ -62,6 +62,7 @@ TEST_F(CaptureFile, GivesWhatACutFileStillHoldsAndSaysSo) {
   const Capture part = loaded(bytes.substr(0, bytes.size() * 9 / 10));
   EXPECT_GT(part.processes.at(0).kernels.size(), 1000);
   EXPECT_THAT(part.losses.at(0).what, HasSubstr("cut short"));
+  EXPECT_TRUE(part.losses.at(0).hides_work);
   expect_refusal(bytes.substr(0, 40), "cut short");
 }
 

@@ -63,6 +63,25 @@ TEST_F(Cli, PassesNoGateOnKernelsThatWereNotChecked) {
   }
 }
 
+TEST_F(Cli, PassesNoGateOnACutCaptureOrOnUnrelatedPrograms) {
+  const std::string whole = "\"$SOURCE/tests/captures/models/llama_train.bad.bwprobe\"";
+  ASSERT_EQ(shell(fmt::format("head -c 240000 {} > cut.bwprobe", whole)).status, 0);
+  EXPECT_THAT(shell("bwprobe diagnose cut.bwprobe --format json").out, HasSubstr("incomplete"));
+  for (const std::string& command :
+       {std::string("diagnose cut.bwprobe"), fmt::format("compare {} cut.bwprobe", whole),
+        fmt::format("compare cut.bwprobe {}", whole)}) {
+    const Result result = shell(fmt::format("bwprobe {} --fail-on error", command));
+    EXPECT_EQ(result.status, 3) << command;
+    EXPECT_THAT(result.errors, HasSubstr("cut short")) << command;
+    EXPECT_THAT(result.out, Not(HasSubstr("Fixed"))) << command;
+  }
+  const Result unrelated = shell(
+      "cd \"$SOURCE/tests/captures\" && bwprobe compare cases/signal_energy.good.bwprobe "
+      "pairs/plate_heat.good.bwprobe --fail-on warning");
+  EXPECT_EQ(unrelated.status, 3);
+  EXPECT_THAT(unrelated.errors, HasSubstr("--pair"));
+}
+
 TEST_F(Cli, RefusesBadUsageAndInput) {
   expect_refusal("bwprobe diagnose", 2, "give a program after --");
   expect_refusal("bwprobe diagnose -- ./missing", 2, "cannot run ./missing: no such file");

@@ -43,6 +43,19 @@ TEST(IdleInTimer, LeavesTheTimeOfALoopAloneButSaysWhoseItIs) {
   EXPECT_THAT(diagnosis.numbers[0].verdict, HasSubstr("mostly the host's"));
 }
 
+TEST(IdleInTimer, FindsABandwidthThatIsMostlyTheLatencyOfALaunch) {
+  const Diagnosis broken = recorded("reported_host/xray_panel.bad");
+  const Diagnosis fixed = recorded("reported_host/xray_panel.good");
+  ASSERT_EQ(alarms(broken), "warning[idle-in-timer]");
+  EXPECT_THAT(broken.findings[0].fix, HasSubstr("too short to time by itself"));
+  EXPECT_EQ(said(fixed), "");
+  const CheckedNumber& bandwidth = broken.numbers.at(1);
+  const CheckedNumber& twin = fixed.numbers.at(1);
+  EXPECT_FALSE(bandwidth.is_correct);
+  EXPECT_NEAR(bandwidth.true_value.value() / (twin.printed_value * (1 + twin.tracing_share)), 1,
+              0.1);
+}
+
 TEST(IdleInTimer, IsSilentOnLaunchLatencyAndOnAPrefetch) {
   EXPECT_EQ(said(recorded("host/single_timings.good")), "");
   EXPECT_EQ(said(recorded("patterns/stereo_volume.good")), "");

@@ -16,6 +16,7 @@
 #include "analyzers/summary/step_account.h"
 #include "analyzers/summary/time_breakdown.h"
 #include "analyzers/summary/work_counts.h"
+#include "capture/capture_file.h"
 
 namespace bwprobe {
 namespace {
@@ -152,23 +153,28 @@ Analysis::Analysis(const Capture& capture, TimerSearch for_timers) : capture_(ca
 
 Diagnosis Analysis::diagnose(const Selection& selection) const {
   const Program program = program_of(*this, selection);
-  const std::vector<rules::Lead> leads = run_program_rules(program, Rules::kAll);
+  const bool is_whole = !is_from_cut_file(capture_);
+  const std::vector<rules::Lead> leads =
+      is_whole ? run_program_rules(program, Rules::kAll) : std::vector<rules::Lead>();
   Diagnosis diagnosis{capture_.recording, summarize_gpus(program), break_down_time(program)};
   for (const rules::Lead& lead : leads) diagnosis.findings.push_back(lead.finding);
-  if (!selection.is_kernel && spans_.size() > 1) add_other_steps(*this, program, diagnosis);
+  if (is_whole && !selection.is_kernel && spans_.size() > 1)
+    add_other_steps(*this, program, diagnosis);
   add_kernels(program, leads, diagnosis);
   for (Finding& finding : diagnosis.findings) mark_if_accepted(finding, selection.accepted);
   if (spans_.size() > 1) diagnosis.kernels = combined(std::move(diagnosis.kernels));
   diagnosis.findings = ranked(std::move(diagnosis.findings));
   add_step_gains(program, diagnosis.findings);
   diagnosis.findings = ranked(std::move(diagnosis.findings));
-  diagnosis.numbers = check_numbers(program, leads);
   diagnosis.gaps = find_gaps(capture_, program);
-  diagnosis.has_untraced_timer = !untraced_figure(program).empty();
   diagnosis.why_unchecked = why_unchecked(capture_, program);
   diagnosis.lacks_work = std::ranges::any_of(capture_.losses, &Loss::hides_work);
-  diagnosis.step = account_for_step(program, leads);
-  diagnosis.elapsed = account_for_elapsed_time(program);
+  if (is_whole) {
+    diagnosis.numbers = check_numbers(program, leads);
+    diagnosis.has_untraced_timer = !untraced_figure(program).empty();
+    diagnosis.step = account_for_step(program, leads);
+    diagnosis.elapsed = account_for_elapsed_time(program);
+  }
   std::tie(diagnosis.work, diagnosis.interruptions) = count_work(program);
   if (!capture_.processes.empty()) diagnosis.libraries = capture_.processes[0].libraries;
   return diagnosis;

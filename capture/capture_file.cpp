@@ -111,6 +111,11 @@ void check_header(std::string_view start, const std::filesystem::path& path) {
   }
 }
 
+Loss loss_by_cut() {
+  return Loss::of_work("the capture file is cut short, so only its kernels were judged",
+                       "copy or record it again");
+}
+
 }  // namespace
 
 void save_capture(const Capture& capture, OutputFile& file) {
@@ -150,13 +155,16 @@ Capture load_capture(const std::filesystem::path& path) {
         fmt::format("{} holds more than one capture; give them as separate files", path.string()));
   }
   if (!unpacker.complete()) {
-    constexpr const char* kRemedy = "copy or record it again";
     if (capture.processes.empty() || capture.processes.front().kernels.empty())
-      throw InputError(fmt::format("{} is cut short; {}", path.string(), kRemedy));
-    capture.losses.push_back(Loss::of_work("the capture file is cut short", kRemedy));
+      throw InputError(fmt::format("{} is cut short; {}", path.string(), loss_by_cut().remedy));
+    capture.losses.push_back(loss_by_cut());
   }
   normalize(capture);
   return capture;
+}
+
+bool is_from_cut_file(const Capture& capture) {
+  return std::ranges::count(capture.losses, loss_by_cut()) > 0;
 }
 
 }  // namespace bwprobe

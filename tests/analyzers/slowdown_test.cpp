@@ -41,6 +41,10 @@ TEST(ASlowerProgram, IsNotOneThatOnlyRanAgainOrOnAnotherGpu) {
   for (const Diagnosis& one : runs) {
     for (const Diagnosis& other : runs) EXPECT_EQ(news(one, other), "");
   }
+  for (Diagnosis& run : runs) run.step.reset();
+  for (const Diagnosis& one : runs) {
+    for (const Diagnosis& other : runs) EXPECT_EQ(news(one, other), "");
+  }
   Diagnosis elsewhere = recorded("pipeline/launches_10");
   elsewhere.gpus.at(0).name = "NVIDIA L4";
   EXPECT_EQ(news(runs[0], elsewhere), "");

@@ -1,10 +1,12 @@
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
+#include "analyzers/analysis.h"
 #include "capture/capture_file.h"
 #include "capture/record_reader.h"
 #include "probe/launcher/descriptor.h"
 #include "tests/support/command.h"
+#include "tests/support/expect.h"
 #include "tests/support/mutation.h"
 #include "tests/support/soundness.h"
 
@@ -48,6 +50,25 @@ TEST_F(UntrustedFile, CutAnywhereIsRefusedOrSaysThatItIsPartial) {
     EXPECT_EQ(flaw_in_reports_of(*part), "") << size;
   }
   EXPECT_GT(partial, 0);
+}
+
+TEST_F(UntrustedFile, CutShortGivesNoFindingThatTheWholeLacks) {
+  for (const char* name :
+       {"host/photo_loader.bad", "models/llama_decode.bad", "models/resnet_infer.bad"}) {
+    const std::string bytes = read_file(recorded_path(name));
+    const std::string whole = said(recorded(name));
+    for (const std::size_t size : {bytes.size() * 7 / 10, bytes.size() - 100}) {
+      const std::optional<Capture> part = loaded(bytes.substr(0, size));
+      if (!part) continue;
+      const Diagnosis diagnosis = Analysis(*part).diagnose();
+      EXPECT_TRUE(diagnosis.lacks_work) << name;
+      for (const Finding& finding : diagnosis.findings) {
+        if (finding.severity > Severity::kNote) {
+          EXPECT_THAT(whole, HasSubstr(finding.id)) << name;
+        }
+      }
+    }
+  }
 }
 
 TEST_F(UntrustedFile, WithAnyByteFlippedIsNeverTakenForAnotherCapture) {

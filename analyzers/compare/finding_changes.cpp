@@ -188,7 +188,7 @@ std::vector<FindingChange> compare_findings(const Comparison& comparison,
     for (FindingChange& change : changes) mark_if_accepted(change.finding, accepted);
   };
   mark_accepted();
-  add_count_regressions(comparison, changes);
+  if (comparison.why_unjudged.empty()) add_count_regressions(comparison, changes);
   mark_accepted();
   return changes;
 }

@@ -74,6 +74,7 @@ TEST_F(Cli, PassesNoGateOnACutCaptureOrOnUnrelatedPrograms) {
     EXPECT_EQ(result.status, 3) << command;
     EXPECT_THAT(result.errors, HasSubstr("cut short")) << command;
     EXPECT_THAT(result.out, Not(HasSubstr("Fixed"))) << command;
+    EXPECT_THAT(result.out, Not(HasSubstr("more-bytes-moved"))) << command;
   }
   const Result unrelated = shell(
       "cd \"$SOURCE/tests/captures\" && bwprobe compare cases/signal_energy.good.bwprobe "

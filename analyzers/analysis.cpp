@@ -153,7 +153,7 @@ Analysis::Analysis(const Capture& capture, TimerSearch for_timers) : capture_(ca
 
 Diagnosis Analysis::diagnose(const Selection& selection) const {
   const Program program = program_of(*this, selection);
-  const bool is_whole = !is_from_cut_file(capture_);
+  const bool is_whole = !has_holes(capture_);
   const std::vector<rules::Lead> leads =
       is_whole ? run_program_rules(program, Rules::kAll) : std::vector<rules::Lead>();
   Diagnosis diagnosis{capture_.recording, summarize_gpus(program), break_down_time(program)};

@@ -72,6 +72,10 @@ struct Loss {
   static Loss of_work(std::string what, std::string remedy) {
     return {.what = std::move(what), .remedy = std::move(remedy), .hides_work = true};
   }
+  static Loss of_dropped_records() {
+    return of_work("CUPTI dropped records, so some kernels or copies are missing",
+                   "record it again to have its timers and its step judged");
+  }
 
   bool operator==(const Loss&) const = default;
 };

@@ -163,8 +163,10 @@ Capture load_capture(const std::filesystem::path& path) {
   return capture;
 }
 
-bool is_from_cut_file(const Capture& capture) {
-  return std::ranges::count(capture.losses, loss_by_cut()) > 0;
+bool has_holes(const Capture& capture) {
+  return std::ranges::any_of(capture.losses, [](const Loss& loss) {
+    return loss.what == loss_by_cut().what || loss.what == Loss::of_dropped_records().what;
+  });
 }
 
 }  // namespace bwprobe

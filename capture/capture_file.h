@@ -16,7 +16,8 @@ void save_capture(const Capture& capture, OutputFile& file);
 // if it is no capture, is from a newer version, is damaged, or has no kernel left.
 Capture load_capture(const std::filesystem::path& path);
 
-// A file is written table by table, so its copies, waits, ranges or stacks may be missing whole.
-bool is_from_cut_file(const Capture& capture);
+// Whether work may be missing from within the timeline, where its absence would pass for idle time.
+// A file is written table by table, so a cut one may lack its copies, waits or stacks whole.
+bool has_holes(const Capture& capture);
 
 }  // namespace bwprobe

@@ -8,6 +8,7 @@
 
 #include "analyzers/replay/buffers.h"
 #include "capture/error.h"
+#include "text/names.h"
 #include "text/units.h"
 
 namespace bwprobe::cli {
@@ -16,24 +17,6 @@ namespace {
 using Names = std::map<std::string, std::string>;
 
 bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-std::string trimmed(const std::string& text) {
-  const std::size_t start = text.find_first_not_of(' ');
-  return start == std::string::npos ? ""
-                                    : text.substr(start, text.find_last_not_of(' ') + 1 - start);
-}
-
-// Not within brackets, so that a value may be a template's instance.
-std::vector<std::string> split_at_commas(const std::string& text) {
-  std::vector<std::string> parts(1);
-  int depth = 0;
-  for (const char c : text) {
-    depth += c == '<' || c == '(' ? 1 : (c == '>' || c == ')') && depth > 0 ? -1 : 0;
-    c == ',' && depth == 0 ? static_cast<void>(parts.emplace_back()) : parts.back().push_back(c);
-  }
-  std::ranges::transform(parts, parts.begin(), trimmed);
-  return parts;
-}
 
 std::pair<std::string, std::string> split_at_equals(const std::string& text) {
   const std::size_t at = text.find('=');

@@ -138,8 +138,9 @@ std::string sarif_report(const Comparison& comparison) {
   const Recording& recording = comparison.after.diagnosis.recording;
   Log log;
   for (const FindingChange& change : comparison.findings) {
-    if (!change.is_from_before())
-      log.add(change.finding, recording)["baselineState"] = name_of(change.status);
+    if (change.is_from_before()) continue;
+    Json& result = log.add(change.finding, recording);
+    if (!change.lacks_baseline) result["baselineState"] = name_of(change.status);
   }
   Json verdict = Json::array();
   if (comparison.replay) {

@@ -138,20 +138,27 @@ std::string bare_name(const std::string& name) {
   return without_namespaces(name.substr(0, name.find('<')));
 }
 
+std::string trimmed(const std::string& text) {
+  const std::size_t start = text.find_first_not_of(' ');
+  return start == std::string::npos ? ""
+                                    : text.substr(start, text.find_last_not_of(' ') + 1 - start);
+}
+
+std::vector<std::string> split_at_commas(const std::string& text) {
+  std::vector<std::string> parts(1);
+  int depth = 0;
+  for (const char c : text) {
+    depth += c == '<' || c == '(' ? 1 : (c == '>' || c == ')') && depth > 0 ? -1 : 0;
+    c == ',' && depth == 0 ? static_cast<void>(parts.emplace_back()) : parts.back().push_back(c);
+  }
+  std::ranges::transform(parts, parts.begin(), trimmed);
+  return parts;
+}
+
 std::vector<std::string> parameter_types(const std::string& demangled) {
   const std::string list = demangled.substr(without_parameters(demangled).size());
   if (list.size() <= 2) return {};
-  std::vector<std::string> types(1);
-  int depth = 0;
-  for (const char c : list.substr(1, list.size() - 2)) {
-    depth += c == '<' || c == '(' ? 1 : c == '>' || c == ')' ? -1 : 0;
-    if (c == ',' && depth == 0) {
-      types.emplace_back();
-    } else if (c != ' ' || !types.back().empty()) {
-      types.back() += c;
-    }
-  }
-  return types;
+  return split_at_commas(list.substr(1, list.size() - 2));
 }
 
 bool takes_only_numbers(const std::string& demangled, Pointers pointers) {

@@ -24,6 +24,12 @@ std::string bare_name(const std::string& name);
 // Whether a user who types `given` means the kernel with this shortened name.
 bool is_called(const std::string& name, const std::string& given);
 
+// Without the spaces at its ends.
+std::string trimmed(const std::string& text);
+
+// Not within brackets, so that a part may be a template's instance. The parts are trimmed.
+std::vector<std::string> split_at_commas(const std::string& text);
+
 // Such as "float const*". Empty if the name was not mangled.
 std::vector<std::string> parameter_types(const std::string& demangled);
 

@@ -29,6 +29,8 @@ struct HostNoise {
 };
 constexpr HostNoise kWithOtherWork{1.25, 100'000};
 constexpr HostNoise kWithSameWork{3, 50'000'000};
+// Unlike a step, the steady running is one sample, and unlike a part, it trips a gate.
+constexpr HostNoise kOfSteadyRunning{2, 1'000'000};
 constexpr double kNoticeableShare = 0.1;
 
 double noise_of(const KernelRow& before, const KernelRow& after) {
@@ -37,10 +39,11 @@ double noise_of(const KernelRow& before, const KernelRow& after) {
   return share * std::min(before.time, after.time) + kKernelNoiseNs;
 }
 
-TimeChange change_on_host(const Comparison& comparison, const char* part, double was, double is) {
+TimeChange change_on_host(const Comparison& comparison, const char* part, double was, double is,
+                          HostNoise with_other_work = kWithOtherWork) {
   const TimeBreakdown& before = comparison.before.diagnosis.time;
   const TimeBreakdown& after = comparison.after.diagnosis.time;
-  const HostNoise noise = comparison.has_same_calls() ? kWithSameWork : kWithOtherWork;
+  const HostNoise noise = comparison.has_same_calls() ? kWithSameWork : with_other_work;
   const double working = std::min(before.total() - before.start_up, after.total() - after.start_up);
   return {part, was, is,
           trend_of(was, is,
@@ -54,7 +57,7 @@ std::optional<TimeChange> steady_change(const Comparison& comparison) {
   const ElapsedAccount& after = comparison.after.diagnosis.elapsed;
   const auto [less, more] = std::minmax(before.kernel_time, after.kernel_time);
   if (less <= 0 || more > kSameWork * less) return std::nullopt;
-  return change_on_host(comparison, "steady running", before.time, after.time);
+  return change_on_host(comparison, "steady running", before.time, after.time, kOfSteadyRunning);
 }
 
 std::vector<TimeChange> time_changes(const Comparison& comparison) {
@@ -118,6 +121,10 @@ void withhold_verdicts(Comparison& comparison) {
   for (TimeChange& change : comparison.time) change.trend = Trend::kNotJudged;
   for (FindingChange& change : comparison.findings) {
     if (change.status == Status::kFixed) change.status = Status::kNotRechecked;
+    if (change.status == Status::kNew && comparison.before.diagnosis.lacks_work) {
+      change.status = Status::kNotRechecked;
+      change.lacks_baseline = true;
+    }
   }
 }
 

@@ -80,15 +80,16 @@ enum class Status : std::uint8_t {
   kNew,
   kFixed,
   kUnchanged,
-  kNotRechecked,  // It was there before, and the later capture lacks what would show it.
+  kNotRechecked,  // It is in one capture, and the other lacks what would show it.
 };
 
 struct FindingChange {
-  Finding finding;  // From the earlier capture if it is fixed or not rechecked.
+  Finding finding;
   Status status = Status::kUnchanged;
+  bool lacks_baseline = false;  // It is the earlier capture that could not show it.
 
   [[nodiscard]] bool is_from_before() const {
-    return status == Status::kFixed || status == Status::kNotRechecked;
+    return status == Status::kFixed || (status == Status::kNotRechecked && !lacks_baseline);
   }
 };
 

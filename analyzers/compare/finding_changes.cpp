@@ -136,7 +136,7 @@ class FindingComparer {
 // What kernels used to fetch from the host's memory, a fix has to copy.
 double bytes_that_fixes_copy(const std::vector<FindingChange>& changes) {
   double bytes = 0;
-  for (const auto& [finding, status] : changes) {
+  for (const auto& [finding, status, _] : changes) {
     if (status != Status::kFixed) continue;
     for (const char* key : {"host_bytes", "migrated_bytes"}) {
       if (const auto found = finding.measurements.find(key); found != finding.measurements.end())
@@ -150,7 +150,7 @@ double bytes_that_fixes_copy(const std::vector<FindingChange>& changes) {
 void add_count_regressions(const Comparison& comparison, std::vector<FindingChange>& changes) {
   std::set<std::optional<std::string>> explained;
   std::set<std::optional<std::string>> mended;
-  for (const auto& [finding, status] : changes) {
+  for (const auto& [finding, status, _] : changes) {
     if (status == Status::kFixed) mended.insert(finding.kernel);
     // Mending a false measurement often gives a kernel its real work back.
     const bool is_news = status == Status::kNew || (status == Status::kFixed && !finding.gain);

@@ -118,7 +118,7 @@ std::string about_kernel(const Comparison& comparison, const KernelChange& chang
                        format_count(change.after->launches, "launch"), change.before->launches,
                        from_to(change.before->total_time, change.after->total_time));
   }
-  for (const auto& [finding, status] : comparison.findings) {
+  for (const auto& [finding, status, _] : comparison.findings) {
     if (status == Status::kNew && finding.is_ignored && finding.gain &&
         change.trend == Trend::kSlower && finding.kernel == change.after->name)
       return fmt::format("{} is {}: {}, which is ignored.", name_of(*change.after), pace_of(change),

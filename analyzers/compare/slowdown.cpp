@@ -67,7 +67,7 @@ std::optional<Finding> find_slowdown(const Comparison& comparison,
   if (const std::optional<TimeChange>& steady = comparison.steady;
       steady && steady->trend == Trend::kSlower) {
     return about_slowdown("the steady running", steady->before, steady->after,
-                          "its kernels take as long, but its copies and gaps take longer");
+                          "its kernels take about as long, but its copies and gaps take longer");
   }
   const std::optional<StepChange>& step = comparison.step;
   if (!step || step->trend != Trend::kSlower ||

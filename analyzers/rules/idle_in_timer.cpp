@@ -90,8 +90,11 @@ std::vector<Lead> idle_in_timer(const Program& program, const Unclaimed& unclaim
     for (const Claim* claim : claims)
       lead.corrections.push_back({claim, claim->true_value(claim->facts->own_work), true});
     if (std::ranges::all_of(claims, [](const Claim* claim) {
-          return claim->figure.mentions(
-              {"total", "end to end", "e2e", "overall", "wall", "includ", "step", "latency"});
+          return claim->figure.mentions({"total", "end to end", "e2e", "overall", "wall", "includ",
+                                         "step", "latency"}) ||
+                 (!holds_host_work(*claim->facts) &&
+                  claim->figure.line_mentions({"end to end", "e2e", "includ", "latency",
+                                               "round trip", "roundtrip", "overhead"}));
         }))
       doubt_for_label(lead, Severity::kNote);
     doubt_if_may_be_constant(lead, claims);

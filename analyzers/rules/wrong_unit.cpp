@@ -30,11 +30,14 @@ std::vector<Lead> wrong_unit(const Program& program, const Unclaimed&) {
     for (const Claim* claim : claims)
       lead.corrections.push_back({claim, claim->true_value(claim->facts->time_alone)});
     if (std::ranges::all_of(claims, [](const Claim* claim) {
-          return claim->figure.mentions({"eta ", "estimat", "expect", "extrapol", "project",
-                                         "remain", "left", "thousand", "million"}) ||
-                 claim->figure.line->text.find("per 1") != std::string::npos;
-        }))
+          return claim->figure.line_mentions({"eta ", "estimat", "expect", "extrapol", "project",
+                                              "remain", "left", "thousand", "million", "1000 ",
+                                              "1000000 ", "1e3 ", "1e6 ", "1 k ", "1 m "});
+        })) {
       doubt_for_label(lead, Severity::kNote);
+    } else if (first.slip < 1) {
+      doubt(lead, Severity::kNote, "It may be meant for one of many rounds inside a kernel.");
+    }
     leads.push_back(std::move(lead));
   }
   return leads;

@@ -348,21 +348,29 @@ void TimingAudit::find_wrong_units(const std::vector<Figure>& figures,
                                    std::vector<std::optional<Claim>>& found) {
   std::vector<std::size_t> times;
   std::vector<std::size_t> bandwidths;
+  std::set<std::pair<const Series*, Quantity>> in_right_unit;
   for (std::size_t i = 0; i < figures.size(); ++i) {
-    if (found[i] || figures[i].scale == 0 || !looks_measured(figures[i])) continue;
+    if (found[i]) in_right_unit.emplace(found[i]->facts->window->series, found[i]->figure.quantity);
+    if (found[i] || !figures[i].names_its_unit || !looks_measured(figures[i])) continue;
     (figures[i].quantity == Quantity::kTime ? times : bandwidths).push_back(i);
   }
   const auto tries = static_cast<double>(kSlips.size() * (times.size() + bandwidths.size()));
+  // A program that converts a timer rightly once knows its unit, and scales it on purpose.
+  const auto slip_in = [&](const Figure& figure) {
+    std::optional<Claim> claim = match_in_wrong_unit(figure, tries);
+    if (claim && in_right_unit.contains({claim->facts->window->series, figure.quantity}))
+      claim.reset();
+    return claim;
+  };
   std::multimap<const OutputLine*, const Claim*> slipped;
   for (const std::size_t i : times) {
-    found[i] = match_in_wrong_unit(figures[i], tries);
+    found[i] = slip_in(figures[i]);
     if (found[i]) slipped.emplace(figures[i].line, &*found[i]);
   }
   std::set<const SpanFacts*> with_bandwidth;
   for (const std::size_t i : bandwidths) {
     const Claim* time = companion_of(figures[i], slipped);
-    found[i] = time != nullptr ? sharing_slip_of(*time, figures[i])
-                               : match_in_wrong_unit(figures[i], tries);
+    found[i] = time != nullptr ? sharing_slip_of(*time, figures[i]) : slip_in(figures[i]);
     if (found[i]) with_bandwidth.insert(found[i]->facts);
   }
   // By itself, a time that is too short may be that of one in a thousand items.

@@ -84,6 +84,14 @@ bool is_english(const std::string& line, const Token& word) {
          (before.empty() || before.ends_with(' '));
 }
 
+bool has_any(std::string_view words, std::initializer_list<std::string_view> beginnings) {
+  const auto padded = [](std::string_view text) { return std::string(1, ' ').append(text); };
+  const std::string all = padded(words);
+  return std::ranges::any_of(beginnings, [&](std::string_view beginning) {
+    return all.find(padded(beginning)) != std::string::npos;
+  });
+}
+
 class LineReader {
  public:
   LineReader(const OutputLine& output, const Header& header)
@@ -150,6 +158,7 @@ class LineReader {
       return false;
     }
     figure.text = number.spelling;
+    figure.names_its_unit = unit != nullptr;
     if (minutes) {
       const std::size_t begin = (&number - 2)->begin;
       figure.text = line_.substr(begin, number.end - begin);
@@ -205,11 +214,13 @@ bool Figure::is_round() const {
 }
 
 bool Figure::mentions(std::initializer_list<std::string_view> beginnings) const {
-  const auto padded = [](std::string_view words) { return std::string(1, ' ').append(words); };
-  const std::string all = padded(label);
-  return std::ranges::any_of(beginnings, [&](std::string_view beginning) {
-    return all.find(padded(beginning)) != std::string::npos;
-  });
+  return has_any(label, beginnings);
+}
+
+bool Figure::line_mentions(std::initializer_list<std::string_view> beginnings) const {
+  std::string words;
+  for (const Token& token : tokenize(without_colours(line->text), true)) words += token.text + " ";
+  return has_any(words, beginnings);
 }
 
 std::vector<Figure> find_figures(std::span<const OutputLine> output) {

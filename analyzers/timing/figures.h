@@ -28,6 +28,7 @@ struct Figure {
   double scale = 0;        // Nanoseconds or GB/s for each printed unit; 0 if no unit was printed.
   double other_scale = 0;  // See Unit.
   bool is_whole = false;
+  bool names_its_unit = false;  // On its own line. A header's may be meant for other numbers.
 
   // What the last digit before a run of zeros is worth: "0.7500" says no more than "0.75".
   [[nodiscard]] double telling_step() const;
@@ -35,6 +36,8 @@ struct Figure {
   [[nodiscard]] bool is_round() const;
   // Whether a word of the label begins with one of these.
   [[nodiscard]] bool mentions(std::initializer_list<std::string_view> beginnings) const;
+  // The same for every word and number of its line.
+  [[nodiscard]] bool line_mentions(std::initializer_list<std::string_view> beginnings) const;
 };
 
 std::vector<Figure> find_figures(std::span<const OutputLine> output);

@@ -220,9 +220,7 @@ void CUPTIAPI take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t*
     std::size_t dropped = 0;
     cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
     static std::atomic<bool> is_reported = false;
-    if (dropped > 0 && !is_reported.exchange(true))
-      guest::append(
-          Loss::of_work("CUPTI dropped records, so some kernels or copies are missing", ""));
+    if (dropped > 0 && !is_reported.exchange(true)) guest::append(Loss::of_dropped_records());
   });
   buffers().give_back({buffer, used});
 }

@@ -16,7 +16,7 @@ const char* tone_of(Trend trend) {
 // The level of the worst new finding; without one, good if a finding was fixed; else the step's.
 const char* tone_of(const Comparison& comparison) {
   if (comparison.replay && !comparison.replay->has_same_output()) return "error";
-  for (const auto& [finding, status] : comparison.findings) {
+  for (const auto& [finding, status, _] : comparison.findings) {
     if (finding.is_ignored) continue;
     if (status == Status::kNew) return level_of(finding);
     if (status == Status::kFixed && comparison.warnings.empty()) return "good";

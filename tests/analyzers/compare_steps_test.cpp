@@ -156,7 +156,7 @@ TEST(ComparedTwins, NeverTripTheGateOnTheirFix) {
   int twins = 0;
   for (const std::string& name : recorded_twins({"cases", "mistakes", "pairs", "real", "steps"})) {
     ++twins;
-    for (const auto& [finding, status] :
+    for (const auto& [finding, status, _] :
          compared(recorded(name + ".bad"), recorded(name + ".good")).findings)
       EXPECT_FALSE(status == Status::kNew && trips_gate(finding, Severity::kWarning)) << name;
   }

@@ -27,7 +27,7 @@ Diagnosis running(const std::vector<Kernel>& kernels) {
 // As "new bank-conflict", for warnings and errors.
 std::vector<std::string> changes(const Comparison& comparison) {
   std::vector<std::string> list;
-  for (const auto& [finding, status] : comparison.findings) {
+  for (const auto& [finding, status, _] : comparison.findings) {
     if (trips_gate(finding, Severity::kWarning))
       list.push_back(fmt::format("{} {}", reports::name_of(status), finding.id));
   }

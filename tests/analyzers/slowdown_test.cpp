@@ -32,6 +32,8 @@ TEST(ASlowerProgram, TripsTheGateWithoutAStepInCommon) {
   EXPECT_EQ(news(batched, one_by_one), "warning[slower]");
   EXPECT_EQ(news(one_by_one, batched), "");
   EXPECT_EQ(news(batched, batched), "");
+  one_by_one.elapsed.time = 1.8 * batched.elapsed.time;
+  EXPECT_EQ(news(batched, one_by_one), "");
 }
 
 TEST(ASlowerProgram, IsNotOneThatOnlyRanAgainOrOnAnotherGpu) {

@@ -71,6 +71,18 @@ TEST_F(UntrustedFile, CutShortGivesNoFindingThatTheWholeLacks) {
   }
 }
 
+TEST(DroppedRecords, AreNotTakenForIdleTime) {
+  Capture capture = recorded_capture("reported_host/xray_panel.good");
+  auto& launches = capture.processes.at(0).kernels;
+  std::erase_if(launches, [count = 0](const auto&) mutable { return ++count % 8 != 0; });
+  EXPECT_NE(alarms(Analysis(capture).diagnose()), "");
+  capture.losses.push_back(Loss::of_dropped_records());
+  const Diagnosis diagnosis = Analysis(capture).diagnose();
+  EXPECT_EQ(alarms(diagnosis), "");
+  EXPECT_TRUE(diagnosis.numbers.empty());
+  EXPECT_THAT(diagnosis.why_unchecked, HasSubstr("dropped records"));
+}
+
 TEST_F(UntrustedFile, WithAnyByteFlippedIsNeverTakenForAnotherCapture) {
   const std::string records = records_of(loaded(real_).value());
   std::mt19937_64 random(1);

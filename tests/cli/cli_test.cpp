@@ -76,6 +76,11 @@ TEST_F(Cli, PassesNoGateOnACutCaptureOrOnUnrelatedPrograms) {
     EXPECT_THAT(result.out, Not(HasSubstr("Fixed"))) << command;
     EXPECT_THAT(result.out, Not(HasSubstr("more-bytes-moved"))) << command;
   }
+  const Result cut_baseline = shell(
+      "cp \"$SOURCE/tests/captures/reported_host/meter_billing.bad.bwprobe\" whole && "
+      "head -c -3 whole > cut && bwprobe compare cut whole --fail-on error");
+  EXPECT_EQ(cut_baseline.status, 3);
+  EXPECT_THAT(cut_baseline.out, HasSubstr("1 not rechecked finding"));
   const Result unrelated = shell(
       "cd \"$SOURCE/tests/captures\" && bwprobe compare cases/signal_energy.good.bwprobe "
       "pairs/plate_heat.good.bwprobe --fail-on warning");

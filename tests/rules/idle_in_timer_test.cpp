@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -54,6 +55,17 @@ TEST(IdleInTimer, FindsABandwidthThatIsMostlyTheLatencyOfALaunch) {
   EXPECT_FALSE(bandwidth.is_correct);
   EXPECT_NEAR(bandwidth.true_value.value() / (twin.printed_value * (1 + twin.tracing_share)), 1,
               0.1);
+}
+
+TEST(IdleInTimer, IsANoteIfTheLineSaysThatTheLatencyIsMeant) {
+  for (const char* words : {"end-to-end latency", "round trip", "with launch overhead"}) {
+    Capture relabelled = recorded_capture("reported_host/xray_panel.bad");
+    for (OutputLine& line : relabelled.output)
+      line.text = fmt::format("{} ({}, 1 panel)", line.text, words);
+    const Diagnosis diagnosis = Analysis(relabelled).diagnose();
+    EXPECT_EQ(alarms(diagnosis), "") << words;
+    EXPECT_THAT(said(diagnosis), HasSubstr("note[idle-in-timer]")) << words;
+  }
 }
 
 TEST(IdleInTimer, IsSilentOnLaunchLatencyAndOnAPrefetch) {

@@ -29,8 +29,11 @@ TEST(WrongUnit, IsFoundInATimeInABandwidthAndInBoth) {
     for (const char* line : {"{0:.9f} ms", "{1:.9f} GB/s", "{0:.9f} ms, {1:.9f} GB/s"}) {
       if (slip < 1 && std::string_view(line) == "{0:.9f} ms") continue;
       const Diagnosis diagnosis = printing(line, slip);
-      ASSERT_EQ(said(diagnosis), "error[wrong-unit]") << line << " " << slip;
+      ASSERT_EQ(said(diagnosis), slip < 1 ? "note[wrong-unit]" : "error[wrong-unit]")
+          << line << " " << slip;
       const CheckedNumber& number = diagnosis.numbers.at(0);
+      EXPECT_FALSE(number.is_correct);
+      if (slip < 1) continue;
       EXPECT_NEAR(number.true_value.value() / (number.is_bandwidth ? 2968 : 361'800), 1, 0.01);
     }
   }
@@ -47,10 +50,29 @@ TEST(WrongUnit, IsSilentOnWhatMayBeTheTimeOfOneInAThousandItems) {
   EXPECT_TRUE(diagnosis.has_untraced_timer);
 }
 
+Diagnosis printing_lines(std::initializer_list<const char*> lines) {
+  Program program;
+  const double ms = program.benchmark({.duration = 361'237});
+  for (const char* line : lines)
+    program.print(fmt::format(fmt::runtime(line), ms, 1073.741824 / ms, 1073741.824 / ms));
+  return program.diagnose();
+}
+
+TEST(WrongUnit, IsSilentOnAMultipleOfATimeThatIsAlsoPrintedRightly) {
+  EXPECT_EQ(said(printing_lines({"{0:.6f} ms a step", "{0:.6f} s an epoch"})), "");
+  EXPECT_EQ(said(printing_lines({"{0:.6f} s an epoch"})), "error[wrong-unit]");
+}
+
+TEST(WrongUnit, IsSilentWhereTheUnitIsOnlyGuessed) {
+  EXPECT_EQ(said(printing_lines({"time (s)", "{0:.6f}"})), "");
+  EXPECT_EQ(said(printing_lines({"bandwidth {2:.3f}"})), "");
+}
+
 TEST(WrongUnit, NeedsEnoughDigits) { EXPECT_EQ(said(printing("{0:.0f} ms", 1e3)), ""); }
 
 TEST(WrongUnit, IsANoteAndConfirmsNothingIfTheFigureIsCalledAnEstimate) {
-  for (const char* line : {"estimated: {0:.4f} ms", "{0:.4f} ms per 1000 launches"}) {
+  for (const char* line : {"estimated: {0:.4f} ms", "{0:.4f} ms per 1000 launches",
+                           "epoch (1,000 steps): {0:.4f} ms", "{0:.4f} ms/1k launches"}) {
     const Diagnosis diagnosis = printing(line, 1e3);
     EXPECT_EQ(said(diagnosis), "note[wrong-unit]") << line;
     EXPECT_FALSE(diagnosis.numbers.at(0).is_correct);

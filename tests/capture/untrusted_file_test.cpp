@@ -71,16 +71,19 @@ TEST_F(UntrustedFile, CutShortGivesNoFindingThatTheWholeLacks) {
   }
 }
 
-TEST(DroppedRecords, AreNotTakenForIdleTime) {
-  Capture capture = recorded_capture("reported_host/xray_panel.good");
-  auto& launches = capture.processes.at(0).kernels;
-  std::erase_if(launches, [count = 0](const auto&) mutable { return ++count % 8 != 0; });
-  EXPECT_NE(alarms(Analysis(capture).diagnose()), "");
-  capture.losses.push_back(Loss::of_dropped_records());
-  const Diagnosis diagnosis = Analysis(capture).diagnose();
-  EXPECT_EQ(alarms(diagnosis), "");
-  EXPECT_TRUE(diagnosis.numbers.empty());
-  EXPECT_THAT(diagnosis.why_unchecked, HasSubstr("dropped records"));
+TEST(DroppedRecords, AreNotTakenForIdleTimeOrForFewerBytes) {
+  for (const char* name :
+       {"steps/small_model.good", "reported_host/tide_gauge.good", "real/row_scale.good"}) {
+    Capture capture = recorded_capture(name);
+    auto& launches = capture.processes.at(0).kernels;
+    std::erase_if(launches, [count = 0](const auto&) mutable { return ++count % 8 != 0; });
+    EXPECT_NE(alarms(Analysis(capture).diagnose()), "") << name;
+    capture.losses.push_back(Loss::of_dropped_records());
+    const Diagnosis diagnosis = Analysis(capture).diagnose();
+    EXPECT_EQ(alarms(diagnosis), "") << name;
+    EXPECT_TRUE(diagnosis.numbers.empty()) << name;
+    EXPECT_THAT(diagnosis.why_unchecked, HasSubstr("dropped records")) << name;
+  }
 }
 
 TEST_F(UntrustedFile, WithAnyByteFlippedIsNeverTakenForAnotherCapture) {

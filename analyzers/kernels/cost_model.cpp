@@ -106,9 +106,7 @@ CostModel::CostModel(const KernelProfile& kernel) {
   const Resource most = busiest();
   for (double& time : times_) time = std::min(time, kernel.time);
 
-  const bool has_measured_rate =
-      Resources{Resource::kDram, Resource::kPcie, Resource::kBlockStarts}.has(most);
-  if ((*this)[most] >= (has_measured_rate ? kNearlyAsBusy : kSaturated) * kernel.time) {
+  if ((*this)[most] >= (kWithMeasuredRate.has(most) ? kNearlyAsBusy : kSaturated) * kernel.time) {
     // Every pipeline's instructions are issued too, so the pipeline says more.
     const Resource pipeline = busiest(kPipelines);
     const bool fills_issue =

@@ -50,6 +50,10 @@ class Resources {
     more.bits_ |= bits_;
     return more;
   }
+  constexpr Resources operator&(Resources other) const {
+    other.bits_ &= bits_;
+    return other;
+  }
   constexpr Resources operator~() const {
     Resources others;
     others.bits_ = ~bits_;
@@ -66,6 +70,10 @@ inline constexpr Resources kBookkeeping = {Resource::kIssue, Resource::kInteger}
 inline constexpr Resources kPipelines = {Resource::kInteger, Resource::kFloat, Resource::kDouble,
                                          Resource::kSpecialFunction, Resource::kTensor};
 inline constexpr Resources kArithmetic = kBookkeeping | kPipelines;
+inline constexpr Resources kWithMeasuredRate = {Resource::kDram, Resource::kPcie,
+                                                Resource::kBlockStarts};
+// The others' times come from counters, as shares of a peak that few kernels come nearer to.
+inline constexpr double kReachedOfPeak = 0.75;
 
 class CostModel {
  public:

@@ -1,5 +1,7 @@
 #include "analyzers/kernels/gain.h"
 
+#include <cmath>
+
 #include "analyzers/kernels/claimed_lines.h"
 
 namespace bwprobe {
@@ -12,6 +14,17 @@ constexpr double kShareOfCachedSector = 0.15;
 
 // The rates are good to a few percent, so less than this is no measure of what is left.
 constexpr double kLeastRest = 0.1;
+
+// Whatever its size, a launch starts, and waits for a load or two and a store in turn.
+constexpr double kStartAndFewTripsNs = 3 * kRampNs;
+
+// Units that are about as busy as each other get in each other's way: two take 12% longer than one.
+double side_by_side(std::initializer_list<double> times) {
+  constexpr double kSharpness = 6;
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time, kSharpness);
+  return std::pow(sum, 1 / kSharpness);
+}
 
 double time_without(const KernelProfile& kernel, const Waste& waste) {
   const double rest = kernel.time - cost_of(kernel, waste);
@@ -46,12 +59,14 @@ double time_without_lines(const KernelProfile& kernel, const Relief& relief) {
     } else {
       const double mended = !claimed.has(row)      ? 0
                             : by == kMemoryLatency ? relief.share_of_waits
+                            : by == kSharedMemory  ? relief.share_of_banks
                                                    : 1;
       own += mended * row.time;
       others += (1 - mended) * row.time;
     }
   }
-  others += integer - std::min((1 - kIntegerThatStays) * integer, own);
+  others +=
+      integer - (relief.keeps_accesses ? 0 : std::min((1 - kIntegerThatStays) * integer, own));
   return kernel.account.time_of(kUsefulBytes) + others +
          following * (others + 1) / (own + others + 1);
 }
@@ -81,12 +96,23 @@ double cost_of(const KernelProfile& kernel, const Waste& waste) {
 }
 
 double time_after(const KernelProfile& kernel, Resources lowered, const Relief& relief) {
-  const double greatest =
-      std::max({memory_floor_after(kernel, relief) * (relief.is_rough ? kWorthwhile : 1),
-                kernel.costs.most_of(~(lowered | relief.also_lowers)),
-                relief.their_share * kernel.costs.most_of(relief.only_partly),
-                relief.share_of_launch * kernel.time, time_without_cause(kernel, relief)});
-  return std::clamp(greatest, 1.0, std::max(kernel.time, 1.0));
+  const auto left_of = [&](Resources units) {
+    return std::max(kernel.costs.most_of(units & ~(lowered | relief.also_lowers)),
+                    relief.their_share * kernel.costs.most_of(units & relief.only_partly));
+  };
+  const double of_bytes =
+      std::max(memory_floor_after(kernel, relief) * (relief.is_rough ? kWorthwhile : 1),
+               left_of(kWithMeasuredRate));
+  const double working = std::max(kernel.time - kernel.account.time_of(Mechanism::kIdleSms), 1.0);
+  const auto at_reached_rate = [&](Resources units) {
+    return left_of(units) / std::clamp(kernel.costs.most_of(units) / working, kReachedOfPeak, 1.0);
+  };
+  const double of_units =
+      side_by_side({of_bytes, at_reached_rate(~(kWithMeasuredRate | kArithmetic)),
+                    at_reached_rate(kArithmetic)});
+  const double greatest = std::max(
+      {of_units, relief.share_of_launch * kernel.time, time_without_cause(kernel, relief)});
+  return std::clamp(std::hypot(greatest, kStartAndFewTripsNs), 1.0, std::max(kernel.time, 1.0));
 }
 
 }  // namespace bwprobe

@@ -34,9 +34,11 @@ struct Relief {
   bool is_rough = false;  // The fix is a direction, and is not expected to reach the ceiling.
   // If given, no more is saved than the account gives their lines.
   std::vector<Location> lines;
-  double share_of_waits = 1;   // What it saves of those lines' waiting for memory.
-  bool adds_threads = false;   // So no SM stays idle.
-  std::optional<Waste> waste;  // If given, no more is saved than it costs.
+  double share_of_waits = 1;    // What it saves of those lines' waiting for memory.
+  double share_of_banks = 1;    // And of their time in shared memory.
+  bool keeps_accesses = false;  // And so the instructions that work out their addresses.
+  bool adds_threads = false;    // So no SM stays idle.
+  std::optional<Waste> waste;   // If given, no more is saved than it costs.
 };
 
 // The greatest time that remains.

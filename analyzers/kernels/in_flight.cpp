@@ -138,6 +138,7 @@ std::optional<InFlight> in_flight_of(const KernelProfile& kernel) {
   flight.bytes = flight.resident_warps * kernel.traffic->useful.read / flight.trips;
   flight.needed_bytes =
       kernel.ceiling * (1 - kernel.traffic->useful.write_share()) * kernel.rates.load_latency_ns;
+  flight.unloaded_time = flight.trips * kernel.rates.load_latency_ns / flight.resident_warps;
 
   if (ops.empty()) return flight;
   Obstacles obstacles(ops, accesses, flight);

@@ -25,6 +25,9 @@ struct InFlight {
   double resident_warps = 0;    // On the whole GPU.
   double bytes = 0;             // If all of those wait at once, and counting only the useful ones.
   double needed_bytes = 0;
+  // How long those warps' trips would take if the memory had nothing else to do. What they wait
+  // beyond that, they wait in queues, which more loads in flight only lengthen.
+  double unloaded_time = 0;
 
   Obstacle needs_earlier_load;
   Obstacle follows_store;  // Which might write what it reads, for all that the compiler knows.

@@ -97,7 +97,17 @@ class LaunchAccount {
     // The queue of a saturated cache also holds up the requests behind it.
     const bool backs_up = is_limit && unit != Resource::kDram;
     add_surplus(unit, backs_up ? left() : std::min(std::max(busy - useful, queueing), left()));
+    add_surplus(unit, waiting_beyond_latency());
     all_.add_scaled(warps_.awaiting_memory, left(), Mechanism::kMemoryLatency);
+  }
+
+  // Scattered sectors fill queues on the way to memory that no counter shows as busy.
+  [[nodiscard]] double waiting_beyond_latency() const {
+    const std::optional<InFlight> flight = in_flight_of(kernel_);
+    if (!flight || !kernel_.stalls || has_unseen_accesses(*kernel_.group)) return 0;
+    return std::max(left() * warps_.awaiting_memory.share_of(Mechanism::kMemoryLatency) -
+                        kWorthwhile * flight->unloaded_time,
+                    0.0);
   }
 
   // Without counters, what is not the least time that the accesses need stays unknown.

@@ -74,6 +74,13 @@ void Ledger::add_scaled(const Ledger& other, double sum, Mechanism if_empty) {
   }
 }
 
+double Ledger::share_of(Mechanism mechanism) const {
+  double share = 0;
+  for (const auto& [key, entry] : entries_)
+    share += entry.row.mechanism == mechanism ? entry.row.time / sum_ : 0;
+  return share;
+}
+
 std::vector<AccountRow> Ledger::rows() const {
   std::vector<AccountRow> rows;
   for (const auto& [key, entry] : entries_) {

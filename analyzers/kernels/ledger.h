@@ -21,6 +21,7 @@ class Ledger {
   void add_scaled(const Ledger& other, double sum, Mechanism if_empty);
 
   [[nodiscard]] double sum() const { return sum_; }
+  [[nodiscard]] double share_of(Mechanism mechanism) const;
   // With the weights as times, the most first.
   [[nodiscard]] std::vector<AccountRow> rows() const;
 

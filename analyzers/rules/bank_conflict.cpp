@@ -84,9 +84,15 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   // Until the banks are the bottleneck, conflicts hide behind the wait for memory.
   const double busy_share = cost_of(kernel, {.bank_passes = all.wavefronts}) / kernel.time;
   const double exposed = busy_share >= kBusyBanks ? 1 : busy_share;
-  return Cause{.finding = finding,
-               .relief = {.lines = lines_of(kernel, conflicting),
-                          .waste = Waste{.bank_passes = exposed * all.conflicts}}};
+  double passes_of_lines = 0;
+  for (const InstructionStats& stats : kernel.instructions)
+    passes_of_lines += by_line[stats.instruction->location.line] > 0 ? stats.shared.wavefronts : 0;
+  return Cause{
+      .finding = finding,
+      .relief = {.lines = lines_of(kernel, conflicting),
+                 .share_of_banks = std::min(all.conflicts / std::max(passes_of_lines, 1.0), 1.0),
+                 .keeps_accesses = true,
+                 .waste = Waste{.bank_passes = exposed * all.conflicts}}};
 }
 
 }  // namespace

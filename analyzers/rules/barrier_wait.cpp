@@ -1,3 +1,4 @@
+#include "analyzers/kernels/polling.h"
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
@@ -27,7 +28,8 @@ Steps count_steps(const StallProfile& stalls) {
 
 std::optional<Cause> barrier_wait(const KernelProfile& kernel) {
   const double share = kernel.account.time_of(Mechanism::kBarriers) / kernel.time;
-  if (!kernel.stalls || share < kNoticeableShare) return std::nullopt;
+  if (!kernel.stalls || share < kNoticeableShare || waits_for_other_blocks(kernel))
+    return std::nullopt;
   const Steps steps = count_steps(*kernel.stalls);
   const double per_warp = steps.barriers * kWarpSize / kernel.threads();
   Finding finding = about_kernel(kernel, "waiting at barriers");

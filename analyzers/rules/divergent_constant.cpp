@@ -18,7 +18,9 @@ std::optional<Cause> divergent_constant(const KernelProfile& kernel) {
   finding.fix =
       "copy the table to shared memory at the start of the block, or read it from global memory.";
   finding.measurements = {{"constant_cache_share", busy}};
-  return Cause{finding};
+  return Cause{
+      finding,
+      {.share_of_launch = 1 - kernel.account.time_of(Mechanism::kConstantMemory) / kernel.time}};
 }
 
 }  // namespace

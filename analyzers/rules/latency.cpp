@@ -9,6 +9,10 @@ constexpr double kNearlyFull = 0.9;
 constexpr double kNearlyAllLanes = 0.75;
 // However many bytes are in flight, few kernels come nearer than this to their busiest unit.
 constexpr double kWaitingThatStays = 0.2;
+// Registers hold both the warps and their loads in flight, so more of one means less of the other.
+constexpr double kInReachWithoutRegisters = 0.5;
+// By four loads in flight for each one now.
+constexpr double kTripsSaved = 0.75;
 
 FlightLimiter limiter_of(const KernelProfile& kernel, const InFlight& flight) {
   const Occupancy& occupancy = kernel.occupancy;
@@ -69,7 +73,8 @@ double time_with_enough_in_flight(const KernelProfile& kernel, const Latency& la
       by_littles_law >= kernel.time && kernel.costs.busiest() == Resource::kDram)
     return (1 + kWaitingThatStays) * busiest;
   const double waiting = on_loads + (latency.limiter == FlightLimiter::kBarriers ? at_barriers : 0);
-  return kernel.time - std::max(waiting - kWaitingThatStays * busiest, 0.0);
+  return kernel.time - std::clamp(latency.share_in_reach * waiting - kWaitingThatStays * busiest,
+                                  0.0, kTripsSaved * latency.flight.unloaded_time);
 }
 
 }  // namespace
@@ -90,6 +95,9 @@ std::optional<Latency> latency_of(const KernelProfile& kernel) {
   const std::optional<InFlight> flight = in_flight_of(kernel);
   if (!flight) return std::nullopt;
   Latency latency{*flight, limiter_of(kernel, *flight)};
+  if (latency.limiter == FlightLimiter::kOccupancy &&
+      kernel.occupancy.limiter == Limiter::kRegisters)
+    latency.share_in_reach = kInReachWithoutRegisters;
   latency.sentences = fmt::format(
       "A thread loads {} before it waits{}. That keeps at most {} of new data in flight, and this "
       "GPU needs about {}.{}",

@@ -24,6 +24,7 @@ struct Latency {
   FlightLimiter limiter;
   std::string sentences;  // The bytes in flight against those needed, and what limits them.
   Relief relief;
+  double share_in_reach = 1;  // Of the waiting.
 };
 
 // Empty if the kernel has no loads that were seen.

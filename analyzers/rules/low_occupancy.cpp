@@ -1,3 +1,4 @@
+#include "analyzers/kernels/polling.h"
 #include "analyzers/rules/latency.h"
 
 namespace bwprobe::rules {
@@ -28,7 +29,8 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
   if (kernel.costs.limit() == Resource::kBlockStarts && kernel.shape().block.count() <= kSmallBlock)
     return blocks_start_too_slowly(kernel);
   const std::optional<Latency> latency = latency_of(kernel);
-  if (!latency || latency->limiter != FlightLimiter::kOccupancy) return std::nullopt;
+  if (!latency || latency->limiter != FlightLimiter::kOccupancy || waits_for_other_blocks(kernel))
+    return std::nullopt;
   // More warps would be as empty.
   if (2 * latency->flight.active_lanes < kWarpSize && occupancy.limiter == Limiter::kRegisters)
     return std::nullopt;
@@ -55,7 +57,8 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
                         account.time_of(Mechanism::kIdleSms);
   return Cause{
       .finding = finding,
-      .relief = {.share_of_launch = std::max(occupancy.theoretical, 1 - hidden / kernel.time)},
+      .relief = {.share_of_launch = std::max(occupancy.theoretical,
+                                             1 - latency->share_in_reach * hidden / kernel.time)},
       .symptom =
           fmt::format("with {}, an SM holds {} of its warps", describe_occupancy_limiter(kernel),
                       format_percent(occupancy.theoretical)),

@@ -15,6 +15,20 @@ bool can_be_widened(const InstructionStats& access) {
          access.lane_stride == access.instruction->width && access.index_source == nullptr;
 }
 
+// Rows of an odd length, or that begin after a border, have no wide element at their start.
+bool is_aligned(const KernelProfile& kernel, const InstructionStats& access) {
+  int balance = 0;
+  for (const WarpTrace& warp : kernel.group->addresses->warps) {
+    const auto trace = std::ranges::find(warp.traces, access.index, &InstructionTrace::instruction);
+    if (trace == warp.traces.end()) continue;
+    const Request& request = trace->requests[0];
+    const std::uint64_t of_lane_0 =
+        request.first - std::uint64_t{access.instruction->width} * std::countr_zero(request.lanes);
+    balance += of_lane_0 % kWidestAccess == 0 ? 1 : -1;
+  }
+  return balance > 0;
+}
+
 // It stays in the caches, beside the data that streams by.
 bool is_table(const KernelProfile& kernel, const ArrayTraffic& array) {
   constexpr double kShareOfData = 0.01;
@@ -60,6 +74,9 @@ double share_left(const KernelProfile& kernel, std::uint32_t width) {
         by == Mechanism::kSharedMemory)
       other_work += row.time;
   }
+  if (const std::optional<InFlight> flight = in_flight_of(kernel))
+    other_work +=
+        std::max(kernel.account.time_of(Mechanism::kMemoryLatency) - flight->unloaded_time, 0.0);
   const double of_waits = static_cast<double>(width) / kWidestAccess;
   return std::max(of_waits + (1 - of_waits) * other_work / kernel.time,
                   kNear * time_in_shared_memory(kernel) / kernel.time);
@@ -77,9 +94,11 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
   double narrow_bytes = 0;
   for (const ArrayTraffic& array : kernel.arrays) {
     if (is_table(kernel, array)) continue;
+    const bool has_aligned_rows = std::ranges::any_of(
+        array.accesses, [&](const InstructionStats* one) { return is_aligned(kernel, *one); });
     for (const InstructionStats* access : array.accesses) {
       bytes += access->global.bytes;
-      if (!can_be_widened(*access)) continue;
+      if (!can_be_widened(*access) || !has_aligned_rows) continue;
       narrow_bytes += access->global.bytes;
       const auto rank = [](const InstructionStats* one) {
         return std::pair(one->requests, one->is(Operation::kLoad));

@@ -75,9 +75,10 @@ std::optional<Cause> in_passes(const KernelProfile& kernel) {
       repeat->first->operation == Operation::kLoad ? "loaded" : "stored",
       first.has_line() ? fmt::format("on line {}", first.line) : "earlier",
       format_bytes(traffic.requested.read), format_bytes(traffic.useful.read))};
-  if (const double dram = kernel.metric(Metric::kDramReadBytes).value_or(0) +
-                          kernel.metric(Metric::kDramWriteBytes).value_or(0);
-      dram > kWorthwhile * traffic.useful.total()) {
+  const double dram = kernel.metric(Metric::kDramReadBytes).value_or(0) +
+                      kernel.metric(Metric::kDramWriteBytes).value_or(0);
+  const bool reaches_dram = dram > kWorthwhile * traffic.useful.total();
+  if (reaches_dram) {
     finding.evidence.push_back(
         fmt::format("The caches do not hold it that long: DRAM moves {} where {} would do.",
                     format_bytes(dram), format_bytes(traffic.useful.total())));
@@ -96,9 +97,11 @@ std::optional<Cause> in_passes(const KernelProfile& kernel) {
     if (array.is_read || array.moved < kFewestReads * array.requested)
       std::ranges::copy(array.accesses, std::back_inserter(accesses));
   }
-  return Cause{.finding = finding,
-               .relief = {.gives_threads_more = true, .lines = lines_of(kernel, accesses)},
-               .symptom = fmt::format("it loads {:.1f} times the bytes of its input", reads)};
+  return Cause{
+      .finding = finding,
+      .relief = {.gives_threads_more = true, .lines = lines_of(kernel, accesses)},
+      .symptom = fmt::format("it loads {:.1f} times the bytes of its input", reads),
+      .gain_to_warn = reaches_dram || !traffic.is_counted ? kWorthwhile : kClearlyWorthwhile};
 }
 
 std::optional<Cause> repeated_read(const KernelProfile& kernel) {

@@ -28,6 +28,13 @@ std::string describe_array(const ArrayTraffic& array) {
                      at.has_line() ? fmt::format(" (line {})", at.line) : "");
 }
 
+// With several outputs each, there are as many times fewer threads.
+bool has_threads_to_spare(const KernelProfile& kernel) {
+  constexpr double kFewestWarpsOfAnSm = 8;
+  return kLeftOfLoads * kernel.threads() >=
+         kFewestWarpsOfAnSm * kWarpSize * kernel.device->sm_count;
+}
+
 Cause with_less_loading(Finding finding, Relief relief) {
   return {.finding = std::move(finding),
           .relief = std::move(relief),
@@ -44,6 +51,7 @@ std::optional<Cause> rereads_of_global_memory(const KernelProfile& kernel, bool 
   const double from_l2 = kSectorBytes * kernel.metric(Metric::kL2ReadSectors).value_or(0);
   const Resource limit = kernel.costs.limit();
   const bool is_in_dram = limit == Resource::kDram && from_dram >= kFewestRereads * useful;
+  if (!is_in_dram && !has_threads_to_spare(kernel)) return std::nullopt;
   Accesses repeated;
   std::vector<std::string> traffic;
   for (const ArrayTraffic& array : kernel.arrays) {
@@ -84,7 +92,8 @@ std::optional<Cause> rereads_of_global_memory(const KernelProfile& kernel, bool 
 
 std::optional<Cause> rereads_of_shared_memory(const KernelProfile& kernel) {
   constexpr double kFewestUses = 8;
-  if (!kernel.stalls || !saturates_shared_memory(kernel)) return std::nullopt;
+  if (!kernel.stalls || !saturates_shared_memory(kernel) || !has_threads_to_spare(kernel))
+    return std::nullopt;
   Accesses loads;
   ReadWrite bytes;
   for (const InstructionStats& stats : kernel.instructions) {

@@ -1,3 +1,4 @@
+#include "analyzers/kernels/polling.h"
 #include "analyzers/rules/latency.h"
 
 namespace bwprobe::rules {
@@ -64,7 +65,7 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
   if (kernel.time < kTooShortNs || has_serial_threads(kernel)) return std::nullopt;
   if (has_most_sms && needs_more_than_blocks(kernel)) return std::nullopt;
   // Kernels that run side by side share the GPU by design.
-  if (kernel.group->shares_gpu) return std::nullopt;
+  if (kernel.group->shares_gpu || waits_for_other_blocks(kernel)) return std::nullopt;
 
   const std::string symptom =
       !has_most_sms
@@ -96,7 +97,8 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
                .relief = {.gives_threads_more = true,
                           .share_of_launch = std::max(
                               keeps_state ? std::sqrt(filled) : kCostOfSplitting * filled,
-                              (kNear * kernel.arithmetic_floor() + kLeastSavedNs) / kernel.time)},
+                              (kNear * kernel.arithmetic_floor() + kLeastSavedNs) / kernel.time),
+                          .is_rough = true},
                .symptom = symptom,
                .least_gain = kWorthwhile};
 }

@@ -93,6 +93,7 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
       .lines = lines_of(kernel, mended),
       .share_of_waits =
           std::min(worst.cost.wasted_sectors / worst.cost.sectors / kWasteOfLoneWords, 1.0),
+      .keeps_accesses = true,
       .adds_threads = worst.loops_along_run,
       .waste = Waste{.lone_sectors = wasted, .requests = requests}};
   const bool is_dense = stride > 0 && stride <= kFewElements && worst.thread_run >= stride;
@@ -114,6 +115,7 @@ std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced f
     relief = {.gives_threads_more = true, .lines = relief.lines};
   } else {
     relief.gives_threads_more = false;
+    relief.keeps_accesses = false;
     relief.only_partly = relief.only_partly | Resources{Resource::kBlockStarts};
   }
   found.cause.finding.title = title_in(kernel, "piecemeal access");

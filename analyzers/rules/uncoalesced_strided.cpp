@@ -32,6 +32,7 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
       : transposes ? "transpose through a tile in shared memory, so that both the load and the "
                      "store run along rows."
                    : "swap the indices, so that threadIdx.x runs along the row.";
+  found->cause.relief.is_rough = transposes && is_down_a_column;
   return found->finish(
       fmt::format("In this {}, neighbouring {} are {} bytes apart{}.", found->access,
                   has_short_rows ? "rows of the block" : "threads",

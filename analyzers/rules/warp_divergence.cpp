@@ -4,6 +4,8 @@ namespace bwprobe::rules {
 namespace {
 
 constexpr double kMostLanes = 0.7;
+// Work can be sorted by the paths that are known beforehand, which are seldom all.
+constexpr double kLanesOfSortedWork = 0.85;
 
 // As the parts of an unrolled loop do, and the arms of a branch do not.
 bool share_lanes(const AddressSample& sample, const InstructionStats& one,
@@ -93,7 +95,8 @@ std::optional<Cause> warp_divergence(const KernelProfile& kernel) {
                                          : 0;
   return Cause{
       .finding = finding,
-      .relief = {.share_of_launch = 1 - (1 - active / lanes) * (1 - on_memory / kernel.time)},
+      .relief = {.share_of_launch = 1 - (1 - active / (kLanesOfSortedWork * lanes)) *
+                                            (1 - on_memory / kernel.time)},
       .symptom = fmt::format("only {} of {:.0f} lanes are active", format_number(active), lanes),
       .least_gain = kWorthwhile};
 }

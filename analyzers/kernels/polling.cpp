@@ -1,0 +1,41 @@
+#include "analyzers/kernels/polling.h"
+
+namespace bwprobe {
+namespace {
+
+constexpr double kLeastAtBarriers = 0.25;
+
+bool asks_again(const Request& first, const Request& second) {
+  return first.steps.empty() && second.steps.empty() && first.first == second.first;
+}
+
+// A thread that keeps a counter or a result of its own also comes back to one address.
+bool polls(const AddressSample& sample, const WarpTrace& warp, const InstructionTrace& trace) {
+  const Instruction& instruction = sample.instructions[trace.instruction];
+  const auto again = std::ranges::adjacent_find(trace.requests, asks_again);
+  if (instruction.space != Space::kGlobal || instruction.operation == Operation::kStore ||
+      again == trace.requests.end())
+    return false;
+  // Each block asks for another's flag, where all would take their work from one counter.
+  return std::ranges::none_of(sample.warps, [&](const WarpTrace& other) {
+    const auto same =
+        std::ranges::find(other.traces, trace.instruction, &InstructionTrace::instruction);
+    return other.block != warp.block && same != other.traces.end() &&
+           same->requests[0].first == again->first;
+  });
+}
+
+}  // namespace
+
+bool waits_for_other_blocks(const KernelProfile& kernel) {
+  const AddressSample* sample = kernel.group->addresses;
+  if (sample == nullptr || kernel.shape().grid.count() == 1 ||
+      kernel.account.time_of(Mechanism::kBarriers) < kLeastAtBarriers * kernel.time)
+    return false;
+  return std::ranges::any_of(sample->warps, [&](const WarpTrace& warp) {
+    return std::ranges::any_of(
+        warp.traces, [&](const InstructionTrace& trace) { return polls(*sample, warp, trace); });
+  });
+}
+
+}  // namespace bwprobe

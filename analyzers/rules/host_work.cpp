@@ -5,6 +5,9 @@
 namespace bwprobe::rules {
 namespace {
 
+// What tracing added to a region is known only to within this share.
+constexpr double kUnsureOfTracing = 0.5;
+
 // `row` is the largest, and all of them take `idle`.
 std::string fix_for_host_work(const HotRegion& region, const HostRow& row, double idle) {
   std::string fix = "do this work on the GPU, once before the loop, or less often.";
@@ -65,7 +68,10 @@ std::vector<Lead> host_work(const Program& program, const Unclaimed&) {
         time >= kClearlyWorthwhile * (time - idle - made->upload_time)) {
       leads.push_back({about_made_data(region, *made, idle)});
     } else if (!rows.empty() && time >= kWorthwhile * (time - idle)) {
-      leads.push_back({about_idle_time(region, rows, idle)});
+      Lead& lead = leads.emplace_back(Lead{about_idle_time(region, rows, idle)});
+      if (idle < kUnsureOfTracing * (region.length() - time))
+        doubt(lead, Severity::kNote,
+              "Tracing slowed the host by far more, so this may be part of that.");
     }
   }
   return leads;

@@ -51,14 +51,23 @@ bool reads_back(std::span<const OpCall> round) {
       round, [](const OpCall& call) { return is_named(*call.op, {"_local_scalar_dense"}); });
 }
 
+// Then a batch would train to another result.
+bool changes_weights(const Step& step) {
+  return std::ranges::any_of(step.operators.calls, [&](const OpCall& call) {
+    return updates_parameters(*call.op) || is_optimizer(step.work[call.places[0]].origin.module);
+  });
+}
+
 std::optional<Lead> about_whole_step(const Step& step) {
   const std::vector<OpCall>& calls = step.operators.calls;
   const auto largest = std::ranges::max_element(calls, {}, [](const OpCall& call) {
     return call.arithmetic ? call.arithmetic->operations : 0;
   });
   const std::optional<OpLoop> loop = loop_of_steps(step);
-  if (!largest->arithmetic || has_backward(step) || step.repeats.count() < kFewestItems || !loop ||
-      !loop->has_one_shape || !handles_items(step, *loop))
+  if (!largest->arithmetic || (has_backward(step) && changes_weights(step)) ||
+      step.repeats.count() < kFewestItems || !loop ||
+      !(loop->has_one_shape || step.operators.has_shrinking_shapes) || step.repeats.is_uneven ||
+      !handles_items(step, *loop))
     return std::nullopt;
   // The outermost operator has the batch's dimension, which a product folds into its rows.
   const TensorOp* outermost = largest->op;
@@ -80,7 +89,9 @@ std::optional<Lead> about_whole_step(const Step& step) {
                   "before on the GPU.",
                   step.repeats.count(), calls.size())};
   lead->finding.fix = fmt::format(
-      "stack {:.0f} inputs or more, and call the model once for each such batch{}.", kItemsInABatch,
+      "stack {:.0f} inputs or more{}, and call the model once for each such batch{}.",
+      kItemsInABatch,
+      loop->has_one_shape ? "" : ", padded to one length and with a mask for the padding",
       reads_back(calls) ? "; fetch its results with one .tolist()" : "");
   if (std::ranges::any_of(step.work,
                           [](const StepWork& work) { return work.operation == "upload"; }))
@@ -88,6 +99,56 @@ std::optional<Lead> about_whole_step(const Step& step) {
         " If the host makes each input from the last result, as a simulator does, run that many "
         "side by side.";
   return lead;
+}
+
+// Views launch nothing in forward, but their gradients do, and their numbers lie among these
+// calls'.
+std::vector<const OpCall*> backward_within(const Step& step, std::span<const OpCall> calls) {
+  std::int64_t first = INT64_MAX;
+  std::int64_t last = -1;
+  for (const OpCall& call : calls) {
+    const std::int64_t sequence = sequence_of(step, call);
+    if (sequence < 0 || call.is_backward) continue;
+    first = std::min(first, sequence);
+    last = std::max(last, sequence);
+  }
+  std::vector<const OpCall*> found;
+  for (const OpCall& call : step.operators.calls) {
+    if (call.is_backward && sequence_of(step, call) >= first && sequence_of(step, call) <= last)
+      found.push_back(&call);
+  }
+  return found;
+}
+
+bool has_list_form(const OpCall& call) {
+  return is_named(*call.op, {"add", "add_", "sub", "sub_", "mul", "mul_", "div", "div_", "copy_",
+                             "lerp_", "pow", "sqrt", "linalg_vector_norm", "sum"});
+}
+
+// Fewer items of different sizes are mostly a model's own parts, such as its scales or heads.
+bool can_be_padded(const OpLoop& loop) {
+  constexpr std::size_t kFewestPadded = 8;
+  return loop.has_one_rank && loop.rounds() >= kFewestPadded;
+}
+
+const char* fix_for_loop(const OpLoop& loop) {
+  if (!loop.has_one_shape && std::ranges::all_of(loop.round, has_list_form))
+    return "put the tensors in lists, and call torch._foreach_mul_, _foreach_add_, _foreach_norm "
+           "and their like once on those.";
+  if (!loop.has_one_shape)
+    return "the items differ in length, so pad them to one, and run the loop's body once on them "
+           "all, with a mask. Compute their places as tensors, as with cumsum, and use gather or "
+           "repeat_interleave in place of each slice and .item().";
+  if (std::ranges::any_of(loop.round, &OpCall::is_backward))
+    return "stack the items along a dimension, and run forward and backward once on them all. If "
+           "you need each item's own gradient, use torch.func.vmap over torch.func.grad.";
+  return reads_back(loop.round) || loop.has_branches
+             ? "stack the items along a dimension, and run the loop's body once on them all. Index "
+               "with tensors in place of Python's numbers, and use masks or torch.where in place "
+               "of "
+               "if."
+             : "stack the items along a dimension, and run the loop's body once on them all, with "
+               "broadcasting, batched products or torch.vmap.";
 }
 
 // All are on the same lines.
@@ -98,42 +159,26 @@ std::optional<Lead> about_inner_loops(const Step& step, const std::vector<OpLoop
     const Origin& origin = step.work[call.places[0]].origin;
     return origin.model.has_line() || is_optimizer(origin.module);
   };
-  const auto has_list_form = [](const OpCall& call) {
-    return is_named(*call.op, {"add", "add_", "sub", "sub_", "mul", "mul_", "div", "div_", "copy_",
-                               "lerp_", "pow", "sqrt", "linalg_vector_norm", "sum"});
-  };
   const auto launches = [&](const OpCall& call) {
     return step.work[call.places[0]].kernel != nullptr;
   };
   if (std::ranges::all_of(round, is_of_library) || std::ranges::none_of(round, launches) ||
-      (!first.has_one_shape && !std::ranges::all_of(round, has_list_form)))
+      !(first.has_one_shape || std::ranges::all_of(round, has_list_form) || can_be_padded(first)))
     return std::nullopt;
   // The first round stays, for all the items.
-  std::vector<const OpCall*> later;
-  for (const OpLoop& loop : loops) {
-    for (const OpCall& call : loop.calls.subspan(round.size())) later.push_back(&call);
-  }
   StepEdit edit;
-  for (const OpCall* call : with_their_backward(step, std::move(later))) merge(step, *call, edit);
+  for (const OpLoop& loop : loops) {
+    const std::span<const OpCall> later = loop.calls.subspan(loop.round.size());
+    for (const OpCall& call : later) merge(step, call, edit);
+    for (const OpCall* call : backward_within(step, later)) merge(step, *call, edit);
+  }
   std::optional<Lead> lead = about_items(step, edit, round, static_cast<double>(first.rounds()));
   if (!lead) return lead;
   lead->finding.evidence = {
       fmt::format("It runs {} for each of {} items, and its rounds hardly use one another's "
                   "results on the GPU.",
                   format_count(round.size(), "operator"), first.rounds())};
-  lead->finding.fix =
-      !first.has_one_shape
-          ? "put the tensors in lists, and call torch._foreach_mul_, _foreach_add_, _foreach_norm "
-            "and their like once on those."
-      : std::ranges::any_of(round, &OpCall::is_backward)
-          ? "stack the items along a dimension, and run forward and backward once on them all. If "
-            "you need each item's own gradient, use torch.func.vmap over torch.func.grad."
-      : reads_back(round)
-          ? "stack the items along a dimension, and run the loop's body once on them all. Index "
-            "with tensors in place of Python's numbers, and use masks or torch.where in place of "
-            "if."
-          : "stack the items along a dimension, and run the loop's body once on them all, with "
-            "broadcasting, batched products or torch.vmap.";
+  lead->finding.fix = fix_for_loop(first);
   return lead;
 }
 
@@ -145,7 +190,9 @@ std::vector<Lead> item_by_item(const Program& program, const Unclaimed&) {
   if (std::optional<Lead> lead = about_whole_step(*step)) return {*lead};
   std::map<std::pair<std::uint32_t, std::size_t>, std::vector<OpLoop>> by_line_and_length;
   std::set<const OpCall*> taken;
-  for (const OpLoop& loop : find_loops(*step)) {
+  std::vector<OpLoop> all = find_loops(*step);
+  std::ranges::copy(find_branching_loops(*step), std::back_inserter(all));
+  for (const OpLoop& loop : all) {
     if (taken.contains(&loop.calls.back()) || !handles_items(*step, loop)) continue;
     for (const OpCall& call : loop.calls) taken.insert(&call);
     const Origin& origin = step->work[loop.calls[0].places[0]].origin;

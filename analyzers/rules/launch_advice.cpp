@@ -94,7 +94,7 @@ std::string fix_in_pytorch(const Step* step, const HotRegion& region) {
   }
   std::string graph =
       "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\").";
-  if (step == nullptr && has_loop_within_loop(region))
+  if ((step == nullptr || step->repeats.is_uneven) && has_loop_within_loop(region))
     return "the launches come from a loop whose rounds differ, so no CUDA graph can hold them. If "
            "its items do not need each other's results, stack them and run its body once, with "
            "masks, torch.where or gather in place of each if and slice.";

@@ -21,6 +21,49 @@ std::vector<std::size_t> tokens_of(const Step& step) {
   return tokens;
 }
 
+bool is_inside_operator(const Step& step, const OpCall& call) {
+  const CallInOp* first = step.operators.by_place[call.places[0]];
+  return first == nullptr || first->continued > 0;
+}
+
+bool have_same_rank(const TensorOp& one, const TensorOp& other) {
+  const auto rank_of = [](const TensorOp& op) {
+    return op.operands.empty() ? 0 : op.operands[0].sizes.size();
+  };
+  return rank_of(one) == rank_of(other);
+}
+
+// `marks` are the calls of an operator that every round has. A round may have others before it,
+// and begins where the program last went back to an earlier line.
+std::optional<OpLoop> loop_through(const Step& step, const std::vector<std::size_t>& tokens,
+                                   std::span<const std::size_t> marks) {
+  const std::vector<OpCall>& calls = step.operators.calls;
+  const auto line_of = [&](std::size_t call) {
+    const std::optional<Location>& line = step.work[calls[call].places[0]].origin.line;
+    return line ? line->line : 0;
+  };
+  std::vector<std::size_t> cuts;
+  for (std::size_t i = 1; i < marks.size(); ++i) {
+    std::size_t& cut = cuts.emplace_back(marks[i]);
+    while (cut > marks[i - 1] + 1 && line_of(cut - 1) < line_of(cut)) --cut;
+  }
+  OpLoop loop{.calls = std::span(calls).first(cuts.back()).subspan(cuts[0]),
+              .round = std::span(calls).first(cuts[1]).subspan(cuts[0]),
+              .has_branches = true};
+  std::map<std::size_t, const TensorOp*> examples;  // By token.
+  for (std::size_t i = cuts[0]; i < cuts.back(); ++i) {
+    const TensorOp& example = *examples.try_emplace(tokens[i], calls[i].op).first->second;
+    loop.has_one_shape =
+        loop.has_one_shape && std::ranges::equal(calls[i].op->operands, example.operands, {},
+                                                 &Operand::sizes, &Operand::sizes);
+  }
+  for (const std::size_t cut : cuts) {
+    if (is_inside_operator(step, calls[cut])) return std::nullopt;
+    loop.starts.push_back(calls[cut].places[0]);
+  }
+  return std::ranges::is_sorted(loop.starts) ? std::optional(loop) : std::nullopt;
+}
+
 std::optional<OpLoop> as_loop(const Step& step, std::span<const OpCall> calls, std::size_t period) {
   OpLoop loop{calls.first(calls.size() / period * period), calls.first(period)};
   // It then only mirrors a loop of forward's.
@@ -29,10 +72,9 @@ std::optional<OpLoop> as_loop(const Step& step, std::span<const OpCall> calls, s
     loop.has_one_shape = loop.has_one_shape &&
                          std::ranges::equal(calls[i].op->operands, calls[i % period].op->operands,
                                             {}, &Operand::sizes, &Operand::sizes);
+    loop.has_one_rank = loop.has_one_rank && have_same_rank(*calls[i].op, *calls[i % period].op);
     if (i % period != 0) continue;
-    // The loop is then inside an operator.
-    const CallInOp* first = step.operators.by_place[calls[i].places[0]];
-    if (first == nullptr || first->continued > 0) return std::nullopt;
+    if (is_inside_operator(step, calls[i])) return std::nullopt;
     loop.starts.push_back(calls[i].places[0]);
   }
   loop.starts.push_back(loop.calls.back().places.back() + 1);
@@ -56,6 +98,34 @@ std::vector<OpLoop> find_loops(const Step& step) {
     }
   }
   std::ranges::reverse(loops);
+  return loops;
+}
+
+std::vector<OpLoop> find_branching_loops(const Step& step) {
+  constexpr std::size_t kFewestRounds = 16;
+  constexpr std::size_t kLongestBranchingRound = 128;
+  // Each costs a pass over the step.
+  constexpr std::size_t kMostTried = 64;
+  const std::vector<std::size_t> tokens = tokens_of(step);
+  std::vector<std::vector<std::size_t>> runs;
+  std::map<std::size_t, std::size_t> latest_run;  // By token.
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (step.operators.calls[i].is_backward) continue;
+    auto [run, is_new] = latest_run.try_emplace(tokens[i], runs.size());
+    if (is_new || i - runs[run->second].back() > kLongestBranchingRound) {
+      run->second = runs.size();
+      runs.emplace_back();
+    }
+    runs[run->second].push_back(i);
+  }
+  std::ranges::stable_sort(runs, std::greater(), &std::vector<std::size_t>::size);
+  std::vector<OpLoop> loops;
+  for (const std::vector<std::size_t>& marks :
+       std::span(runs).first(std::min(runs.size(), kMostTried))) {
+    if (marks.size() < kFewestRounds) break;
+    if (std::optional<OpLoop> loop = loop_through(step, tokens, marks))
+      loops.push_back(std::move(*loop));
+  }
   return loops;
 }
 

@@ -1,6 +1,6 @@
 #include "analyzers/step/operators.h"
 
-#include <functional>
+#include "analyzers/step/alignment.h"
 
 namespace bwprobe {
 namespace {
@@ -15,30 +15,42 @@ Ops ops_among(const Process& process, std::span<const Work* const> all) {
   return ops;
 }
 
-std::vector<std::uint32_t> shapes_backwards(const Process& process,
-                                            std::span<const Work* const> all) {
-  std::vector<std::uint32_t> shapes;
-  for (auto work = all.rbegin(); work != all.rend(); ++work)
-    shapes.push_back((*work)->kernel_count == 0 ? kNoIndex : (*work)->kernels(process)[0].shape);
-  return shapes;
-}
-
-// Of the same launches in a warm-up, which other work parts from the steps. Empty if it has none.
-Ops ops_in_warm_up(const Repeats& repeats) {
+// Libraries report only for a while, so an earlier step may be the last that has operators: that of
+// a warm-up, or one with another batch. Of the latest few, this is the one that tells most.
+Ops ops_of_earlier_step(const Repeats& repeats) {
+  constexpr std::size_t kMostStepsTried = 8;
   const Process& process = *repeats.timeline().process;
-  std::vector<const Work*> earlier;
+  const std::span<const Work* const> step = repeats.step(repeats.first_warm);
+  std::vector<const Work*> all;
   for (const Work& work : repeats.timeline().work) {
-    if (work.call >= repeats.work[0]->call) break;
-    if (work.ran()) earlier.push_back(&work);
+    if (work.call >= step[0]->call) break;
+    if (work.ran()) all.push_back(&work);
   }
-  while (!earlier.empty() && op_of(process, *earlier.back()->call) == nullptr) earlier.pop_back();
-  const std::vector<std::uint32_t> all = shapes_backwards(process, earlier);
-  const std::vector<std::uint32_t> step =
-      shapes_backwards(process, repeats.step(repeats.first_warm));
-  const auto last =
-      std::search(all.begin(), all.end(), std::boyer_moore_searcher(step.begin(), step.end()));
-  if (last == all.end()) return {};
-  return ops_among(process, std::span(earlier).first(all.end() - last).last(step.size()));
+  while (!all.empty() && op_of(process, *all.back()->call) == nullptr) all.pop_back();
+  all.erase(all.begin(), all.end() - static_cast<std::ptrdiff_t>(
+                                         std::min(all.size(), kMostStepsTried * step.size())));
+  const std::size_t earlier = all.size();
+  all.insert(all.end(), step.begin(), step.end());
+  const Roles roles = roles_of(*repeats.index, all);
+  const std::span<const std::uint32_t> own = std::span(roles).subspan(earlier);
+  std::map<std::uint32_t, std::size_t> counts;
+  for (const std::uint32_t role : own) ++counts[role];
+  const auto rarest =
+      std::ranges::min_element(own, {}, [&](std::uint32_t role) { return counts[role]; });
+  const auto offset = static_cast<std::size_t>(rarest - own.begin());
+  Ops best(step.size());
+  for (std::size_t mark = earlier, tried = 0; mark-- > 0 && tried < kMostStepsTried;) {
+    if (roles[mark] != *rarest) continue;
+    ++tried;
+    const std::size_t start = mark - std::min(mark, offset);
+    Ops ops;
+    for (const std::optional<std::size_t>& like :
+         align(own, std::span(roles).first(earlier).subspan(start)))
+      ops.push_back(like ? ops_among(process, std::span(all).subspan(start + *like, 1))[0]
+                         : nullptr);
+    if (std::ranges::count(ops, nullptr) < std::ranges::count(best, nullptr)) best = std::move(ops);
+  }
+  return best;
 }
 
 // A graph's nodes were in operators only when it was captured. The launches of its warm-up tell
@@ -81,7 +93,7 @@ void mark_rest_of_backward(const Repeats& repeats, std::vector<OpCall>& calls) {
 
 StepOperators operators_of(const Repeats& repeats) {
   const Process& process = *repeats.timeline().process;
-  StepOperators found{.by_place = Ops(repeats.length)};
+  StepOperators found{.by_place = Ops(repeats.length), .has_changing_shapes = repeats.is_uneven};
   std::ptrdiff_t fewest_unknown = std::ssize(found.by_place);
   const auto distance_to_warm = [&](std::size_t number) {
     return std::max(number, repeats.first_warm) - std::min(number, repeats.first_warm);
@@ -91,6 +103,9 @@ StepOperators operators_of(const Repeats& repeats) {
   for (std::size_t number = 0; number < repeats.count() && !process.calls_in_ops.empty();
        ++number) {
     Ops ops = ops_among(process, repeats.step(number));
+    for (std::size_t place = 1; place < ops.size() && repeats.is_uneven; ++place) {
+      if (repeats.step(number)[place] == repeats.step(number)[place - 1]) ops[place] = nullptr;
+    }
     const std::ptrdiff_t unknown = std::ranges::count(ops, nullptr);
     if (std::pair(unknown, distance_to_warm(number)) <
         std::pair(fewest_unknown, distance_to_warm(chosen)))
@@ -103,13 +118,20 @@ StepOperators operators_of(const Repeats& repeats) {
       return one.name != other.name ||
              std::ranges::equal(one.operands, other.operands, {}, &Operand::sizes, &Operand::sizes);
     };
+    const auto is_no_smaller = [&](const CallInOp* now, const CallInOp* then) {
+      return is_same(now, then) ||
+             !std::ranges::lexicographical_compare(process.tensor_ops[now->op].operands,
+                                                   process.tensor_ops[then->op].operands, {},
+                                                   count_of, count_of);
+    };
     // The first step sets up more than the others.
     if (number > 1 && !std::ranges::equal(ops, before, is_same)) found.has_changing_shapes = true;
+    if (number > 1 && !std::ranges::equal(ops, before, is_no_smaller))
+      found.has_shrinking_shapes = true;
     before = std::move(ops);
   }
   if (fewest_unknown > 0 && !process.calls_in_ops.empty()) {
-    if (Ops ops = ops_in_warm_up(repeats);
-        !ops.empty() && std::ranges::count(ops, nullptr) < fewest_unknown)
+    if (Ops ops = ops_of_earlier_step(repeats); std::ranges::count(ops, nullptr) < fewest_unknown)
       found.by_place = std::move(ops);
   }
   found.calls = op_calls_among(process, found.by_place);

@@ -54,7 +54,10 @@ double gpu_time_in(const Repeats& repeats, std::size_t number, std::size_t place
   const Process& process = *repeats.timeline().process;
   const Work& alike = *repeats.step(number)[place];
   const Work& warm = *repeats.step(repeats.first_warm)[place];
-  return gpu_time_of(size_of_work(process, alike) == size_of_work(process, warm) ? alike : warm);
+  const bool stands_in =
+      repeats.is_uneven && place > 0 && &alike == repeats.step(number)[place - 1];
+  return gpu_time_of(
+      !stands_in && size_of_work(process, alike) == size_of_work(process, warm) ? alike : warm);
 }
 
 class Periods {
@@ -122,7 +125,7 @@ class Periods {
   // A step may grow a little, as with a cache. One of a sweep over sizes is another step.
   [[nodiscard]] bool is_like_the_first(Works works) const {
     constexpr double kMostGrowth = 0.25;
-    return std::abs(size_of_step(works) - size_) <= kMostGrowth * size_;
+    return repeats_.is_uneven || std::abs(size_of_step(works) - size_) <= kMostGrowth * size_;
   }
 
   static double time_between(const Work& from, const Work& to) {

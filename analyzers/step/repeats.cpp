@@ -3,12 +3,11 @@
 #include <numeric>
 
 #include "analyzers/scope/scope.h"
+#include "analyzers/step/uneven_steps.h"
 
 namespace bwprobe {
 namespace {
 
-constexpr std::size_t kLongestStep = 20'000;
-constexpr std::size_t kFewestSteps = 3;
 // On each side of the middle. It bounds the search, and holds enough steps of any length.
 constexpr std::size_t kMostCallsSearched = 4 * kLongestStep;
 
@@ -89,11 +88,18 @@ struct Search {
   }
 };
 
+// With the middle's place in it.
+std::pair<std::span<const Work* const>, std::size_t> work_around(std::span<const Work* const> all,
+                                                                 std::size_t middle) {
+  const std::size_t skipped = middle - std::min(middle, kMostCallsSearched);
+  return {all.first(std::min(all.size(), middle + kMostCallsSearched)).subspan(skipped),
+          middle - skipped};
+}
+
 Search search_around(const Timeline& timeline, std::span<const Work* const> all,
                      std::size_t middle) {
-  const std::size_t skipped = middle - std::min(middle, kMostCallsSearched);
-  const auto near = all.first(std::min(all.size(), middle + kMostCallsSearched)).subspan(skipped);
-  return {near, best_stretch(tokens_of(timeline, near), near, middle - skipped)};
+  const auto [near, place] = work_around(all, middle);
+  return {near, best_stretch(tokens_of(timeline, near), near, place)};
 }
 
 // The same work in the same launch shapes, wherever each begins.
@@ -139,7 +145,7 @@ void narrow_to_inner_loop(Repeats& repeats) {
   constexpr std::size_t kFewestRounds = 8;
   constexpr std::size_t kShortestRound = 32;
   constexpr double kMostOfTheCalls = 0.7;
-  if (repeats.length < kFewestRounds * kShortestRound) return;
+  if (repeats.length < kFewestRounds * kShortestRound || repeats.is_uneven) return;
   const std::span<const Work* const> outer = repeats.step(repeats.first_warm);
   const Stretch inner = best_stretch(tokens_of(repeats.timeline(), outer), outer, outer.size() / 2);
   if (inner.period < kShortestRound) return;
@@ -182,12 +188,28 @@ std::optional<Repeats> repeats_around(const Scope& scope, const SpanIndex& index
   const std::size_t count = steps.size() / stretch.period;
   if (count < kFewestSteps) return std::nullopt;
   steps = steps.first(count * stretch.period);
-  Repeats repeats{&index,
-                  {steps.begin(), steps.end()},
-                  stretch.period,
-                  std::clamp<std::size_t>(first_warm, 1, count - 2)};
-  narrow_to_inner_loop(repeats);
-  return repeats;
+  return Repeats{&index,
+                 {steps.begin(), steps.end()},
+                 stretch.period,
+                 std::clamp<std::size_t>(first_warm, 1, count - 2)};
+}
+
+std::ptrdiff_t reach_of(const std::optional<Repeats>& repeats) {
+  return repeats ? repeats->work.back() - repeats->work.front() : 0;
+}
+
+// A framework's steps may differ, and then only the layers of one repeat exactly.
+std::optional<Repeats> steps_of_framework(const Scope& scope, const SpanIndex& index,
+                                          std::span<const Work* const> all, std::size_t middle) {
+  std::optional<Repeats> exact = repeats_around(scope, index, all, middle);
+  // The middle may be where a warm-up ends.
+  if (!exact) exact = repeats_around(scope, index, all, std::midpoint(middle, all.size() - 1));
+  const auto [near, place] = work_around(all, middle);
+  if (2 * reach_of(exact) > near.back() - near.front()) return exact;
+  std::optional<Repeats> uneven = find_uneven_steps(index, near, place, first_timed(scope, near));
+  const bool holds_exact = uneven && exact && uneven->work.front() <= exact->work.back() &&
+                           exact->work.front() <= uneven->work.back();
+  return !exact || (holds_exact && reach_of(uneven) > 2 * reach_of(exact)) ? uneven : exact;
 }
 
 }  // namespace
@@ -200,10 +222,11 @@ std::optional<Repeats> find_repeats(const Scope& scope, const SpanIndex& index) 
   }
   if (all.empty()) return std::nullopt;
   const std::size_t middle = middle_of(scope, index, all);
-  std::optional<Repeats> repeats = repeats_around(scope, index, all, middle);
-  // The middle may be where a warm-up ends.
-  if (repeats || timeline.framework == Framework::kNone) return repeats;
-  return repeats_around(scope, index, all, std::midpoint(middle, all.size() - 1));
+  std::optional<Repeats> repeats = timeline.framework == Framework::kNone
+                                       ? repeats_around(scope, index, all, middle)
+                                       : steps_of_framework(scope, index, all, middle);
+  if (repeats) narrow_to_inner_loop(*repeats);
+  return repeats;
 }
 
 }  // namespace bwprobe

@@ -10,6 +10,9 @@
 
 namespace bwprobe {
 
+inline constexpr std::size_t kLongestStep = 20'000;  // In calls.
+inline constexpr std::size_t kFewestSteps = 3;
+
 // A stretch of a process's work that is one step, again and again.
 struct Repeats {
   [[nodiscard]] const Timeline& timeline() const { return index->timeline(); }
@@ -26,6 +29,9 @@ struct Repeats {
   std::shared_ptr<const std::deque<Work>> nodes;
   // After each so many steps comes other work, such as a prompt's. 0 if none does.
   std::size_t steps_in_a_run = 0;
+  // The other steps have more or less work than the first warm one, and are lined up with it. Where
+  // one lacks some, it has its work before that again.
+  bool is_uneven = false;
 };
 
 // Those with most of the GPU's time, or of the time that the program measures.

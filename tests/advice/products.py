@@ -1,5 +1,7 @@
 """Advice on the precision and the sizes of matrix products."""
 
+import random
+
 import torch
 import torch.nn.functional as F
 from support import advice, main
@@ -20,6 +22,20 @@ def autocast_encoder(applied):
         with torch.autocast("cuda", torch.bfloat16, enabled=applied):
             output = model(tokens)
         return F.mse_loss(output.float(), tokens)
+
+    return training(sgd(model), loss)
+
+
+@advice()
+def autocast_of_many_lengths(applied):
+    model, tokens = encoder()
+    chance = random.Random(0)
+
+    def loss():
+        batch = tokens[:, : chance.randint(150, 256)].contiguous()
+        with torch.autocast("cuda", torch.bfloat16, enabled=applied):
+            output = model(batch)
+        return F.mse_loss(output.float(), batch)
 
     return training(sgd(model), loss)
 

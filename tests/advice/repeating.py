@@ -1,5 +1,7 @@
 """Advice against work that is done again, item by item, or blown up only to be summed."""
 
+import random
+
 import torch
 import torch.nn.functional as F
 from support import advice, main
@@ -192,6 +194,62 @@ def averaged_as_lists(applied):
             for average, weight in zip(averages, weights, strict=True):
                 average.mul_(0.9).add_(weight, alpha=0.1)
         return averages[0].mean()
+
+    return step
+
+
+@advice(steps=4)
+def items_of_many_lengths(applied):
+    layer = nn.Linear(256, 256).cuda()
+    inputs = torch.randn(48, 64, 256, device="cuda")
+    lengths = torch.randint(16, 65, (48,), device="cuda")
+
+    def loss():
+        outputs = layer(inputs)
+        if applied:
+            mask = torch.arange(64, device="cuda") < lengths[:, None]
+            return ((outputs.square().sum(2) * mask).sum(1) / lengths).sqrt().sum()
+        total = 0
+        for output, length in zip(outputs, lengths, strict=True):
+            total = total + output[: length.item()].square().sum(1).mean().sqrt()
+        return total
+
+    return training(sgd(layer), loss)
+
+
+@advice(steps=6)
+def items_with_branches(applied):
+    photos = torch.rand(128, 3, 64, 64, device="cuda")
+    chance = random.Random(0)
+
+    def step():
+        flips = [chance.random() < 0.5 for _ in photos]
+        if applied:
+            chosen = torch.tensor(flips, device="cuda").view(-1, 1, 1, 1)
+            views = torch.where(chosen, photos.flip(3), photos)
+            return (views - views.mean((1, 2, 3), keepdim=True)).relu().mean()
+        views = []
+        for photo, flip in zip(photos, flips, strict=True):
+            view = photo.flip(2) if flip else photo
+            view = view - view.mean()
+            views.append(view.relu())
+        return torch.stack(views).mean()
+
+    return step
+
+
+@advice(steps=3)
+def batched_sentences(applied):
+    layer = nn.TransformerEncoderLayer(256, 4, 512, batch_first=True).cuda().eval()
+    sentences = [torch.randn(n, 256, device="cuda") for n in torch.randint(8, 60, (128,)).tolist()]
+
+    @torch.no_grad()
+    def step():
+        if applied:
+            padded = nn.utils.rnn.pad_sequence(sentences, batch_first=True)
+            outputs = layer(padded, src_key_padding_mask=padded[:, :, 0] == 0)
+            return torch.tensor(outputs[:, 0].amax(1).tolist()).mean()
+        return torch.tensor([layer(one[None])[0, 0].amax().item() for one in sentences]).mean()
 
     return step
 

@@ -19,6 +19,18 @@ constexpr double kShareBeyondSetUp = 0.95;
 constexpr std::uint64_t kMostSetUpsOfAShape = 3;
 constexpr std::uint64_t kMostSetUpsOfAKernel = 32;
 
+// Unless a fix takes waste off a saturated unit, its gain is known too roughly to warn of a small
+// one.
+bool is_gain_precise(const KernelProfile& kernel, const rules::KernelRule& rule,
+                     const Cause& cause) {
+  if (kernel.group->counters == nullptr) return true;
+  const Resource limit = kernel.costs.limit();
+  const double in_waste = kernel.account.time_of(Mechanism::kWastedBytes) +
+                          kernel.account.time_of(Mechanism::kLocalMemory);
+  return (rule.lowers | cause.relief.also_lowers).has(limit) &&
+         (limit != Resource::kDram || kernel.time >= kWorthwhile * (kernel.time - in_waste));
+}
+
 // Beside a saturated unit that the fix leaves alone, even a note would point the wrong way. A fix
 // that lowers nothing only spreads the work, which can still fill the rest of that unit's time.
 bool misses_the_limit(const KernelProfile& kernel, const rules::KernelRule& rule,
@@ -39,6 +51,8 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
                            Gain::Of::kLaunch};
     if (cause->finding.gain->factor() < cause->least_gain) continue;
     if (misses_the_limit(kernel, *rule, *cause->finding.gain)) continue;
+    if (!is_gain_precise(kernel, *rule, *cause))
+      cause->gain_to_warn = std::max(cause->gain_to_warn, rules::kClearlyWorthwhile);
     if (!rule->fix_in_triton.empty() && kernel.is_triton())
       cause->finding.fix = rule->fix_in_triton;
     if (adapt_to_library(kernel, *rule, *cause)) causes.push_back(std::move(*cause));
@@ -169,7 +183,8 @@ KernelCauses find_causes(const Scope& scope, std::span<const KernelProfile* cons
       // What only shows as a symptom of the accepted cause is accepted with it.
       std::erase_if(causes, [&](const Cause& other) {
         return other.finding.id == accepted.finding.id || !is_worth_fixing(other) ||
-               (other.finding.id == rules::kMemoryLatency.id &&
+               ((other.finding.id == rules::kMemoryLatency.id ||
+                 other.finding.id == rules::kUncoalescedAccess.id) &&
                 other.finding.location == accepted.finding.location) ||
                rules::kernel_rule(other.finding.id)->is_about_the_launch;
       });

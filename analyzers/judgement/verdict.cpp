@@ -175,11 +175,11 @@ std::optional<double> lost_share(const KernelProfile& kernel, const KernelRow& r
 
 // Arithmetic may be needed, but only its author can tell. Tensor cores, textures and the link are
 // used on purpose, and a library's arithmetic is not the user's to change.
-double open_share(const KernelProfile& kernel, const KernelRow& row) {
+double open_share(const KernelProfile& kernel, Verdict verdict, const KernelRow& row) {
   const double in_faults =
       row.account.time_of(Mechanism::kPageFaults) / std::max(row.total_time, 1.0);
-  if (row.verdict == Verdict::kNotSampled || row.verdict == Verdict::kTooShort ||
-      row.verdict == Verdict::kAtCeiling)
+  if (verdict == Verdict::kNotSampled || verdict == Verdict::kTooShort ||
+      verdict == Verdict::kAtCeiling)
     return in_faults;
   if (!kernel.library.empty())
     return std::max(in_faults, row.lost_time.value_or(0) / std::max(row.total_time, 1.0));
@@ -204,10 +204,15 @@ void add_verdict(const Scope& scope, const KernelProfile& kernel, const Finding*
   row.has_best_block = sweep != nullptr && sweep->fastest == &kernel;
   const bool matters = (sweep == nullptr || row.has_best_block) &&
                        scope.wholes.at(&kernel).share >= kShareThatMatters;
-  row.open_share = sweep == nullptr || row.has_best_block ? open_share(kernel, row) : 0;
+  row.open_share =
+      sweep == nullptr || row.has_best_block ? open_share(kernel, row.verdict, row) : 0;
   const bool is_judged = kernel.traffic && !kernel.in_operator.work && kernel.time >= kTooShortNs &&
                          !kernel.is_at_ceiling();
   row.shows_account = matters && (is_judged || row.open_share >= 1 - 1 / kWorthwhile);
+  // A kernel may have a shape for each of its launches, and only a few of those are sampled.
+  if (const auto like = scope.stood_for.find(&kernel);
+      like != scope.stood_for.end() && scope.sweep_of(*like->second) == nullptr)
+    row.open_share = open_share(*like->second, verdict_on(*like->second, nullptr).first, row);
   if (kernel.library.empty() && is_judged && needs_evidence(kernel, row) && matters) {
     row.evidence =
         fmt::format("{}, and no rule has a fix{}. {}", how_far_from_its_floor(kernel, row),

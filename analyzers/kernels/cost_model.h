@@ -72,8 +72,6 @@ inline constexpr Resources kPipelines = {Resource::kInteger, Resource::kFloat, R
 inline constexpr Resources kArithmetic = kBookkeeping | kPipelines;
 inline constexpr Resources kWithMeasuredRate = {Resource::kDram, Resource::kPcie,
                                                 Resource::kBlockStarts};
-// The others' times come from counters, as shares of a peak that few kernels come nearer to.
-inline constexpr double kReachedOfPeak = 0.75;
 
 class CostModel {
  public:

@@ -15,16 +15,10 @@ constexpr double kShareOfCachedSector = 0.15;
 // The rates are good to a few percent, so less than this is no measure of what is left.
 constexpr double kLeastRest = 0.1;
 
+// Counters give a unit's time as a share of a peak, which few kernels come nearer to than this.
+constexpr double kReachedOfPeak = 0.78;
 // Whatever its size, a launch starts, and waits for a load or two and a store in turn.
 constexpr double kStartAndFewTripsNs = 3 * kRampNs;
-
-// Units that are about as busy as each other get in each other's way: two take 12% longer than one.
-double side_by_side(std::initializer_list<double> times) {
-  constexpr double kSharpness = 6;
-  double sum = 0;
-  for (const double time : times) sum += std::pow(time, kSharpness);
-  return std::pow(sum, 1 / kSharpness);
-}
 
 double time_without(const KernelProfile& kernel, const Waste& waste) {
   const double rest = kernel.time - cost_of(kernel, waste);
@@ -107,12 +101,11 @@ double time_after(const KernelProfile& kernel, Resources lowered, const Relief& 
   const auto at_reached_rate = [&](Resources units) {
     return left_of(units) / std::clamp(kernel.costs.most_of(units) / working, kReachedOfPeak, 1.0);
   };
-  const double of_units =
-      side_by_side({of_bytes, at_reached_rate(~(kWithMeasuredRate | kArithmetic)),
-                    at_reached_rate(kArithmetic)});
-  const double greatest = std::max(
-      {of_units, relief.share_of_launch * kernel.time, time_without_cause(kernel, relief)});
-  return std::clamp(std::hypot(greatest, kStartAndFewTripsNs), 1.0, std::max(kernel.time, 1.0));
+  const double of_rest =
+      std::max({at_reached_rate(~(kWithMeasuredRate | kArithmetic)), at_reached_rate(kArithmetic),
+                relief.share_of_launch * kernel.time, time_without_cause(kernel, relief)});
+  return std::min(std::max(of_bytes, std::hypot(of_rest, kStartAndFewTripsNs)),
+                  std::max(kernel.time, 1.0));
 }
 
 }  // namespace bwprobe

@@ -5,9 +5,12 @@ namespace {
 
 // Indices that come from the data collide about this often in any layout.
 constexpr double kWaysByChance = 4;
+constexpr double kFewestWays = 1.5;
 constexpr double kNoticeableRepeats = 0.3;
 constexpr double kNoticeableShareOfTime = 0.1;
 constexpr double kBusyBanks = 0.5;
+// From here on, all else that the warps do is hidden behind the passes.
+constexpr double kBanksAlone = 0.9;
 
 constexpr const char* kAnyFix =
     "pad, swizzle or reorder the shared array so that a warp's lanes fall in different banks.";
@@ -72,7 +75,7 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   } else {
     const double ways =
         worst->shared.wavefronts / (worst->shared.wavefronts - worst->shared.conflicts);
-    if (!worst->lane_stride && ways < kWaysByChance) return std::nullopt;
+    if (ways < (worst->lane_stride ? kFewestWays : kWaysByChance)) return std::nullopt;
     finding.location = kernel.location_of(*worst->instruction);
     const auto [why, fix] = layout_and_fix(kernel, *worst);
     finding.evidence = {
@@ -87,12 +90,14 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
   double passes_of_lines = 0;
   for (const InstructionStats& stats : kernel.instructions)
     passes_of_lines += by_line[stats.instruction->location.line] > 0 ? stats.shared.wavefronts : 0;
-  return Cause{
-      .finding = finding,
-      .relief = {.lines = lines_of(kernel, conflicting),
-                 .share_of_banks = std::min(all.conflicts / std::max(passes_of_lines, 1.0), 1.0),
-                 .keeps_accesses = true,
-                 .waste = Waste{.bank_passes = exposed * all.conflicts}}};
+  return Cause{.finding = finding,
+               .relief = {.lines = lines_of(kernel, conflicting),
+                          .share_of_banks =
+                              busy_share >= kBanksAlone
+                                  ? 1
+                                  : std::min(all.conflicts / std::max(passes_of_lines, 1.0), 1.0),
+                          .keeps_accesses = true,
+                          .waste = Waste{.bank_passes = exposed * all.conflicts}}};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ namespace {
 
 // A step of a tree or a scan is a load or two and a store.
 constexpr double kMostAccessesInShortStep = 4;
+constexpr double kMostArithmeticInShortStep = 8;
 // Fewer are what it takes to pass a value between warps.
 constexpr double kFewestStepsPerLoad = 3;
 constexpr double kNoticeableShare = 0.1;
@@ -38,7 +39,11 @@ std::optional<Cause> barrier_wait(const KernelProfile& kernel) {
   Cause cause{
       .finding = finding, .least_gain = kLeastGeneralGain, .gain_to_warn = kClearlyWorthwhile};
   const double in_shared = kernel.account.time_of(Mechanism::kSharedMemory) / kernel.time;
-  if (steps.barriers >= kFewestStepsPerLoad * steps.loads &&
+  // Between a tree's steps there is hardly any arithmetic, as there is between a stencil's.
+  const bool computes =
+      kernel.stalls->executions_of(OpKind::kFloat) + kernel.stalls->executions_of(OpKind::kDouble) >
+      kMostArithmeticInShortStep * steps.barriers;
+  if (!computes && steps.barriers >= kFewestStepsPerLoad * steps.loads &&
       steps.shared_accesses >= steps.barriers &&
       steps.shared_accesses <= kMostAccessesInShortStep * steps.barriers) {
     cause.finding.evidence = {fmt::format(

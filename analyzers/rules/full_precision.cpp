@@ -168,6 +168,9 @@ std::optional<Lead> about_float32(const Step& step, Framework framework) {
     lead.finding.fix += fmt::format(". Or {}, which gains about {}", fixes[prefers_tf32 ? 0 : 1],
                                     format_factor(other_gain));
   lead.finding.fix += ". Results change, as inputs keep only 2 or 3 digits: check yours.";
+  const auto attends = [](const OpCall& call) { return has_in_name(*call.op, {"attention"}); };
+  if (autocast && std::ranges::any_of(step.operators.calls, attends))
+    lead.finding.fix += caution_for_attention(step);
   if (tf32) lead.finding.measurements["tf32_speedup"] = gain_of(tf32);
   if (autocast) lead.finding.measurements["autocast_speedup"] = gain_of(autocast);
   // Whoever calls cuBLAS directly has asked for float32 by name.

@@ -26,6 +26,23 @@ bool is_shared_by_threads(const AddressSample& sample, const ArrayTraffic& array
   return false;
 }
 
+// The totals of a launch are estimates, and the sampled warps show it.
+bool stores_again(const AddressSample& sample, const ArrayTraffic& array) {
+  return std::ranges::any_of(sample.warps, [&](const WarpTrace& warp) {
+    std::set<std::uint64_t> stored;
+    for (const InstructionTrace& trace : warp.traces) {
+      if (std::ranges::count(array.accesses, trace.instruction, &InstructionStats::index) == 0)
+        continue;
+      // Only the first few requests are kept, and a loop may come back later.
+      if (trace.executions > trace.requests.size()) return true;
+      for (const Request& request : trace.requests) {
+        if (!stored.insert(request.first).second) return true;
+      }
+    }
+    return false;
+  });
+}
+
 std::optional<Cause> global_accumulation(const KernelProfile& kernel) {
   if (!kernel.traffic->is_measured) return std::nullopt;
   const auto array = std::ranges::find_if(kernel.arrays, [&](const ArrayTraffic& one) {
@@ -33,7 +50,8 @@ std::optional<Cause> global_accumulation(const KernelProfile& kernel) {
     return one.accesses[0]->is(Operation::kStore) && one.requested >= kFewestUpdates * distinct &&
            distinct > 0 && distinct <= kMostBytesOfThread * kernel.threads();
   });
-  if (array == kernel.arrays.end() || is_shared_by_threads(*kernel.group->addresses, *array))
+  if (array == kernel.arrays.end() || !stores_again(*kernel.group->addresses, *array) ||
+      is_shared_by_threads(*kernel.group->addresses, *array))
     return std::nullopt;
   const InstructionStats& store = *array->accesses[0];
   if (kernel.is_deep_in_library(store)) return std::nullopt;

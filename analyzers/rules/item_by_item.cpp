@@ -51,21 +51,13 @@ bool reads_back(std::span<const OpCall> round) {
       round, [](const OpCall& call) { return is_named(*call.op, {"_local_scalar_dense"}); });
 }
 
-// Then a batch would train to another result.
-bool changes_weights(const Step& step) {
-  return std::ranges::any_of(step.operators.calls, [&](const OpCall& call) {
-    return updates_parameters(*call.op) || is_optimizer(step.work[call.places[0]].origin.module);
-  });
-}
-
 std::optional<Lead> about_whole_step(const Step& step) {
   const std::vector<OpCall>& calls = step.operators.calls;
   const auto largest = std::ranges::max_element(calls, {}, [](const OpCall& call) {
     return call.arithmetic ? call.arithmetic->operations : 0;
   });
   const std::optional<OpLoop> loop = loop_of_steps(step);
-  if (!largest->arithmetic || (has_backward(step) && changes_weights(step)) ||
-      step.repeats.count() < kFewestItems || !loop ||
+  if (!largest->arithmetic || has_backward(step) || step.repeats.count() < kFewestItems || !loop ||
       !(loop->has_one_shape || step.operators.has_shrinking_shapes) || step.repeats.is_uneven ||
       !handles_items(step, *loop))
     return std::nullopt;

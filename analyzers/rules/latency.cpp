@@ -96,7 +96,8 @@ std::optional<Latency> latency_of(const KernelProfile& kernel) {
   if (!flight) return std::nullopt;
   Latency latency{*flight, limiter_of(kernel, *flight)};
   if (latency.limiter == FlightLimiter::kOccupancy &&
-      kernel.occupancy.limiter == Limiter::kRegisters)
+      kernel.occupancy.limiter == Limiter::kRegisters &&
+      flight->bytes_per_thread > 2 * kWidestAccess)
     latency.share_in_reach = kInReachWithoutRegisters;
   latency.sentences = fmt::format(
       "A thread loads {} before it waits{}. That keeps at most {} of new data in flight, and this "

@@ -31,6 +31,10 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
   const std::optional<Latency> latency = latency_of(kernel);
   if (!latency || latency->limiter != FlightLimiter::kOccupancy || waits_for_other_blocks(kernel))
     return std::nullopt;
+  // Its blocks already load their next tile while they work on this one.
+  if (kernel.stalls && kernel.stalls->executions_of(OpKind::kAsyncCopy) > 0 &&
+      occupancy.blocks_per_sm > 1)
+    return std::nullopt;
   // More warps would be as empty.
   if (2 * latency->flight.active_lanes < kWarpSize && occupancy.limiter == Limiter::kRegisters)
     return std::nullopt;
@@ -43,7 +47,8 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
                            [](const InstructionStats& stats) { return stats.is(Space::kShared); });
   if (occupancy.limiter == Limiter::kBlockSize || is_unused)
     finding.location = kernel.launch_location();
-  finding.evidence = {"Too few loads are in flight to keep DRAM busy.", latency->sentences};
+  finding.evidence = {"Its warps wait, and there are too few others to run meanwhile.",
+                      latency->sentences};
   finding.fix = fmt::format(
       "{}, or have each thread issue several independent loads before using any.",
       occupancy.limiter == Limiter::kRegisters      ? "use fewer registers (see __launch_bounds__)"

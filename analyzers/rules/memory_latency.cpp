@@ -4,6 +4,8 @@ namespace bwprobe::rules {
 namespace {
 
 constexpr double kLeastNewOfBusyLoads = 0.05;
+// With as many bytes in flight as are needed, only warps' other work can leave the memory idle.
+constexpr double kGainIfEnoughInFlight = 2;
 
 const char* fix_for(const Latency& latency) {
   switch (latency.limiter) {
@@ -71,7 +73,8 @@ std::optional<Cause> memory_latency(const KernelProfile& kernel) {
   return Cause{.finding = finding,
                .relief = latency->relief,
                .least_gain = kLeastGeneralGain,
-               .gain_to_warn = kClearlyWorthwhile};
+               .gain_to_warn =
+                   flight.bytes < flight.needed_bytes ? kClearlyWorthwhile : kGainIfEnoughInFlight};
 }
 
 }  // namespace

@@ -59,6 +59,16 @@ std::optional<Location> line_in_loop(const Process& process, std::span<const Cal
   return callers.empty() ? std::nullopt : std::optional(callers[0]);
 }
 
+// From Hopper on, PyTorch gives that to cuDNN, which takes about 100 ms to plan each new length.
+std::string caution_for_attention(const Step& step) {
+  constexpr int kHopper = 9;
+  const Process& process = *step.timeline().process;
+  if (!step.operators.has_changing_shapes || process.devices.empty() ||
+      process.devices[0].compute_major < kHopper)
+    return "";
+  return " Its lengths change, so also call torch.backends.cuda.enable_cudnn_sdp(False) once.";
+}
+
 void shorten_to(const Step& step, const OpCall& call, double after, Avoidable& avoidable) {
   if (!step.work[call.places[0]].is_timed) return;
   const double time = step.time_of(call);

@@ -31,6 +31,9 @@ bool is_optimizer(std::string_view module);
 // from.
 std::optional<Location> line_in_loop(const Process& process, std::span<const Call* const> round);
 
+// A sentence for a fix that leads to attention in half precision, if the step needs one.
+std::string caution_for_attention(const Step& step);
+
 // Has a fix leave `after` of the call's time, which may be more than all of it.
 void shorten_to(const Step& step, const OpCall& call, double after, Avoidable& avoidable);
 

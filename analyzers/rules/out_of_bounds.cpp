@@ -11,6 +11,7 @@ struct Stray {
   const Allocation* buffer;
   std::uint64_t address;
   std::uint64_t block;
+  bool is_looked_up;
 };
 
 // The buffer that an instruction works on, and that this address narrowly misses.
@@ -44,12 +45,29 @@ std::optional<Stray> worst_stray(const KernelProfile& kernel) {
       for (const Request& request : trace.requests) {
         for (const std::uint64_t address : request.addresses()) {
           if (const Allocation* buffer = missed_buffer(sample, *stats, address))
-            worst = {stats->instruction, buffer, address, warp.block};
+            worst = {
+                stats->instruction, buffer, address, warp.block,
+                stats->index_source != nullptr || (sample.outline.empty() && !stats->lane_stride)};
         }
       }
     }
   }
   return worst;
+}
+
+// Not every upload of a loop is saved, nor memory that the host writes until it is freed. The
+// replay then has those of another round, whose indices need not fit this round's sizes.
+bool may_have_other_data(const KernelProfile& kernel) {
+  const Process& process = *kernel.timeline->process;
+  std::set<std::uint64_t> destinations;
+  const auto uploads_again = [&](const Work& work) {
+    return std::ranges::count(work.transfers(process), TransferKind::kUpload, &Transfer::kind) >
+               0 &&
+           !destinations.insert(work.call->object).second;
+  };
+  return std::ranges::any_of(kernel.timeline->work, uploads_again) ||
+         std::ranges::any_of(kernel.group->addresses->allocations,
+                             [](const Allocation& one) { return one.managed || one.on_host; });
 }
 
 std::vector<Lead> out_of_bounds(const Program& program, const Unclaimed&) {
@@ -76,7 +94,11 @@ std::vector<Lead> out_of_bounds(const Program& program, const Unclaimed&) {
                       ? "guard the index: it must be below the size, not equal to it."
                       : "guard the index against the size, with any offset that is added to it.";
     finding.measurements = {{"overrun_bytes", distance}, {"buffer_bytes", stray->buffer->size}};
-    leads.push_back({finding});
+    Lead& lead = leads.emplace_back(Lead{finding});
+    if (stray->is_looked_up && may_have_other_data(*kernel))
+      doubt(lead, Severity::kNote,
+            "Its index comes from data that the host changes, and the replay may have had another "
+            "round's.");
   }
   return leads;
 }

@@ -1,6 +1,7 @@
-#include "analyzers/rules/wording.h"
-
 #include <utility>
+
+#include "analyzers/ops/operands.h"
+#include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
@@ -24,6 +25,8 @@ std::map<std::string_view, Reloads> reloads_in(const HotRegion& region) {
   auto call = timeline.process->calls.begin();
   Time previous_end = 0;
   for (const Work& work : timeline.work) {
+    // A library may clear its scratch between loading a kernel and launching it.
+    if (work.kernel_count == 0) continue;
     bool was_loaded = false;
     for (; &*call != work.call; ++call)
       was_loaded = was_loaded || call->kind == CallKind::kLoadModule;
@@ -39,6 +42,21 @@ std::map<std::string_view, Reloads> reloads_in(const HotRegion& region) {
     reloads.waits.push_back({from, work.call->end()});
   }
   return by_kernel;
+}
+
+const char* fix_for(const KernelProfile& kernel, const Finding& finding) {
+  const Timeline& timeline = *kernel.timeline;
+  const CallInOp* call = kernel.in_operator.call;
+  if (call != nullptr && has_in_name(timeline.process->tensor_ops[call->op], {"cudnn_attention"}))
+    return "cuDNN makes new attention kernels for each length: call "
+           "torch.backends.cuda.enable_cudnn_sdp(False) once.";
+  if (timeline.framework == Framework::kJax || kernel.library == "cuDNN")
+    return "pad the inputs to a few fixed sizes, and pass any number that changes as an array.";
+  return is_in_python(finding)
+             ? "pass what changes as an ordinary argument: in Triton, not as a tl.constexpr; with "
+               "torch.compile, set dynamic=True."
+             : "pass what changes as an argument, not as part of the code, and load the module "
+               "once.";
 }
 
 std::vector<Lead> recompile_in_loop(const Program& program, const Unclaimed& unclaimed) {
@@ -63,11 +81,8 @@ std::vector<Lead> recompile_in_loop(const Program& program, const Unclaimed& unc
           "New code for {} is built and loaded {} times, and the GPU waits {} for each.",
           *lead.finding.kernel, count,
           format_time((in_driver + on_host) / static_cast<double>(count)))};
-      lead.finding.fix = is_in_python(lead.finding)
-                             ? "pass what changes as an ordinary argument: in Triton, not as a "
-                               "tl.constexpr; with torch.compile, set dynamic=True."
-                             : "pass what changes as an argument, not as part of the code, and "
-                               "load the module once.";
+      lead.finding.fix =
+          fix_for(region.index->profile_of(reloads.last->first_kernel), lead.finding);
       lead.finding.measurements = {{"compilations", count},
                                    {"idle_seconds", (in_driver + on_host) / 1e9}};
       for (const Claim* claim : unclaimed.claims) {

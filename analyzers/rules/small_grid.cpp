@@ -98,7 +98,8 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
                           .share_of_launch = std::max(
                               keeps_state ? std::sqrt(filled) : kCostOfSplitting * filled,
                               (kNear * kernel.arithmetic_floor() + kLeastSavedNs) / kernel.time),
-                          .is_rough = true},
+                          .is_rough = reduces || kernel.traffic->requested.read >
+                                                     kReadsAgain * kernel.traffic->useful.read},
                .symptom = symptom,
                .least_gain = kWorthwhile};
 }

@@ -122,6 +122,7 @@ std::vector<Lead> stored_attention(const Program& program, const Unclaimed&) {
   fix.main_place = softmax.places[0];
   std::optional<Lead> lead = about_step(*step, fix, "attention stores its scores");
   if (!lead || (lead->finding.fix = way_to_fuse_attention(*step, softmax)).empty()) return {};
+  lead->finding.fix += caution_for_attention(*step);
   explain_arithmetic(*step, fix, *lead);
   const Operand& scores = *tensor_at(*softmax.op, 0);
   lead->finding.evidence[0] += fmt::format(

@@ -97,6 +97,8 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
       .adds_threads = worst.loops_along_run,
       .waste = Waste{.lone_sectors = wasted, .requests = requests}};
   const bool is_dense = stride > 0 && stride <= kFewElements && worst.thread_run >= stride;
+  // The rest of a sector is then in L1, and its loads take as many trips in any layout.
+  if (is_dense && !worst.loops_along_run) relief.share_of_waits = 0;
   // A thread that uses all of its sectors wastes none of DRAM's. Those that it reads again stay.
   if (is_dense && kernel.traffic->requested.read >= kFewestPasses * kernel.traffic->useful.read)
     relief.only_partly = relief.only_partly | Resources{Resource::kDram};

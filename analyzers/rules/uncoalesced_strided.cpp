@@ -28,6 +28,9 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
   const char* fix =
       has_short_rows ? "make the block 32 threads wide, so that a warp stays within one row; if it "
                        "is then too large, let each thread loop over several rows."
+      : !is_down_a_column && 2 * found->pattern->thread_bytes > found->stride
+          ? "give each of a thread's neighbouring values an array of its own, as in "
+            "values[which][thread]."
       : !is_down_a_column ? "pack the elements that the kernel uses next to each other."
       : transposes ? "transpose through a tile in shared memory, so that both the load and the "
                      "store run along rows."

@@ -103,6 +103,10 @@ std::vector<Lead> unfused_kernels(const Program& program, const Unclaimed& uncla
   const Step* step = followed_step(program);
   if (step == nullptr) return {};
   std::vector<Chain> chains = find_chains(*step, unclaimed.avoided_work);
+  // No compiler takes sparse gradients.
+  std::erase_if(chains, [&](const Chain& chain) {
+    return step->work[chain.members[0]].origin.module == "SparseAdam";
+  });
   std::map<std::string, Avoidable> by_owner;
   const auto owner = [&](const Chain& chain) {
     return owner_of(step->work[chain.members[0]].origin);

@@ -5,7 +5,7 @@ namespace {
 
 constexpr double kMostLanes = 0.7;
 // Work can be sorted by the paths that are known beforehand, which are seldom all.
-constexpr double kLanesOfSortedWork = 0.85;
+constexpr double kLanesOfSortedWork = 0.9;
 
 // As the parts of an unrolled loop do, and the arms of a branch do not.
 bool share_lanes(const AddressSample& sample, const InstructionStats& one,

@@ -5,6 +5,14 @@ namespace {
 
 constexpr double kSameWork = 1.05;
 constexpr std::size_t kFewestInSweep = 3;
+constexpr std::size_t kMostBlocksTried = 32;
+
+// Blocks of nearly one size follow the work, and are not tried against one another.
+bool is_sweep(const std::set<Dim3>& blocks) {
+  const auto [least, most] = std::ranges::minmax(blocks, {}, &Dim3::count);
+  return blocks.size() >= kFewestInSweep &&
+         (most.count() == least.count() || most.count() >= 2 * least.count());
+}
 
 }  // namespace
 
@@ -37,7 +45,7 @@ const KernelProfile* best_of_sweep(const std::vector<const KernelProfile*>& shap
     blocks.insert(shape->shape().block);
     if (shape->time < best->time) best = shape;
   }
-  return blocks.size() >= kFewestInSweep ? best : nullptr;
+  return is_sweep(blocks) ? best : nullptr;
 }
 
 void total_kernels(Scope& scope) {
@@ -76,7 +84,7 @@ void find_sweeps(Scope& scope) {
         blocks.insert(shape->shape().block);
         sweep.time += static_cast<double>(shape->group->total);
       }
-      if (blocks.size() < kFewestInSweep) continue;
+      if (!is_sweep(blocks)) continue;
       for (const KernelProfile* shape : alike) scope.sweeps[shape] = sweep;
     }
   }
@@ -84,13 +92,19 @@ void find_sweeps(Scope& scope) {
 
 void match_unsampled_shapes(Scope& scope) {
   for (const std::vector<const KernelProfile*>& shapes : shapes_by_kernel(scope)) {
-    // Another block is another arrangement of the threads, and so of their accesses.
+    // Another block is another arrangement of the threads, and so of their accesses; unless there
+    // are so many that they follow the work.
+    std::set<Dim3> blocks;
+    for (const KernelProfile* shape : shapes) blocks.insert(shape->shape().block);
+    const auto kind_of = [&](const KernelProfile* shape) {
+      return blocks.size() > kMostBlocksTried ? Dim3() : shape->shape().block;
+    };
     std::map<Dim3, std::map<double, const KernelProfile*>> sampled;
     for (const KernelProfile* shape : shapes) {
-      if (shape->traffic) sampled[shape->shape().block].try_emplace(shape->threads(), shape);
+      if (shape->traffic) sampled[kind_of(shape)].try_emplace(shape->threads(), shape);
     }
     for (const KernelProfile* shape : shapes) {
-      const auto alike = sampled.find(shape->shape().block);
+      const auto alike = sampled.find(kind_of(shape));
       if (shape->traffic || shape->group->has_sample_of_other_work || alike == sampled.end())
         continue;
       auto nearest = alike->second.lower_bound(shape->threads());

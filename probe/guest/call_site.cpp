@@ -10,6 +10,7 @@
 #include <climits>
 #include <optional>
 
+#include "capture/library_code.h"
 #include "probe/guest/guest.h"
 #include "probe/guest/modules.h"
 #include "probe/guest/python_stack.h"
@@ -65,6 +66,13 @@ void insert(Table<Entry>& table, std::uint64_t hash, Entry entry) {
     ++hash;
 }
 
+// cuBLAS alone can fill a stack, and leave no room for its caller. Python has a stack of its own.
+bool is_within_library(std::uintptr_t caller, std::uintptr_t callee) {
+  const Module module = module_of(caller);
+  return module.path != nullptr && module.path == module_of(callee).path &&
+         !kernel_library_of(module.path).empty() && !runs_python();
+}
+
 Stack unwind() {
   Stack stack{};
   _Unwind_Backtrace(
@@ -75,6 +83,8 @@ Stack unwind() {
         // Beyond a signal handler may lie another stack, which can be gone by the next call.
         if (was_interrupted != 0) return _URC_END_OF_STACK;
         if (address == 0 || module_of(address).is_tooling()) return _URC_NO_REASON;
+        if (found.size > 0 && is_within_library(address, found.returns[found.size - 1]))
+          return _URC_NO_REASON;
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         const auto* slot = reinterpret_cast<const std::uintptr_t*>(_Unwind_GetCFA(context)) - 1;
         found.slots[found.size] = *slot == address ? slot : nullptr;

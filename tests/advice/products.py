@@ -30,6 +30,7 @@ def autocast_encoder(applied):
 def autocast_of_many_lengths(applied):
     model, tokens = encoder()
     chance = random.Random(0)
+    torch.backends.cuda.enable_cudnn_sdp(not applied)
 
     def loss():
         batch = tokens[:, : chance.randint(150, 256)].contiguous()
@@ -38,6 +39,19 @@ def autocast_of_many_lengths(applied):
         return F.mse_loss(output.float(), batch)
 
     return training(sgd(model), loss)
+
+
+@advice()
+def attention_of_many_lengths(applied):
+    torch.backends.cuda.enable_cudnn_sdp(not applied)
+    tokens = halves(16, 8, 1024, 64)
+    chance = random.Random(0)
+
+    def step():
+        batch = tokens[:, :, : chance.randint(512, 1024)].contiguous()
+        return F.scaled_dot_product_attention(batch, batch, batch).float().square().mean()
+
+    return step
 
 
 @advice()

@@ -35,6 +35,7 @@ def prepare(name: str, applied: bool) -> tuple[Step, float]:
         torch.cuda.empty_cache()
         torch.manual_seed(0)
         torch.set_float32_matmul_precision("highest")
+        torch.backends.cuda.enable_cudnn_sdp(True)
     step = pieces[name][0](applied)
     return step, [step() for _ in range(WARM_UPS)][-1].item()
 

@@ -59,7 +59,7 @@ TEST(Account, PutsTheFaultsLineFirstWithoutAnyRule) {
       {"stalls/host_table", kHostMemory, "v = q[i]"},
       {"stalls/rgba_copy", kStartingBlocks, "copyA<<<"},
       {"stalls/row_scale", kMemoryLatency, "x[base + k]) * s"},
-      {"stalls/shrinking_sweep", kMemoryLatency, "r * n + c] -="},
+      {"stalls/shrinking_sweep", kWastedBytes, "r * n + c] -="},
       {"stalls/token_probs", kWastedBytes, "top4(in[i])"},
       {"stalls/weight_unpack", kConstantMemory, "table[(w[k]"},
       {"missed/token_grads", kAtomics, "atomicAdd"},
@@ -102,7 +102,8 @@ TEST(Account, NeedsNoLinesToGiveAFindingItsTime) {
       for (CodeSite& site : sample.code) site.location = {};
     }
     for (StallSample& sample : capture.stall_samples) sample.places.clear();
-    EXPECT_EQ(!alarms(Analysis(capture).diagnose()).empty(), had_alarm) << name;
+    const Diagnosis bare = Analysis(capture).diagnose();
+    EXPECT_EQ(!alarms(bare).empty(), had_alarm) << name << ": " << said(bare);
   }
 }
 

@@ -4,7 +4,7 @@ namespace bwprobe::test {
 namespace {
 
 TEST(DoublePrecision, IsFoundInARecordedProgramWithItsGain) {
-  expect_lesson("double-literals", "double-precision", 0.15);
+  expect_lesson("double-literals", "double-precision", 0.2);
 }
 
 TEST(DoublePrecision, LeavesDoubleDataAndCheapDoublesAlone) {

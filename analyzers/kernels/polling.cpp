@@ -4,6 +4,7 @@ namespace bwprobe {
 namespace {
 
 constexpr double kLeastAtBarriers = 0.25;
+constexpr double kMostlyAtBarriers = 2.0 / 3;
 
 bool asks_again(const Request& first, const Request& second) {
   return first.steps.empty() && second.steps.empty() && first.first == second.first;
@@ -29,9 +30,11 @@ bool polls(const AddressSample& sample, const WarpTrace& warp, const Instruction
 
 bool waits_for_other_blocks(const KernelProfile& kernel) {
   const AddressSample* sample = kernel.group->addresses;
-  if (sample == nullptr || kernel.shape().grid.count() == 1 ||
-      kernel.account.time_of(Mechanism::kBarriers) < kLeastAtBarriers * kernel.time)
-    return false;
+  const double at_barriers = kernel.account.time_of(Mechanism::kBarriers) / kernel.time;
+  if (kernel.shape().grid.count() == 1) return false;
+  // With one of the two views, what that one shows must do.
+  if (sample == nullptr) return at_barriers > kMostlyAtBarriers;
+  if (kernel.group->counters != nullptr && at_barriers < kLeastAtBarriers) return false;
   return std::ranges::any_of(sample->warps, [&](const WarpTrace& warp) {
     return std::ranges::any_of(
         warp.traces, [&](const InstructionTrace& trace) { return polls(*sample, warp, trace); });

@@ -1,4 +1,5 @@
 #include "analyzers/kernels/atomic_queue.h"
+#include "analyzers/kernels/polling.h"
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
@@ -19,6 +20,13 @@ bool has_its_result_used(const KernelProfile& kernel, const InstructionStats& at
   const std::vector<Op>& ops = kernel.group->addresses->outline;
   const std::uint64_t op = atomic.instruction->offset / kOpBytes;
   return op < ops.size() && ops[op].kind == OpKind::kAtomic && ops[op].result_holds != 0;
+}
+
+bool is_in_a_loop(const AddressSample& sample, const InstructionStats& atomic) {
+  return std::ranges::any_of(sample.warps, [&](const WarpTrace& warp) {
+    const auto trace = std::ranges::find(warp.traces, atomic.index, &InstructionTrace::instruction);
+    return trace != warp.traces.end() && trace->executions > 1;
+  });
 }
 
 Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
@@ -54,6 +62,9 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
           ? "threads use what the atomic returns. If it hands out places, count the block's items "
             "in shared memory, reserve them all with one atomic, and give each its place among "
             "them."
+      : queue.hot_addresses == 1 && is_in_a_loop(*kernel.group->addresses, *queue.busiest)
+          ? "keep a running value in a register, reduce it within the block after the loop, and do "
+            "one atomic per block."
       : reduces_first
           ? "let each block take more of the data, so that there are fewer partial results to add."
       : queue.hot_addresses > 1 && queue.busiest->lane_stride == 0
@@ -150,6 +161,7 @@ std::optional<Cause> within_warps(const KernelProfile& kernel) {
 }
 
 std::optional<Cause> atomic_contention(const KernelProfile& kernel) {
+  if (waits_for_other_blocks(kernel)) return std::nullopt;
   const std::optional<AtomicQueue> queue = atomic_queue_of(kernel);
   if (queue && cost_of(kernel, {.atomic_turns = queue->turns}) >= kMost * kernel.time)
     return in_global_memory(kernel, *queue);

@@ -57,9 +57,10 @@ std::optional<Cause> low_occupancy(const KernelProfile& kernel) {
   finding.measurements = {{"theoretical_occupancy", occupancy.theoretical}};
   // More warps hide every kind of wait, and the gaps between one block and the next.
   const Account& account = kernel.account;
-  const double hidden = account.time_of(Mechanism::kMemoryLatency) +
-                        account.time_of(Mechanism::kBarriers) +
-                        account.time_of(Mechanism::kIdleSms);
+  const double on_loads = account.time_of(Mechanism::kMemoryLatency);
+  const double hidden =
+      (kernel.stalls ? std::min(on_loads, kWorthwhile * latency->flight.unloaded_time) : on_loads) +
+      account.time_of(Mechanism::kBarriers) + account.time_of(Mechanism::kIdleSms);
   return Cause{
       .finding = finding,
       .relief = {.share_of_launch = std::max(occupancy.theoretical,

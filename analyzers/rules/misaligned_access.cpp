@@ -43,7 +43,11 @@ std::optional<Cause> misaligned_access(const KernelProfile& kernel) {
           ? "start the array on a multiple of 32 bytes: pad what comes before it."
           : "start each row on a multiple of 32 bytes: pad the rows, or use cudaMallocPitch.";
   finding.measurements = {{"offset_bytes", offset}};
-  return Cause{finding, {.gives_threads_more = true, .waste = Waste{.cached_sectors = wasted}}};
+  // A stencil's loads begin at several offsets, of which padding can mend only one.
+  const double reads =
+      std::max(kernel.traffic->requested.total() / kernel.traffic->useful.total(), 1.0);
+  return Cause{finding,
+               {.gives_threads_more = true, .waste = Waste{.cached_sectors = wasted / reads}}};
 }
 
 }  // namespace

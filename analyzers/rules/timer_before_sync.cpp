@@ -85,6 +85,13 @@ const char* way_to_wait(Framework framework) {
   return "synchronize with the GPU";
 }
 
+bool has_several_timers(const Timeline& timeline) {
+  std::set<std::uint32_t> sites;
+  for (const ClockRead& read : timeline.process->clock_reads) sites.insert(read.site);
+  constexpr std::size_t kReadsOfTwoTimers = 4;
+  return sites.size() > kReadsOfTwoTimers;
+}
+
 std::vector<Lead> timer_before_sync(const Program& program, const Unclaimed& unclaimed) {
   std::vector<Lead> leads;
   for (const OpenSpan& span : faulty_open_spans(program, unclaimed.claims, false)) {
@@ -94,6 +101,10 @@ std::vector<Lead> timer_before_sync(const Program& program, const Unclaimed& unc
                            is_one ? "and nothing waited for it" : "and nothing waited for them"));
     lead.finding.fix =
         fmt::format("{} before reading the clock.", way_to_wait(span.facts->timeline().framework));
+    const auto is_zero = [](const Claim* claim) { return claim->figure.value == 0; };
+    if (!span.claims.empty() && std::ranges::all_of(span.claims, is_zero) &&
+        has_several_timers(span.facts->timeline()))
+      doubt(lead, Severity::kNote, "A zero fits any short span, and the program has other timers.");
   }
   // One timer's missing wait is the next one's backlog, and the same fault.
   if (std::ranges::all_of(leads, [](const Lead& lead) { return lead.corrections.empty(); })) {

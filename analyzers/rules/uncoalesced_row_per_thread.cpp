@@ -81,10 +81,11 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
       fmt::format("Each thread walks its own row: in this {}, neighbouring threads are {} bytes "
                   "apart, and each step moves {}.",
                   found->access, found->stride, found->pattern->worst.instruction->width),
-      reduces ? "give neighbouring threads neighbouring elements: one warp per row, then reduce "
-                "across the warp."
-              : "give neighbouring threads neighbouring elements: one thread per element or, where "
-                "each step needs the last, a tile that is transposed in shared memory.");
+      reduces
+          ? "give neighbouring threads neighbouring elements: one warp per row, then reduce "
+            "across the warp. Where each step needs the last, store the array transposed instead."
+          : "give neighbouring threads neighbouring elements: one thread per element or, where "
+            "each step needs the last, a tile that is transposed in shared memory.");
 }
 
 }  // namespace

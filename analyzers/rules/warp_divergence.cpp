@@ -98,7 +98,8 @@ std::optional<Cause> warp_divergence(const KernelProfile& kernel) {
       .relief = {.share_of_launch = 1 - (1 - active / (kLanesOfSortedWork * lanes)) *
                                             (1 - on_memory / kernel.time)},
       .symptom = fmt::format("only {} of {:.0f} lanes are active", format_number(active), lanes),
-      .least_gain = kWorthwhile};
+      .least_gain = kWorthwhile,
+      .gain_to_warn = kClearlyWorthwhile};
 }
 
 }  // namespace

@@ -240,16 +240,17 @@ def items_with_branches(applied):
 
 @advice(steps=3)
 def batched_sentences(applied):
-    layer = nn.TransformerEncoderLayer(256, 4, 512, batch_first=True).cuda().eval()
+    layer = nn.TransformerEncoderLayer(256, 4, 512, batch_first=True)
+    model = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False).cuda().eval()
     sentences = [torch.randn(n, 256, device="cuda") for n in torch.randint(8, 60, (128,)).tolist()]
 
     @torch.no_grad()
     def step():
         if applied:
             padded = nn.utils.rnn.pad_sequence(sentences, batch_first=True)
-            outputs = layer(padded, src_key_padding_mask=padded[:, :, 0] == 0)
+            outputs = model(padded, src_key_padding_mask=padded[:, :, 0] == 0)
             return torch.tensor(outputs[:, 0].amax(1).tolist()).mean()
-        return torch.tensor([layer(one[None])[0, 0].amax().item() for one in sentences]).mean()
+        return torch.tensor([model(one[None])[0, 0].amax().item() for one in sentences]).mean()
 
     return step
 

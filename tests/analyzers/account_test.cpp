@@ -152,6 +152,18 @@ TEST(Ladders, HaveNoWarningAtTheTop) {
   EXPECT_EQ(said(recorded("ladders/spmv.3")), "") << "its indices are in order";
 }
 
+TEST(Account, OfManyLaunchShapesIsOpenIfTheSampledOnesAre) {
+  Program program;
+  for (std::uint32_t i = 0; i < 200; ++i) {
+    program.launch({.duration = kMillisecond,
+                    .grid = {131072 - i},
+                    .counters = {{Metric::kL1Percent, 90}},
+                    .has_addresses = i == 100});
+  }
+  program.sync();
+  EXPECT_EQ(standing_of(program.diagnose()), Standing::kOpen);
+}
+
 TEST(Patterns, GetTheirFindingTheirLineAndAFixThatFits) {
   const auto rows = table_rows("tests/patterns/cases.tsv");
   ASSERT_GE(rows.size(), 19);

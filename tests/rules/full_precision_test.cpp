@@ -33,5 +33,9 @@ TEST(FullPrecision, LeavesFloat64AloneOutsideANetwork) {
   EXPECT_THAT(said(diagnosis), Not(HasSubstr("full-precision")));
 }
 
+TEST(FullPrecision, LeavesCudnnsAttentionOnForOneLength) {
+  EXPECT_THAT(fix(before("autocast_encoder")), Not(HasSubstr("enable_cudnn_sdp")));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -53,5 +53,9 @@ TEST(HostWork, CountsItsFewSlowestRoundsToo) {
   EXPECT_GT(gain(diagnosis), 3.5);
 }
 
+TEST(HostWork, IsANoteBesideFarMoreThatTracingAdded) {
+  EXPECT_EQ(said(recorded("jobs/portrait_age.good")), "note[host-work]");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

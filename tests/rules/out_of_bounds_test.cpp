@@ -28,5 +28,20 @@ TEST(OutOfBounds, SuspectsTheComparisonOnlyIfOneElementIsOver) {
   EXPECT_THAT(recorded("pairs/price_momentum.bad").findings.at(0).fix, HasSubstr("offset"));
 }
 
+TEST(OutOfBounds, IsNoErrorWhereTheIndexMayBeAnotherRounds) {
+  const auto with = [](int uploads) {
+    const Access gather{.offset = [](std::uint64_t thread, std::uint64_t) {
+      return thread % 2 == 0 ? 512 * kMiB : 4 * (thread * thread % 65521);
+    }};
+    Program program;
+    for (int i = 0; i < uploads; ++i) program.copy(TransferKind::kUpload, 64, true, 5);
+    program.launch({.accesses = {gather}, .buffer_bytes = 512 * kMiB}, 10);
+    program.sync();
+    return said(program.diagnose());
+  };
+  EXPECT_THAT(with(1), HasSubstr("error[out-of-bounds]"));
+  EXPECT_THAT(with(2), HasSubstr("note[out-of-bounds]"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

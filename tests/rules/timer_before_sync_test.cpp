@@ -225,5 +225,16 @@ TEST(TimerBeforeSync, PointsAtTheCallOfAClockHelper) {
   EXPECT_THAT(quoted_line(diagnosis), HasSubstr("start = nowMs()"));
 }
 
+TEST(TimerBeforeSync, TakesAPrintedZeroForTheWholeSpan) {
+  Program program;
+  program.launch({});
+  program.sync();
+  const double start = program.clock(10);
+  program.launch({}, 100);
+  program.print(fmt::format("Time in seconds = {:.2f}", (program.clock(20) - start) / 1e3));
+  program.sync();
+  EXPECT_NEAR(measured(program.diagnose(), "true_seconds"), 0.036, 0.002);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -96,5 +96,9 @@ TEST(UnfusedKernels, AreNotThoseThatNeedOneAnothersBlocks) {
   EXPECT_EQ(with([](Pass&, Pass& unrelated) { unrelated.read = {buffer(3)}; }), "");
 }
 
+TEST(UnfusedKernels, AsksNoCompilerForASparseOptimizer) {
+  EXPECT_EQ(alarms(recorded("jobs/ad_clicks.good")), "");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

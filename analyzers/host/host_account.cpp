@@ -65,6 +65,10 @@ struct LikePieces {
   Counts other_samples;
 };
 
+// Where the key of like pieces has those two sites.
+constexpr std::size_t kCallInKey = 1;
+constexpr std::size_t kCallBeforeInKey = 2;
+
 class HostAccountant {
  public:
   HostAccountant(const Timeline& timeline, const Stretches& stretches)
@@ -77,7 +81,11 @@ class HostAccountant {
 
   HostAccount account() && {
     for_each_gap_piece(timeline_, stretches_, [&](const GapPiece& piece) { add_piece(piece); });
-    if (!stretches_.drops_set_up) count_long_gaps_together();
+    if (!stretches_.drops_set_up) {
+      count_long_gaps_together();
+      count_ends_of_loops<kCallInKey>();
+      count_ends_of_loops<kCallBeforeInKey>();
+    }
     for (const auto& [key, like] : pieces_) {
       if (like.last.mechanism) {
         add_row(like, *like.last.mechanism, 1);
@@ -200,7 +208,7 @@ class HostAccountant {
   void count_long_gaps_together() {
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> long_gaps;
     const auto place_of = [](const auto& key) {
-      return std::pair(std::get<1>(key), std::get<2>(key));
+      return std::pair(std::get<kCallInKey>(key), std::get<kCallBeforeInKey>(key));
     };
     const auto is_long = [](const LikePieces& like) {
       return like.between_calls > kLongestFrameworkDispatch;
@@ -209,6 +217,27 @@ class HostAccountant {
       long_gaps[place_of(key)] += is_long(like) ? like.gaps : 0;
     for (auto& [key, like] : pieces_) {
       if (is_long(like)) like.gaps = long_gaps[place_of(key)];
+    }
+  }
+
+  // In a loop's first and last rounds, another call comes before the same code, or after it.
+  template <std::size_t kEnd>
+  void count_ends_of_loops() {
+    std::map<std::uint32_t, const LikePieces*> longest_by_line;
+    for (const auto& [key, like] : pieces_) {
+      const std::uint32_t site = std::get<kEnd>(key);
+      if (like.between_calls <= kLongestFrameworkDispatch ||
+          like.gaps < stretches_.fewest_repeats || !has_line(site))
+        continue;
+      const LikePieces*& longest = longest_by_line[process_.sites[site].frames[0].line];
+      if (longest == nullptr || like.between_calls > longest->between_calls) longest = &like;
+    }
+    for (auto& [key, like] : pieces_) {
+      const std::uint32_t site = std::get<kEnd>(key);
+      if (like.between_calls <= kLongestFrameworkDispatch || !has_line(site)) continue;
+      const LikePieces* usual = longest_by_line[process_.sites[site].frames[0].line];
+      if (usual != nullptr && like.between_calls <= 2 * usual->between_calls)
+        like.gaps = std::max(like.gaps, usual->gaps);
     }
   }
 

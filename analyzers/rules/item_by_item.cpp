@@ -58,8 +58,7 @@ std::optional<Lead> about_whole_step(const Step& step) {
   });
   const std::optional<OpLoop> loop = loop_of_steps(step);
   if (!largest->arithmetic || has_backward(step) || step.repeats.count() < kFewestItems || !loop ||
-      !(loop->has_one_shape || step.operators.has_shrinking_shapes) || step.repeats.is_uneven ||
-      !handles_items(step, *loop))
+      !loop->has_one_shape || !handles_items(step, *loop))
     return std::nullopt;
   // The outermost operator has the batch's dimension, which a product folds into its rows.
   const TensorOp* outermost = largest->op;
@@ -81,9 +80,7 @@ std::optional<Lead> about_whole_step(const Step& step) {
                   "before on the GPU.",
                   step.repeats.count(), calls.size())};
   lead->finding.fix = fmt::format(
-      "stack {:.0f} inputs or more{}, and call the model once for each such batch{}.",
-      kItemsInABatch,
-      loop->has_one_shape ? "" : ", padded to one length and with a mask for the padding",
+      "stack {:.0f} inputs or more, and call the model once for each such batch{}.", kItemsInABatch,
       reads_back(calls) ? "; fetch its results with one .tolist()" : "");
   if (std::ranges::any_of(step.work,
                           [](const StepWork& work) { return work.operation == "upload"; }))
@@ -127,6 +124,11 @@ const char* fix_for_loop(const OpLoop& loop) {
   if (!loop.has_one_shape && std::ranges::all_of(loop.round, has_list_form))
     return "put the tensors in lists, and call torch._foreach_mul_, _foreach_add_, _foreach_norm "
            "and their like once on those.";
+  if (std::ranges::any_of(loop.round,
+                          [](const OpCall& call) { return is_named(*call.op, {"nonzero"}); }))
+    return "each round picks its item's rows with a mask. Take all rows at once, and sum them by "
+           "their item's number with index_add_ or scatter_reduce; or multiply by the masks in "
+           "place of indexing with them.";
   if (!loop.has_one_shape)
     return "the items differ in length, so pad them to one, and run the loop's body once on them "
            "all, with a mask. Compute their places as tensors, as with cumsum, and use gather or "

@@ -11,6 +11,7 @@ constexpr double kNearlyAllLanes = 0.75;
 constexpr double kWaitingThatStays = 0.2;
 // Registers hold both the warps and their loads in flight, so more of one means less of the other.
 constexpr double kInReachWithoutRegisters = 0.5;
+constexpr double kFewBlocksOfAnSm = 2;
 // By four loads in flight for each one now.
 constexpr double kTripsSaved = 0.75;
 
@@ -67,12 +68,19 @@ double time_with_enough_in_flight(const KernelProfile& kernel, const Latency& la
   const double busiest = std::max(kernel.memory_floor, kernel.costs.most_of(~Resources()));
   const double by_littles_law =
       kernel.memory_floor * latency.flight.needed_bytes / std::max(latency.flight.bytes, 1.0);
+  // One block of an SM already loads while another works.
+  const bool is_hidden_by_other_blocks =
+      latency.limiter == FlightLimiter::kBarriers &&
+      std::min(kernel.occupancy.waves, 1.0) * kernel.occupancy.blocks_per_sm > kFewBlocksOfAnSm;
   // Then the warps' other work also holds up their next loads, and would be hidden behind them.
   if (on_loads > at_barriers &&
       on_loads + at_barriers > kHalfFull * (kernel.time - kernel.memory_floor) &&
-      by_littles_law >= kernel.time && kernel.costs.busiest() == Resource::kDram)
+      by_littles_law >= kernel.time && latency.limiter != FlightLimiter::kBarriers &&
+      kernel.costs.busiest() == Resource::kDram)
     return (1 + kWaitingThatStays) * busiest;
-  const double waiting = on_loads + (latency.limiter == FlightLimiter::kBarriers ? at_barriers : 0);
+  const double waiting =
+      on_loads +
+      (latency.limiter == FlightLimiter::kBarriers && !is_hidden_by_other_blocks ? at_barriers : 0);
   return kernel.time - std::clamp(latency.share_in_reach * waiting - kWaitingThatStays * busiest,
                                   0.0, kTripsSaved * latency.flight.unloaded_time);
 }

@@ -44,11 +44,11 @@ double share_in_a_graph(const Program& program, const HotRegion& region) {
 }
 
 bool repeats_few_operators(const Step& step) {
-  std::set<std::pair<const TensorOp*, std::uint32_t>> distinct;
+  std::set<std::pair<std::string_view, std::uint32_t>> distinct;
   std::size_t calls = 0;
   for (const OpCall& call : step.operators.calls) {
     if (call.is_backward) continue;
-    distinct.emplace(call.op, step.work[call.places[0]].work->call->site);
+    distinct.emplace(call.op->name, step.work[call.places[0]].work->call->site);
     ++calls;
   }
   // The step that was found may be one round.

@@ -44,6 +44,14 @@ const char* way_to_pin(Framework framework, bool is_upload) {
   return "allocate the host buffers once with cudaMallocHost, or pin them with cudaHostRegister.";
 }
 
+Gain gain_without_link(const HotRegion& region) {
+  const HostAccount& account = region.account;
+  double on_link = 0;
+  for (const HostRow& row : account.rows)
+    on_link += row.mechanism == Mechanism::kLink ? row.time : 0;
+  return {std::max(account.time, 1.0), std::max(account.time - on_link, 1.0)};
+}
+
 std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
   // Smaller copies are all latency, which pinning does not remove.
   constexpr std::uint64_t kSmallestCopy = 256 << 10;
@@ -74,12 +82,19 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
       if (copy.cost() > most) std::tie(costliest, most) = std::pair(copy.work->call, copy.cost());
     }
     time = std::min(time, region.length());
+    // So many arrays in each step are weights, which need not be uploaded at all.
+    constexpr std::uint64_t kFewestArraysOfAModel = 8;
+    const bool are_weights = framework == Framework::kJax && program.step &&
+                             count >= kFewestArraysOfAModel * program.step->repeats.count();
+    const double saved = time - time_if_pinned;
     // Copies that should not happen at all are transfer-bound's.
     if (costliest == nullptr || 2 * round_trips > count ||
-        time - time_if_pinned < kNoticeableShareOfRegion * region.length())
+        (!are_weights && saved < kNoticeableShareOfRegion * region.length()))
       continue;
-    Finding finding =
-        about_region(region, "copies from pageable memory", *costliest, time - time_if_pinned);
+    const char* title = "copies from pageable memory";
+    Finding finding = are_weights
+                          ? about_region(region, title, *costliest, gain_without_link(region))
+                          : about_region(region, title, *costliest, saved);
     finding.evidence = {
         fmt::format("{} move {} at {}, because pageable memory is staged through another buffer. "
                     "Pinned memory moves at {}.",

@@ -148,8 +148,7 @@ bool may_loop_over_items(const Repeats& repeats) {
   if (repeats.timeline().framework != Framework::kPyTorch || repeats.length > kMostSmallCalls)
     return false;
   const StepOperators operators = operators_of(repeats);
-  return !operators.calls.empty() &&
-         (repeats.is_uneven || operators.has_shrinking_shapes || !operators.has_changing_shapes);
+  return !operators.calls.empty() && (repeats.is_uneven || !operators.has_changing_shapes);
 }
 
 }  // namespace

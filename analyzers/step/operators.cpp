@@ -118,16 +118,8 @@ StepOperators operators_of(const Repeats& repeats) {
       return one.name != other.name ||
              std::ranges::equal(one.operands, other.operands, {}, &Operand::sizes, &Operand::sizes);
     };
-    const auto is_no_smaller = [&](const CallInOp* now, const CallInOp* then) {
-      return is_same(now, then) ||
-             !std::ranges::lexicographical_compare(process.tensor_ops[now->op].operands,
-                                                   process.tensor_ops[then->op].operands, {},
-                                                   count_of, count_of);
-    };
     // The first step sets up more than the others.
     if (number > 1 && !std::ranges::equal(ops, before, is_same)) found.has_changing_shapes = true;
-    if (number > 1 && !std::ranges::equal(ops, before, is_no_smaller))
-      found.has_shrinking_shapes = true;
     before = std::move(ops);
   }
   if (fewest_unknown > 0 && !process.calls_in_ops.empty()) {

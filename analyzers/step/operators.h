@@ -10,7 +10,6 @@ struct StepOperators {
   std::vector<const CallInOp*> by_place;  // Null for work in none.
   std::vector<OpCall> calls;              // In the order of their first work.
   bool has_changing_shapes = false;       // From one step to the next.
-  bool has_shrinking_shapes = false;      // So they follow the data, and not a growing sequence.
 };
 
 StepOperators operators_of(const Repeats& repeats);

@@ -42,9 +42,18 @@ bool is_seen_whole(const Read& read) {
                               read.extent->bytes <= 2 * read.value->extent->bytes);
 }
 
+// An operator such as nonzero gets the same scratch in each round, and may clear it unseen.
+bool is_own_scratch(const Step& step, const Read& read) {
+  const TensorOp* reader = step.op_at(read.reader % step.work.size());
+  const TensorOp* writer = step.op_at(read.value->writer.value() % step.work.size());
+  return read.extent == nullptr && reader != nullptr && writer != nullptr &&
+         reader->name == writer->name;
+}
+
 // For each of the loop's places.
+template <class Counts>
 std::vector<bool> needs_earlier_rounds(const Flow& flow, const std::vector<std::size_t>& starts,
-                                       bool (*counts)(const Read&)) {
+                                       Counts counts) {
   std::vector<bool> needs_earlier(starts.back() - starts[0]);
   for (std::size_t round = 1; round + 1 < starts.size(); ++round) {
     for (std::size_t place = starts[round]; place < starts[round + 1]; ++place) {
@@ -179,8 +188,11 @@ bool repeats_round_before(const Step& step, const OpLoop& loop, std::size_t plac
 
 bool handles_items(const Step& step, const OpLoop& loop) {
   const std::vector<std::size_t>& starts = loop.starts;
+  const auto is_needed = [&](const Read& read) {
+    return is_real(read) && !is_own_scratch(step, read);
+  };
   if (static_cast<double>(
-          std::ranges::count(needs_earlier_rounds(*step.flow, starts, is_real), true)) >
+          std::ranges::count(needs_earlier_rounds(*step.flow, starts, is_needed), true)) >
       kMostNeedingEarlier * static_cast<double>(starts.back() - starts[1]))
     return false;
   const std::vector<bool> continues = needs_earlier_rounds(*step.flow, starts, is_seen_whole);

@@ -10,6 +10,7 @@ namespace {
 // kernel that is as slow has a fault of its own.
 constexpr double kSlowestOwn = 1.6;
 constexpr double kSlowestOfLibrary = 4;
+constexpr std::uint32_t kMostRegistersOfOwn = 64;
 // A stencil, or a product of matrices, asks for each element more often.
 constexpr double kUsedOnce = 1.02;
 constexpr double kInOrder = 0.02;
@@ -28,6 +29,8 @@ bool streams(const Step& step, std::size_t place) {
   if (!node.is_seen() || !one.kernel->has_own_time) return false;
   const bool is_own = one.kernel->library.empty();
   if (is_own && node.seen->arguments != one.work->call->amount) return false;
+  // Together they would need so many registers that too few warps remain.
+  if (is_own && one.kernel->shape().registers > kMostRegistersOfOwn) return false;
   // Unless it reduces, shared memory serves to exchange elements: a sort, a tile, a transform.
   if (one.kernel->shape().shared_bytes > 0 && !reduces(node)) return false;
   const double floor = node.moved() / step.ceilings().dram(0.5);

@@ -217,6 +217,21 @@ def items_of_many_lengths(applied):
     return training(sgd(layer), loss)
 
 
+@advice(steps=4)
+def rows_summed_by_item(applied):
+    rows = torch.randn(8192, 256, device="cuda")
+    items = torch.arange(8192, device="cuda") % 128
+
+    def step():
+        if applied:
+            sums = rows.new_zeros(128, 256).index_add_(0, items, rows)
+        else:
+            sums = torch.stack([rows[items == item].sum(0) for item in range(128)])
+        return sums.abs().mean()
+
+    return step
+
+
 @advice(steps=6)
 def items_with_branches(applied):
     photos = torch.rand(128, 3, 64, 64, device="cuda")
@@ -240,17 +255,16 @@ def items_with_branches(applied):
 
 @advice(steps=3)
 def batched_sentences(applied):
-    layer = nn.TransformerEncoderLayer(256, 4, 512, batch_first=True)
-    model = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False).cuda().eval()
+    layer = nn.TransformerEncoderLayer(256, 4, 512, batch_first=True).cuda().eval()
     sentences = [torch.randn(n, 256, device="cuda") for n in torch.randint(8, 60, (128,)).tolist()]
 
     @torch.no_grad()
     def step():
         if applied:
             padded = nn.utils.rnn.pad_sequence(sentences, batch_first=True)
-            outputs = model(padded, src_key_padding_mask=padded[:, :, 0] == 0)
+            outputs = layer(padded, src_key_padding_mask=padded[:, :, 0] == 0)
             return torch.tensor(outputs[:, 0].amax(1).tolist()).mean()
-        return torch.tensor([model(one[None])[0, 0].amax().item() for one in sentences]).mean()
+        return torch.tensor([layer(one[None])[0, 0].amax().item() for one in sentences]).mean()
 
     return step
 

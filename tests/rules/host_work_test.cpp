@@ -57,5 +57,9 @@ TEST(HostWork, IsANoteBesideFarMoreThatTracingAdded) {
   EXPECT_EQ(said(recorded("jobs/portrait_age.good")), "note[host-work]");
 }
 
+TEST(HostWork, CountsTheFirstAndLastRoundsOfAShortLoop) {
+  EXPECT_NEAR(gain(recorded("jobs/statue_radiance.bad")) / 10.3, 1, 0.15);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

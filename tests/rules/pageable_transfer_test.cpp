@@ -32,5 +32,11 @@ TEST(PageableTransfer, PredictsTheTimeWithPinnedMemory) {
   EXPECT_EQ(said(uploading(1, true)), "");
 }
 
+TEST(PageableTransfer, GainsAllOfTheUploadsOfJaxsWeights) {
+  const Diagnosis diagnosis = recorded("jobs/gene_variants_jax.bad");
+  ASSERT_EQ(alarms(diagnosis), "warning[pageable-transfer]");
+  EXPECT_NEAR(gain(diagnosis) / 1.93, 1, 0.25);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -236,5 +236,17 @@ TEST(TimerBeforeSync, TakesAPrintedZeroForTheWholeSpan) {
   EXPECT_NEAR(measured(program.diagnose(), "true_seconds"), 0.036, 0.002);
 }
 
+TEST(TimerBeforeSync, IsANoteIfAZeroMayBeAnotherTimers) {
+  Program program;
+  program.launch({});
+  program.sync();
+  for (const std::uint32_t line : {3, 4, 5, 6}) program.clock(line);
+  const double start = program.clock(10);
+  program.launch({}, 100);
+  program.print(fmt::format("Time in seconds = {:.2f}", (program.clock(20) - start) / 1e3));
+  program.sync();
+  EXPECT_EQ(said(program.diagnose()), "note[timer-before-sync]");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -17,6 +17,14 @@ bool polls(const AddressSample& sample, const WarpTrace& warp, const Instruction
   if (instruction.space != Space::kGlobal || instruction.operation == Operation::kStore ||
       again == trace.requests.end())
     return false;
+  const std::uint64_t op = instruction.offset / kOpBytes;
+  const auto stores_there = [&](const InstructionTrace& other) {
+    return sample.instructions[other.instruction].operation == Operation::kStore &&
+           other.requests[0].first == again->first;
+  };
+  if ((op < sample.outline.size() && sample.outline[op].result_holds == 0) ||
+      std::ranges::any_of(warp.traces, stores_there))
+    return false;
   // Each block asks for another's flag, where all would take their work from one counter.
   return std::ranges::none_of(sample.warps, [&](const WarpTrace& other) {
     const auto same =

@@ -117,7 +117,13 @@ bool has_list_form(const OpCall& call) {
 // Fewer items of different sizes are mostly a model's own parts, such as its scales or heads.
 bool can_be_padded(const OpLoop& loop) {
   constexpr std::size_t kFewestPadded = 8;
-  return loop.has_one_rank && loop.rounds() >= kFewestPadded;
+  // A mixture's experts, and an optimizer's matrices, each have weights of their own.
+  const auto picks_or_updates = [](const OpCall& call) {
+    return is_named(*call.op, {"nonzero", "index_add_", "sub_", "lerp_", "mul_"});
+  };
+  return loop.has_one_rank && loop.rounds() >= kFewestPadded &&
+         !(std::ranges::any_of(loop.round, is_product) &&
+           std::ranges::any_of(loop.round, picks_or_updates));
 }
 
 const char* fix_for_loop(const OpLoop& loop) {

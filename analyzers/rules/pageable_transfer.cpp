@@ -5,6 +5,9 @@
 namespace bwprobe::rules {
 namespace {
 
+// Smaller copies are all latency, which pinning does not remove.
+constexpr std::uint64_t kSmallestCopy = 256 << 10;
+
 bool prints(const Program& program, std::string_view word) {
   return std::ranges::any_of(program.claims,
                              [&](const Claim* claim) { return claim->figure.mentions({word}); });
@@ -44,6 +47,18 @@ const char* way_to_pin(Framework framework, bool is_upload) {
   return "allocate the host buffers once with cudaMallocHost, or pin them with cudaHostRegister.";
 }
 
+// So many large arrays in one step are no batch, and need not be uploaded at all.
+bool uploads_weights(const Program& program, const HotRegion& region) {
+  constexpr std::ptrdiff_t kFewestArraysOfAModel = 8;
+  if (!program.step || program.step->repeats.index != region.index) return false;
+  const auto is_large_upload = [&](const StepWork& one) {
+    const auto transfers = one.work->transfers(*region.timeline().process);
+    return !transfers.empty() && transfers[0].kind == TransferKind::kUpload &&
+           transfers[0].bytes >= kSmallestCopy;
+  };
+  return std::ranges::count_if(program.step->work, is_large_upload) >= kFewestArraysOfAModel;
+}
+
 Gain gain_without_link(const HotRegion& region) {
   const HostAccount& account = region.account;
   double on_link = 0;
@@ -53,8 +68,6 @@ Gain gain_without_link(const HotRegion& region) {
 }
 
 std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
-  // Smaller copies are all latency, which pinning does not remove.
-  constexpr std::uint64_t kSmallestCopy = 256 << 10;
   std::vector<Lead> leads;
   for (const HotRegion& region : program.regions) {
     const CeilingModel ceilings = region.ceilings();
@@ -82,10 +95,7 @@ std::vector<Lead> pageable_transfer(const Program& program, const Unclaimed&) {
       if (copy.cost() > most) std::tie(costliest, most) = std::pair(copy.work->call, copy.cost());
     }
     time = std::min(time, region.length());
-    // So many arrays in each step are weights, which need not be uploaded at all.
-    constexpr std::uint64_t kFewestArraysOfAModel = 8;
-    const bool are_weights = framework == Framework::kJax && program.step &&
-                             count >= kFewestArraysOfAModel * program.step->repeats.count();
+    const bool are_weights = framework == Framework::kJax && uploads_weights(program, region);
     const double saved = time - time_if_pinned;
     // Copies that should not happen at all are transfer-bound's.
     if (costliest == nullptr || 2 * round_trips > count ||

@@ -103,7 +103,7 @@ bool has_fixed_accesses(const TensorOp& op) {
 std::map<std::uint32_t, std::uint32_t> patterns_of_calls(const Repeats& repeats,
                                                          const StepOperators& operators) {
   std::map<std::uint32_t, std::uint32_t> patterns;  // By correlation.
-  if (operators.has_changing_shapes) return patterns;
+  if (operators.has_changing_shapes || repeats.is_uneven) return patterns;
   using Key =
       std::tuple<std::uint32_t, std::size_t, const KernelProfile*, std::uint32_t, std::uint64_t>;
   std::map<Key, std::uint32_t> numbers;

@@ -53,6 +53,7 @@ std::optional<OpLoop> loop_through(const Step& step, const std::vector<std::size
   std::map<std::size_t, const TensorOp*> examples;  // By token.
   for (std::size_t i = cuts[0]; i < cuts.back(); ++i) {
     const TensorOp& example = *examples.try_emplace(tokens[i], calls[i].op).first->second;
+    loop.has_one_rank = loop.has_one_rank && have_same_rank(*calls[i].op, example);
     loop.has_one_shape =
         loop.has_one_shape && std::ranges::equal(calls[i].op->operands, example.operands, {},
                                                  &Operand::sizes, &Operand::sizes);
@@ -131,7 +132,7 @@ std::vector<OpLoop> find_branching_loops(const Step& step) {
 
 std::optional<OpLoop> loop_of_steps(const Step& step) {
   const std::size_t length = step.work.size();
-  if (step.flow->nodes.size() < 2 * length) return std::nullopt;
+  if (step.flow->nodes.size() < 2 * length || step.repeats.is_uneven) return std::nullopt;
   return OpLoop{step.operators.calls,
                 step.operators.calls,
                 {0, length, 2 * length},

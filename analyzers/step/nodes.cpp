@@ -77,7 +77,8 @@ bool has_steady_graphs(const Repeats& repeats) {
 Repeats with_nodes(const Repeats& repeats, std::span<const FollowedWork* const> seen) {
   const Process& process = *repeats.timeline().process;
   const auto nodes = std::make_shared<std::deque<Work>>();
-  Repeats expanded{repeats.index, {}, 0, repeats.first_warm, nodes, repeats.steps_in_a_run};
+  Repeats expanded{repeats.index,    {}, 0, repeats.first_warm, nodes, repeats.steps_in_a_run,
+                   repeats.is_uneven};
   for (std::size_t number = 0; number < repeats.count(); ++number) {
     const std::size_t start = expanded.work.size();
     for (const Work* work : repeats.step(number)) {

@@ -15,6 +15,23 @@ Ops ops_among(const Process& process, std::span<const Work* const> all) {
   return ops;
 }
 
+std::uint32_t shape_of(const Process& process, const Work& work) {
+  return work.kernel_count == 0 ? kNoIndex : work.kernels(process)[0].shape;
+}
+
+// Rather than only a branch, such as one that logs.
+bool differ_in_launch_shapes(const Repeats& repeats) {
+  const Process& process = *repeats.timeline().process;
+  const auto warm = repeats.step(repeats.first_warm);
+  const auto next = repeats.step(repeats.first_warm + 1);
+  for (std::size_t place = 1; place + 1 < repeats.length; ++place) {
+    if (next[place] != next[place - 1] &&
+        shape_of(process, *warm[place]) != shape_of(process, *next[place]))
+      return true;
+  }
+  return false;
+}
+
 // Libraries report only for a while, so an earlier step may be the last that has operators: that of
 // a warm-up, or one with another batch. Of the latest few, this is the one that tells most.
 Ops ops_of_earlier_step(const Repeats& repeats) {
@@ -45,12 +62,31 @@ Ops ops_of_earlier_step(const Repeats& repeats) {
     const std::size_t start = mark - std::min(mark, offset);
     Ops ops;
     for (const std::optional<std::size_t>& like :
-         align(own, std::span(roles).first(earlier).subspan(start)))
-      ops.push_back(like ? ops_among(process, std::span(all).subspan(start + *like, 1))[0]
+         align(own, std::span(roles).first(earlier).subspan(start))) {
+      // A warm-up may have had another batch size.
+      const bool fits = like && (repeats.is_uneven || shape_of(process, *all[start + *like]) ==
+                                                          shape_of(process, *step[ops.size()]));
+      ops.push_back(fits ? ops_among(process, std::span(all).subspan(start + *like, 1))[0]
                          : nullptr);
+    }
     if (std::ranges::count(ops, nullptr) < std::ranges::count(best, nullptr)) best = std::move(ops);
   }
   return best;
+}
+
+// The step that was reported may have taken a branch in other rounds of a loop than this one does.
+void fill_in_branches(const Repeats& repeats, Ops& ops) {
+  const std::span<const Work* const> step = repeats.step(repeats.first_warm);
+  std::map<std::pair<std::uint32_t, std::uint32_t>, const CallInOp*> known;
+  const auto like = [&](std::size_t place) -> const CallInOp*& {
+    return known[{step[place]->call->site, shape_of(*repeats.timeline().process, *step[place])}];
+  };
+  for (std::size_t place = 0; place < ops.size(); ++place) {
+    if (ops[place] != nullptr && !ops[place]->is_backward) like(place) = ops[place];
+  }
+  for (std::size_t place = 0; place < ops.size(); ++place) {
+    if (ops[place] == nullptr) ops[place] = like(place);
+  }
 }
 
 // A graph's nodes were in operators only when it was captured. The launches of its warm-up tell
@@ -93,7 +129,8 @@ void mark_rest_of_backward(const Repeats& repeats, std::vector<OpCall>& calls) {
 
 StepOperators operators_of(const Repeats& repeats) {
   const Process& process = *repeats.timeline().process;
-  StepOperators found{.by_place = Ops(repeats.length), .has_changing_shapes = repeats.is_uneven};
+  StepOperators found{.by_place = Ops(repeats.length),
+                      .has_changing_shapes = repeats.is_uneven && differ_in_launch_shapes(repeats)};
   std::ptrdiff_t fewest_unknown = std::ssize(found.by_place);
   const auto distance_to_warm = [&](std::size_t number) {
     return std::max(number, repeats.first_warm) - std::min(number, repeats.first_warm);
@@ -126,6 +163,7 @@ StepOperators operators_of(const Repeats& repeats) {
     if (Ops ops = ops_of_earlier_step(repeats); std::ranges::count(ops, nullptr) < fewest_unknown)
       found.by_place = std::move(ops);
   }
+  if (repeats.is_uneven) fill_in_branches(repeats, found.by_place);
   found.calls = op_calls_among(process, found.by_place);
   mark_rest_of_backward(repeats, found.calls);
   add_nodes_of_graphs(repeats, found.calls);

@@ -47,7 +47,7 @@ bool is_own_scratch(const Step& step, const Read& read) {
   const TensorOp* reader = step.op_at(read.reader % step.work.size());
   const TensorOp* writer = step.op_at(read.value->writer.value() % step.work.size());
   return read.extent == nullptr && reader != nullptr && writer != nullptr &&
-         reader->name == writer->name;
+         reader->name == writer->name && !arithmetic_of(*reader);
 }
 
 // For each of the loop's places.

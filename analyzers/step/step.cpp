@@ -36,7 +36,12 @@ double share_of(const Scope& scope, const Repeats& repeats) {
   double all = 1;
   for (const Work& work : timeline.work) all += kernel_time(work);
   double repeated = 0;
-  for (const Work* work : repeats.work) repeated += kernel_time(*work);
+  if (repeats.is_uneven) {
+    for (const Work& work : std::span(repeats.work.front(), repeats.work.back() + 1))
+      repeated += kernel_time(work);
+  } else {
+    for (const Work* work : repeats.work) repeated += kernel_time(*work);
+  }
   return repeated / all;
 }
 

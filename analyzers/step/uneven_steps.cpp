@@ -45,6 +45,7 @@ std::size_t reach_of(Marks marks) { return marks.empty() ? 0 : marks.back() - ma
 std::vector<Marks> marks_of_whole_steps(const std::vector<std::vector<std::size_t>>& places_by_role,
                                         std::size_t middle) {
   std::vector<Marks> all;
+  all.reserve(places_by_role.size());
   for (const std::vector<std::size_t>& places : places_by_role)
     all.push_back(even_marks(places, middle));
   const auto most = static_cast<double>(reach_of(std::ranges::max(all, {}, reach_of)));
@@ -69,7 +70,9 @@ std::vector<std::size_t> cuts_between_steps(const std::vector<Marks>& all, std::
                                             std::size_t end) {
   const std::size_t last =
       std::ranges::max(all, {}, [](Marks marks) { return marks.back(); }).back();
-  const auto cut = static_cast<std::ptrdiff_t>(start < last ? start : last + 1);
+  const auto is_near_start = [&](Marks marks) { return start + (marks[1] - marks[0]) >= marks[0]; };
+  const bool starts_step = start < last && std::ranges::any_of(all, is_near_start);
+  const auto cut = static_cast<std::ptrdiff_t>(starts_step ? start : last + 1);
   // The nearer a mark is to that cut, the less can differ between the two.
   Marks nearest;
   std::ptrdiff_t offset = PTRDIFF_MAX;

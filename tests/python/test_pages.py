@@ -206,7 +206,7 @@ def test_the_account_comes_first_and_leads_to_the_line_and_its_fix(page, recorde
     page.open(recorded("pairs/scanline_blur.bad"))
     assert page.all("h2")[0].text.lower() == "where the time goes"
     part = page.one(".account a")
-    assert page.shows(part) and "waiting for memory" in part.get_attribute("title")
+    assert page.shows(part) and "wasted or repeated bytes" in part.get_attribute("title")
     share = float(part.get_attribute("title").split("%")[0]) / 100
     assert part.size["width"] / page.one(".account").size["width"] == pytest.approx(share, abs=0.02)
     part.click()

@@ -38,7 +38,7 @@ Marks even_marks(Marks places, std::size_t middle) {
   return last - first < kFewestSteps ? Marks() : places.subspan(first, last + 1 - first);
 }
 
-std::size_t reach_of(Marks marks) { return marks.empty() ? 0 : marks.back() - marks.front(); }
+std::size_t length_of(Marks marks) { return marks.empty() ? 0 : marks.back() - marks.front(); }
 
 // A step's layers have marks too, and so have a few steps together, as where two batches take
 // turns. Most kinds of work come once in a whole step.
@@ -48,13 +48,13 @@ std::vector<Marks> marks_of_whole_steps(const std::vector<std::vector<std::size_
   all.reserve(places_by_role.size());
   for (const std::vector<std::size_t>& places : places_by_role)
     all.push_back(even_marks(places, middle));
-  const auto most = static_cast<double>(reach_of(std::ranges::max(all, {}, reach_of)));
+  const auto most = static_cast<double>(length_of(std::ranges::max(all, {}, length_of)));
   std::erase_if(all, [&](Marks marks) {
-    return marks.empty() || static_cast<double>(reach_of(marks)) < kNearlyAsMuch * most;
+    return marks.empty() || static_cast<double>(length_of(marks)) < kNearlyAsMuch * most;
   });
   if (all.empty()) return all;
   const auto step_of = [](Marks marks) {
-    return static_cast<double>(reach_of(marks)) / static_cast<double>(marks.size() - 1);
+    return static_cast<double>(length_of(marks)) / static_cast<double>(marks.size() - 1);
   };
   std::ranges::sort(all, std::greater(), step_of);
   const double longest = step_of(all[std::min<std::size_t>(all.size() - 1, 1)]);

@@ -52,6 +52,8 @@ bool prepares_launches(const Site& site, bool is_on_line_of_work) {
 // The pieces that lie in the same place in the program, and take about as long. One sample says
 // little of its own piece, but many say how the time of all of them is spent.
 struct LikePieces {
+  [[nodiscard]] bool is_long() const { return between_calls > kLongestFrameworkDispatch; }
+
   GapPiece last;
   double time = 0;
   double time_at_timers = 0;
@@ -210,13 +212,10 @@ class HostAccountant {
     const auto place_of = [](const auto& key) {
       return std::pair(std::get<kCallInKey>(key), std::get<kCallBeforeInKey>(key));
     };
-    const auto is_long = [](const LikePieces& like) {
-      return like.between_calls > kLongestFrameworkDispatch;
-    };
     for (const auto& [key, like] : pieces_)
-      long_gaps[place_of(key)] += is_long(like) ? like.gaps : 0;
+      long_gaps[place_of(key)] += like.is_long() ? like.gaps : 0;
     for (auto& [key, like] : pieces_) {
-      if (is_long(like)) like.gaps = long_gaps[place_of(key)];
+      if (like.is_long()) like.gaps = long_gaps[place_of(key)];
     }
   }
 
@@ -226,15 +225,13 @@ class HostAccountant {
     std::map<std::uint32_t, const LikePieces*> longest_by_line;
     for (const auto& [key, like] : pieces_) {
       const std::uint32_t site = std::get<kEnd>(key);
-      if (like.between_calls <= kLongestFrameworkDispatch ||
-          like.gaps < stretches_.fewest_repeats || !has_line(site))
-        continue;
+      if (!like.is_long() || like.gaps < stretches_.fewest_repeats || !has_line(site)) continue;
       const LikePieces*& longest = longest_by_line[process_.sites[site].frames[0].line];
       if (longest == nullptr || like.between_calls > longest->between_calls) longest = &like;
     }
     for (auto& [key, like] : pieces_) {
       const std::uint32_t site = std::get<kEnd>(key);
-      if (like.between_calls <= kLongestFrameworkDispatch || !has_line(site)) continue;
+      if (!like.is_long() || !has_line(site)) continue;
       const LikePieces* usual = longest_by_line[process_.sites[site].frames[0].line];
       if (usual != nullptr && like.between_calls <= 2 * usual->between_calls)
         like.gaps = std::max(like.gaps, usual->gaps);

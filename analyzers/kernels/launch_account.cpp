@@ -103,8 +103,9 @@ class LaunchAccount {
 
   // Scattered sectors fill queues on the way to memory that no counter shows as busy.
   [[nodiscard]] double waiting_beyond_latency() const {
+    if (!kernel_.stalls || has_unseen_accesses(*kernel_.group)) return 0;
     const std::optional<InFlight> flight = in_flight_of(kernel_);
-    if (!flight || !kernel_.stalls || has_unseen_accesses(*kernel_.group)) return 0;
+    if (!flight) return 0;
     return std::max(left() * warps_.awaiting_memory.share_of(Mechanism::kMemoryLatency) -
                         kWorthwhile * flight->unloaded_time,
                     0.0);

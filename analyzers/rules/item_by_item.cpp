@@ -145,8 +145,7 @@ const char* fix_for_loop(const OpLoop& loop) {
   return reads_back(loop.round) || loop.has_branches
              ? "stack the items along a dimension, and run the loop's body once on them all. Index "
                "with tensors in place of Python's numbers, and use masks or torch.where in place "
-               "of "
-               "if."
+               "of if."
              : "stack the items along a dimension, and run the loop's body once on them all, with "
                "broadcasting, batched products or torch.vmap.";
 }

@@ -6,24 +6,15 @@
 
 namespace bwprobe {
 
-Roles roles_of(const SpanIndex& index, std::span<const Work* const> all) {
-  const Process& process = *index.timeline().process;
-  std::map<const KernelProfile*, std::string> operations;
-  const auto operation_of = [&](const Work& work) -> std::string_view {
-    if (work.kernel_count == 0) return "";
-    const KernelProfile& kernel = index.profile_of(work.first_kernel);
-    if (kernel.library == "cuBLAS" || kernel.library == "cuDNN") return kernel.library;
-    const auto [entry, is_new] = operations.try_emplace(&kernel);
-    if (is_new) entry->second = operation_name(kernel.signature, !kernel.library.empty());
-    return entry->second;
-  };
+Roles roles_by(const Process& process, std::span<const Work* const> all,
+               const std::function<std::string_view(const Work&)>& name_of) {
   using Key = std::tuple<std::string_view, TransferKind, std::uint32_t, std::uint32_t>;
   std::map<Key, std::uint32_t> numbers;
   Roles roles;
   for (const Work* work : all) {
     Key key;
-    auto& [operation, kind, line, model_line] = key;
-    operation = operation_of(*work);
+    auto& [name, kind, line, model_line] = key;
+    name = name_of(*work);
     for (const Transfer& transfer : work->transfers(process)) kind = std::max(kind, transfer.kind);
     if (work->call->site != kNoIndex) {
       const Site& site = process.sites[work->call->site];
@@ -33,6 +24,23 @@ Roles roles_of(const SpanIndex& index, std::span<const Work* const> all) {
     roles.push_back(numbers.try_emplace(key, numbers.size()).first->second);
   }
   return roles;
+}
+
+Roles roles_of(const SpanIndex& index, std::span<const Work* const> all) {
+  std::map<const KernelProfile*, std::string> operations;
+  const auto operation_of = [&](const Work& work) -> std::string_view {
+    if (work.kernel_count == 0) return "";
+    const KernelProfile& kernel = index.profile_of(work.first_kernel);
+    if (kernel.library == "cuBLAS" || kernel.library == "cuDNN") return kernel.library;
+    const auto [entry, is_new] = operations.try_emplace(&kernel);
+    if (is_new) entry->second = operation_name(kernel.signature, !kernel.library.empty());
+    return entry->second;
+  };
+  return roles_by(*index.timeline().process, all, operation_of);
+}
+
+std::uint32_t shape_of(const Process& process, const Work& work) {
+  return work.kernel_count == 0 ? kNoIndex : work.kernels(process)[0].shape;
 }
 
 // Work is paired with the next of its role in the other step, unless that would pass over work

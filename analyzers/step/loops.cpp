@@ -26,11 +26,14 @@ bool is_inside_operator(const Step& step, const OpCall& call) {
   return first == nullptr || first->continued > 0;
 }
 
-bool have_same_rank(const TensorOp& one, const TensorOp& other) {
-  const auto rank_of = [](const TensorOp& op) {
-    return op.operands.empty() ? 0 : op.operands[0].sizes.size();
+// For one of the loop's operators, and its like in an earlier round.
+void compare_operands(const TensorOp& op, const TensorOp& earlier, OpLoop& loop) {
+  const auto rank_of = [](const TensorOp& one) {
+    return one.operands.empty() ? 0 : one.operands[0].sizes.size();
   };
-  return rank_of(one) == rank_of(other);
+  loop.has_one_rank = loop.has_one_rank && rank_of(op) == rank_of(earlier);
+  loop.has_one_shape = loop.has_one_shape && std::ranges::equal(op.operands, earlier.operands, {},
+                                                                &Operand::sizes, &Operand::sizes);
 }
 
 // `marks` are the calls of an operator that every round has. A round may have others before it,
@@ -53,10 +56,7 @@ std::optional<OpLoop> loop_through(const Step& step, const std::vector<std::size
   std::map<std::size_t, const TensorOp*> examples;  // By token.
   for (std::size_t i = cuts[0]; i < cuts.back(); ++i) {
     const TensorOp& example = *examples.try_emplace(tokens[i], calls[i].op).first->second;
-    loop.has_one_rank = loop.has_one_rank && have_same_rank(*calls[i].op, example);
-    loop.has_one_shape =
-        loop.has_one_shape && std::ranges::equal(calls[i].op->operands, example.operands, {},
-                                                 &Operand::sizes, &Operand::sizes);
+    compare_operands(*calls[i].op, example, loop);
   }
   for (const std::size_t cut : cuts) {
     if (is_inside_operator(step, calls[cut])) return std::nullopt;
@@ -70,10 +70,7 @@ std::optional<OpLoop> as_loop(const Step& step, std::span<const OpCall> calls, s
   // It then only mirrors a loop of forward's.
   if (std::ranges::all_of(loop.round, &OpCall::is_backward)) return std::nullopt;
   for (std::size_t i = 0; i < loop.calls.size(); ++i) {
-    loop.has_one_shape = loop.has_one_shape &&
-                         std::ranges::equal(calls[i].op->operands, calls[i % period].op->operands,
-                                            {}, &Operand::sizes, &Operand::sizes);
-    loop.has_one_rank = loop.has_one_rank && have_same_rank(*calls[i].op, *calls[i % period].op);
+    compare_operands(*calls[i].op, *calls[i % period].op, loop);
     if (i % period != 0) continue;
     if (is_inside_operator(step, calls[i])) return std::nullopt;
     loop.starts.push_back(calls[i].places[0]);

@@ -1,6 +1,7 @@
 #include "analyzers/step/operators.h"
 
 #include "analyzers/step/alignment.h"
+#include "analyzers/step/uneven_steps.h"
 
 namespace bwprobe {
 namespace {
@@ -15,17 +16,13 @@ Ops ops_among(const Process& process, std::span<const Work* const> all) {
   return ops;
 }
 
-std::uint32_t shape_of(const Process& process, const Work& work) {
-  return work.kernel_count == 0 ? kNoIndex : work.kernels(process)[0].shape;
-}
-
 // Rather than only a branch, such as one that logs.
 bool differ_in_launch_shapes(const Repeats& repeats) {
   const Process& process = *repeats.timeline().process;
   const auto warm = repeats.step(repeats.first_warm);
   const auto next = repeats.step(repeats.first_warm + 1);
   for (std::size_t place = 1; place + 1 < repeats.length; ++place) {
-    if (next[place] != next[place - 1] &&
+    if (!lacks_work(repeats, repeats.first_warm + 1, place) &&
         shape_of(process, *warm[place]) != shape_of(process, *next[place]))
       return true;
   }
@@ -140,8 +137,8 @@ StepOperators operators_of(const Repeats& repeats) {
   for (std::size_t number = 0; number < repeats.count() && !process.calls_in_ops.empty();
        ++number) {
     Ops ops = ops_among(process, repeats.step(number));
-    for (std::size_t place = 1; place < ops.size() && repeats.is_uneven; ++place) {
-      if (repeats.step(number)[place] == repeats.step(number)[place - 1]) ops[place] = nullptr;
+    for (std::size_t place = 0; place < ops.size(); ++place) {
+      if (lacks_work(repeats, number, place)) ops[place] = nullptr;
     }
     const std::ptrdiff_t unknown = std::ranges::count(ops, nullptr);
     if (std::pair(unknown, distance_to_warm(number)) <

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "analyzers/step/uneven_steps.h"
+
 namespace bwprobe {
 namespace {
 
@@ -54,10 +56,10 @@ double gpu_time_in(const Repeats& repeats, std::size_t number, std::size_t place
   const Process& process = *repeats.timeline().process;
   const Work& alike = *repeats.step(number)[place];
   const Work& warm = *repeats.step(repeats.first_warm)[place];
-  const bool stands_in =
-      repeats.is_uneven && place > 0 && &alike == repeats.step(number)[place - 1];
-  return gpu_time_of(
-      !stands_in && size_of_work(process, alike) == size_of_work(process, warm) ? alike : warm);
+  return gpu_time_of(!lacks_work(repeats, number, place) &&
+                             size_of_work(process, alike) == size_of_work(process, warm)
+                         ? alike
+                         : warm);
 }
 
 class Periods {

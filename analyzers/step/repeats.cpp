@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "analyzers/scope/scope.h"
+#include "analyzers/step/alignment.h"
 #include "analyzers/step/uneven_steps.h"
 
 namespace bwprobe {
@@ -16,27 +17,19 @@ using Tokens = std::vector<std::uint32_t>;
 // Equal for work that is the same kernel or copy from the same line. Sizes are left out, as a step
 // may grow; and so are outer frames, which differ between a warm-up and the loop after it.
 Tokens tokens_of(const Timeline& timeline, std::span<const Work* const> all) {
-  using Key = std::tuple<std::string_view, TransferKind, std::uint32_t, std::uint32_t>;
   const Process& process = *timeline.process;
-  std::map<Key, std::uint32_t> numbers;
-  Tokens tokens;
-  for (const Work* work : all) {
-    Key key;
-    auto& [name, kind, line, model_line] = key;
-    // The branches of a graph may start in any order.
-    for (const KernelRun& run : work->kernels(process))
-      name = std::max<std::string_view>(name, process.shapes[run.shape].name);
-    for (const Transfer& transfer : work->transfers(process)) kind = std::max(kind, transfer.kind);
-    if (work->call->site != kNoIndex) {
-      const Site& site = process.sites[work->call->site];
-      line = site.frames.empty() ? 0 : site.frames[0].line;
-      model_line = site.model.line;
-      // As a cache grows, the library picks other kernels for the same line of a model.
-      if (model_line != 0 && !site.library.empty()) name = site.library;
+  return roles_by(process, all, [&](const Work& work) -> std::string_view {
+    // As a cache grows, the library picks other kernels for the same line of a model.
+    if (work.call->site != kNoIndex) {
+      const Site& site = process.sites[work.call->site];
+      if (site.model.line != 0 && !site.library.empty()) return site.library;
     }
-    tokens.push_back(numbers.try_emplace(key, numbers.size()).first->second);
-  }
-  return tokens;
+    // The branches of a graph may start in any order.
+    std::string_view name;
+    for (const KernelRun& run : work.kernels(process))
+      name = std::max<std::string_view>(name, process.shapes[run.shape].name);
+    return name;
+  });
 }
 
 // For each place, how many tokens from there on equal those from the start: the Z algorithm.
@@ -107,8 +100,7 @@ bool is_same_step(const Timeline& timeline, const Search& one, const Search& oth
   const auto shapes_of = [&](const Search& search) {
     std::vector<std::uint32_t> shapes;
     for (const Work* work : search.steps().first(search.stretch.period))
-      shapes.push_back(work->kernel_count == 0 ? kNoIndex
-                                               : work->kernels(*timeline.process)[0].shape);
+      shapes.push_back(shape_of(*timeline.process, *work));
     std::ranges::sort(shapes);
     return shapes;
   };

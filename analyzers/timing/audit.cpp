@@ -246,9 +246,8 @@ std::optional<Claim> TimingAudit::best_of(std::vector<Match> matches, const Figu
       chance_of_match(*best->among, best->low, best->high, *best->reading, figure.line->time);
   // All zeros fit any divisor too, so they are taken for the whole span.
   Claim claim{figure, facts,
-              figure.value == 0
-                  ? static_cast<decltype(Claim::divisor)>(best->reading->window->spans.size())
-                  : best->reading->divisor,
+              figure.value == 0 ? static_cast<double>(best->reading->window->spans.size())
+                                : best->reading->divisor,
               chance * best->attempt.tries * odds_against(figure)};
   if (figure.quantity != Quantity::kBandwidth) {
     const bool is_time = best->among == &readings_.times();

@@ -75,7 +75,7 @@ TEST(LaunchBound, AsksNoJitForALoopThatIsInsideOne) {
 
 TEST(LaunchBound, AsksNoGraphOfALoopWhoseRoundsDiffer) {
   const Diagnosis diagnosis = recorded("jobs/land_cover_pretraining.bad");
-  EXPECT_EQ(diagnosis.findings.at(0).id, "launch-bound");
+  EXPECT_EQ(said(diagnosis), "warning[launch-bound] warning[channels-first]");
   EXPECT_THAT(diagnosis.findings.at(0).fix, HasSubstr("stack them and run its body once"));
   EXPECT_NEAR(gain(diagnosis) / 3.95, 1, 0.15);
   EXPECT_EQ(diagnosis.numbers.size(), 1);

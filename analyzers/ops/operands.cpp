@@ -73,6 +73,17 @@ bool has_in_name(const TensorOp& op, std::initializer_list<std::string_view> par
       parts, [&](std::string_view part) { return op.name.find(part) != std::string::npos; });
 }
 
+bool has_fixed_accesses(const TensorOp& op) {
+  // These find places, or skip work, by the values of floats.
+  if (has_in_name(op, {"grid_sampl", "roi_", "deform", "search", "bucket", "hist", "nonzero",
+                       "unique", "multinomial", "_fused_ad", "_fused_sgd"}))
+    return false;
+  return op.name.starts_with("aten::") && !op.operands.empty() &&
+         std::ranges::all_of(op.operands, [](const Operand& operand) {
+           return operand.element >= Element::kFloat8;
+         });
+}
+
 const TensorOp* parent_of(const Process& process, const TensorOp& op) {
   return op.parent == kNoIndex ? nullptr : &process.tensor_ops[op.parent];
 }

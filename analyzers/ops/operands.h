@@ -39,6 +39,9 @@ std::string_view short_name(const TensorOp& op);
 bool is_named(const TensorOp& op, std::initializer_list<std::string_view> names);
 bool has_in_name(const TensorOp& op, std::initializer_list<std::string_view> parts);
 
+// Whether its shapes alone say what it touches, whatever its data.
+bool has_fixed_accesses(const TensorOp& op);
+
 // These give null if there is none.
 const TensorOp* parent_of(const Process& process, const TensorOp& op);
 // It, or the innermost of those that called it, with one of these names.

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "analyzers/ops/operands.h"
 #include "analyzers/replay/sampling_plan.h"
 #include "analyzers/step/following.h"
 #include "analyzers/timeline/launches.h"
@@ -31,6 +32,15 @@ bool needs_stalls(const KernelProfile& kernel) {
          !(kernel.traffic && kernel.has_own_time && kernel.is_at_ceiling());
 }
 
+// A launch's time shows whether it met the same data, on which some operators' work cannot depend.
+bool needs_timing(const KernelProfile& kernel) {
+  // The replayer that times launches can make no green context.
+  if (kernel.group->sm_count > 0) return false;
+  const CallInOp* call = kernel.in_operator.call;
+  return kernel.library.empty() || call == nullptr ||
+         !has_fixed_accesses(kernel.timeline->process->tensor_ops[call->op]);
+}
+
 class Plans {
  public:
   explicit Plans(const Analysis& analysis) : analysis_(analysis) {}
@@ -54,9 +64,8 @@ class Plans {
         if (!ordinals.contains(launch.ordinal) || launch.work->call->is_unsaved) return;
         Pick pick = launch.pick();
         if (launches.erase(pick.launch) == 0) return;
-        // The replayer that times launches can make no green context.
-        if (list == &ReplayPlan::timed && group.sm_count > 0) return;
         const KernelProfile& kernel = index.profiles()[&group - timeline.kernels.groups.data()];
+        if (list == &ReplayPlan::timed && !needs_timing(kernel)) return;
         pick.is_launched_by_library = !kernel.library.empty();
         ReplayPlan& plan = of(timeline, group.shape->device);
         (plan.*list).push_back(pick);

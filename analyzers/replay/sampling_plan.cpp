@@ -15,6 +15,8 @@ constexpr std::size_t kFewKernels = 8;
 constexpr double kLongestInL2Fills = 30;
 
 bool may_run_from_cache(const KernelProfile& kernel) {
+  // A model has many such kernels, and only the user's own are asked what else they repeat.
+  if (kernel.group->is_flushed && !kernel.library.empty()) return false;
   return kernel.time < kLongestInL2Fills * kernel.device->l2_bytes / kernel.ceilings.dram(0.5);
 }
 

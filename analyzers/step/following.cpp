@@ -87,30 +87,16 @@ double time_of_products(const Repeats& repeats) {
   return time;
 }
 
-bool has_fixed_accesses(const TensorOp& op) {
-  // These find places, or skip work, by the values of floats.
-  if (has_in_name(op, {"grid_sampl", "roi_", "deform", "search", "bucket", "hist", "nonzero",
-                       "unique", "multinomial", "_fused_ad", "_fused_sgd"}))
-    return false;
-  return op.name.starts_with("aten::") && !op.operands.empty() &&
-         std::ranges::all_of(op.operands, [](const Operand& operand) {
-           return operand.element >= Element::kFloat8;
-         });
-}
-
 // Watching a launch takes up to a hundred times as long as running it. But without indices, what a
 // library's kernel touches follows from its operator's shapes, so one launch can stand for many.
 std::map<std::uint32_t, std::uint32_t> patterns_of_calls(const Repeats& repeats,
                                                          const StepOperators& operators) {
   std::map<std::uint32_t, std::uint32_t> patterns;  // By correlation.
   if (operators.has_changing_shapes || repeats.is_uneven) return patterns;
-  using Key =
-      std::tuple<std::uint32_t, std::size_t, const KernelProfile*, std::uint32_t, std::uint64_t>;
+  using Key = std::tuple<std::uint32_t, std::size_t, const KernelProfile*, std::uint64_t>;
   std::map<Key, std::uint32_t> numbers;
   for (const OpCall& call : operators.calls) {
     for (std::size_t nth = 0; nth < call.places.size() && has_fixed_accesses(*call.op); ++nth) {
-      // The second step may have another caller, as where the first is the last of a warm-up.
-      const std::uint32_t site = repeats.step(repeats.first_warm)[call.places[nth]]->call->site;
       for (const std::size_t step : {repeats.first_warm, repeats.first_warm + 1}) {
         const Work& work = *repeats.step(step)[call.places[nth]];
         const CallInOp* in_op = operators.by_place[call.places[nth]];
@@ -118,7 +104,7 @@ std::map<std::uint32_t, std::uint32_t> patterns_of_calls(const Repeats& repeats,
           continue;
         const KernelProfile& kernel = repeats.index->profile_of(work.first_kernel);
         if (kernel.library.empty()) continue;
-        const Key key{in_op->op, nth, &kernel, site, work.call->amount};
+        const Key key{in_op->op, nth, &kernel, work.call->amount};
         patterns[work.call->correlation] =
             numbers.try_emplace(key, numbers.size() + 1).first->second;
       }

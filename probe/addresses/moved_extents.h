@@ -15,7 +15,7 @@ struct MovedPointer {
   std::uint64_t now = 0;  // 0 if it points nowhere.
 };
 
-// Where the like launch touches memory. Empty unless each extent is a whole buffer that clearly
+// Where the like launch touches memory. Empty unless each extent is much of a buffer that clearly
 // belongs to one pointer, or to several that moved together.
 inline std::optional<std::vector<Extent>> moved_extents(std::vector<Extent> extents,
                                                         std::span<const MovedPointer> pointers) {
@@ -26,8 +26,9 @@ inline std::optional<std::vector<Extent>> moved_extents(std::vector<Extent> exte
           (base == nullptr || one.before > base->before))
         base = &one;
     }
-    const bool is_dense = extent.size <= extent.bytes + extent.size / 20 + kSectorBytes;
-    if (!is_dense || base == nullptr || base->now == 0 ||
+    // A view may take a half or a third of each row.
+    const bool is_one_buffer = extent.size <= 4 * extent.bytes + kSectorBytes;
+    if (!is_one_buffer || base == nullptr || base->now == 0 ||
         extent.address > base->before + std::min(Extent::kMostPastPointer, extent.size / 8))
       return std::nullopt;
     const std::uint64_t shift = base->now - base->before;

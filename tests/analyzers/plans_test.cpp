@@ -153,5 +153,22 @@ TEST(WhatWasNotChecked, FailsAGateUnlessTheUserAskedForThatOrTheKernelOnlyWaits)
   EXPECT_EQ(why(), "recording stopped early");
 }
 
+TEST(AModelsReplay, WatchesLikeLayersOnceAndTimesNothingThatItsShapesFix) {
+  const Capture capture = recorded_capture("models/unet_fp32.bad");
+  EXPECT_THAT(plan_for(capture, View::kCounters).timed, IsEmpty());
+  const ReplayPlan plan = plan_for(capture, View::kAddresses);
+  std::set<LaunchKey> shapes;
+  for (const Pick& pick : plan.sampled)
+    shapes.insert({pick.launch.name, pick.launch.grid, pick.launch.block});
+  EXPECT_LE(plan.sampled.size(), shapes.size() + 2);
+  // Three blocks attend, two of them over as many pixels.
+  std::set<std::uint32_t> softmaxes;
+  for (const Pick& pick : plan.followed.at(0).launches) {
+    if (pick.launch.name.find("softmax_warp_forward") != std::string::npos)
+      softmaxes.insert(pick.pattern);
+  }
+  EXPECT_EQ(softmaxes.size(), 2);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -139,6 +139,7 @@ TEST(Extents, OfALikeLaunchMoveWithTheirPointers) {
   const std::vector<Extent> two = {{1064, 900, 900}, {5000, 1000, 1000}};
   EXPECT_EQ(moved(two, {{1000, 9000}, {5000, 3000}}), "3000 9064 ");
   EXPECT_EQ(moved({{1000, 2000, 2000}}, {{1000, 7000}, {2000, 8000}}), "7000 ");
+  EXPECT_EQ(moved({{1000, 2000, 1000}}, {{1000, 7000}}), "7000 ");
 }
 
 TEST(Extents, OfALikeLaunchAreWatchedIfInDoubt) {
@@ -148,7 +149,7 @@ TEST(Extents, OfALikeLaunchAreWatchedIfInDoubt) {
   EXPECT_EQ(moved(joined, {{1000, 0}}), "watched");
   EXPECT_EQ(moved(joined, {{4000, 7000}}), "watched");
   EXPECT_EQ(moved({{1 << 20, 2000, 2000}}, {{1000, 7000}}), "watched");
-  EXPECT_EQ(moved({{1000, 2000, 500}}, {{1000, 7000}}), "watched");
+  EXPECT_EQ(moved({{1000, 2000, 400}}, {{1000, 7000}}), "watched");
   EXPECT_EQ(moved({{1000, 500, 500}, {5000, 500, 500}}, {{1000, 7000}, {5000, 7000}}), "watched");
 }
 

@@ -11,6 +11,13 @@ namespace {
 
 constexpr double kShareWorthANote = 0.02;
 
+// Where the host barely keeps up, a little less work for the GPU gains nothing in a slower run.
+double saving_with_slower_host(const Step& step, StepEdit edit) {
+  constexpr double kSlowerHost = 1.3;
+  edit.host_growth *= kSlowerHost;
+  return step.saving_of(edit) - step.saving_of({.host_growth = kSlowerHost});
+}
+
 // The model's line, where the user's only calls the model. Backward's lines are too unsure.
 const Location* innermost_line(const Origin& origin) {
   if (origin.is_backward) return nullptr;
@@ -84,7 +91,8 @@ std::optional<Lead> about_step(const Step& step, const Avoidable& avoidable,
       origin.module.empty() || !is_in_one_module ? "" : " in " + origin.module;
   const bool matters = step.share * avoidable.time_around >= kShareThatMatters * before &&
                        avoidable.time_around >= kWorthwhile * (avoidable.time_around - on_gpu) &&
-                       step.share * saved >= kShareWorthAWarning * before;
+                       step.share * std::min(saved, saving_with_slower_host(step, avoidable)) >=
+                           kShareWorthAWarning * before;
   lead.finding = {
       .severity = matters && avoidable.is_certain ? Severity::kWarning : Severity::kNote,
       .is_certain = avoidable.is_certain,

@@ -30,15 +30,39 @@ std::optional<std::int64_t> unaligned_size(const OpCall& call) {
   return result == nullptr && is_unaligned(columns) ? std::optional(columns) : std::nullopt;
 }
 
+struct Unaligned {
+  Avoidable fix;
+  const OpCall* first = nullptr;
+  std::uint64_t calls = 0;
+  bool is_summed_over = false;  // In forward.
+};
+
+std::int64_t round_up(std::int64_t size, std::int64_t multiple) {
+  return (size + multiple - 1) / multiple * multiple;
+}
+
+std::string fix_for(const Step& step, const Unaligned& found, std::int64_t size,
+                    std::int64_t multiple) {
+  const std::int64_t padded = round_up(size, multiple);
+  const TensorOp* called = found.first->op;
+  while (const TensorOp* parent = parent_of(*step.timeline().process, *called)) called = parent;
+  // An operator may widen its inputs before it multiplies them, as cdist does by two norms.
+  const Operand* input = tensor_at(*called, 0);
+  const std::int64_t added = input == nullptr ? 0 : size - size_from_end(*input, 0);
+  if (found.is_summed_over && !found.first->is_backward && added > 0 && added < multiple)
+    return fmt::format(
+        "{} adds {} to its inputs' {}, so pad both inputs to {} with zeros, which makes {}.",
+        short_name(*called), format_count(added, "column"), size - added, padded - added, padded);
+  return fmt::format(
+      "pad {} to {}, a multiple of {}, with zeros: once, in the weights{}.", size, padded, multiple,
+      found.is_summed_over ? ", on both sides of each product that sums over it. Any norm "
+                             "between them must leave the zeros out"
+                           : fmt::format(". Then use only the first {} of the results", size));
+}
+
 std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unclaimed) {
   const Step* step = step_with_operators(program);
   if (step == nullptr) return {};
-  struct Unaligned {
-    Avoidable fix;
-    const OpCall* first = nullptr;
-    std::uint64_t calls = 0;
-    bool is_summed_over = false;  // In forward.
-  };
   std::map<std::int64_t, Unaligned> by_size;
   for (const OpCall& call : step->operators.calls) {
     const std::optional<Arithmetic>& product = call.arithmetic;
@@ -66,7 +90,6 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
     explain_arithmetic(*step, found.fix, *lead);
     const Arithmetic& product = *found.first->arithmetic;
     const std::int64_t multiple = size >= kSmallestTiledSize ? kTile : kAlignmentBytes / 2;
-    const std::int64_t padded = (size + multiple - 1) / multiple * multiple;
     lead->finding.evidence[0] += fmt::format(
         " {} a step {} rows of {} elements, which do not start at multiples of {} bytes.",
         format_count(found.calls, "product"), found.calls == 1 ? "has" : "have", size,
@@ -75,14 +98,10 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
     lead->finding.evidence.push_back(fmt::format(
         "One, {}, takes {}, at {} and {}.", product.describe(), format_time(time),
         format_flops(product.operations / time), format_bandwidth(product.bytes() / time)));
-    lead->finding.fix = fmt::format(
-        "pad {} to {}, a multiple of {}, with zeros: once, in the weights{}.", size, padded,
-        multiple,
-        found.is_summed_over ? ", on both sides of each product that sums over it. Any norm "
-                               "between them must leave the zeros out"
-                             : fmt::format(". Then use only the first {} of the results", size));
+    lead->finding.fix = fix_for(*step, found, size, multiple);
     lead->finding.measurements["size_elements"] = static_cast<double>(size);
-    lead->finding.measurements["padded_size_elements"] = static_cast<double>(padded);
+    lead->finding.measurements["padded_size_elements"] =
+        static_cast<double>(round_up(size, multiple));
     leads.push_back(std::move(*lead));
   }
   return leads;

@@ -135,6 +135,15 @@ def padded_hidden_width(applied):
 
 
 @advice()
+def padded_distance_inputs(applied):
+    torch.set_float32_matmul_precision("high")
+    queries, keys = (torch.randn(count, 1024, device="cuda") for count in (16384, 4096))
+    if applied:
+        queries, keys = (F.pad(one, (0, 1030 - 1024)) for one in (queries, keys))
+    return lambda: torch.cdist(queries, keys).amin(1).mean()
+
+
+@advice()
 def narrow_weights_for_inference(applied):
     blocks = [(nn.Linear(768, 768), nn.LayerNorm(768)) for _ in range(6)]
     model, tokens = nn.Sequential(*sum(blocks, ())).cuda(), torch.randn(131072, 768, device="cuda")

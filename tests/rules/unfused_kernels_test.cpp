@@ -100,5 +100,9 @@ TEST(UnfusedKernels, AsksNoCompilerForASparseOptimizer) {
   EXPECT_EQ(alarms(recorded("jobs/ad_clicks.good")), "");
 }
 
+TEST(UnfusedKernels, AreANoteWhereTheHostBarelyKeepsUp) {
+  EXPECT_EQ(said(recorded("jobs/leaf_disease_student.good")), "note[unfused-kernels]");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -27,6 +27,17 @@ bool is_given_by_framework(const KernelProfile& kernel) {
           has_in_name(kernel.timeline->process->tensor_ops[call->op], {"copy_", "conv"}));
 }
 
+// A transform in two dimensions has a pass along each, and no layout suits both.
+bool is_one_of_several_passes(const KernelProfile& kernel) {
+  const Timeline& timeline = *kernel.timeline;
+  const auto is_other_pass = [&](const KernelGroup& other) {
+    return other.shape->name != kernel.shape().name &&
+           timeline.location_of(other.first_call->site) ==
+               timeline.location_of(kernel.group->first_call->site);
+  };
+  return kernel.library == "cuFFT" && std::ranges::any_of(timeline.kernels.groups, is_other_pass);
+}
+
 std::string_view way_to_be_contiguous(std::string_view library) {
   if (library == "PyTorch" || library == "torch.compile")
     return "; if it is used more than once, call .contiguous() on the view first";
@@ -43,7 +54,7 @@ bool adapt_to_library(const KernelProfile& kernel, const rules::KernelRule& rule
   if (kernel.library.empty() || is_in_the_users_code(kernel, finding)) return true;
   const double least = kernel.group->counters != nullptr ? kClearGain : kClearGainIfDerived;
   if (rule.fix_for_caller.empty() || cause.is_beyond_caller || is_given_by_framework(kernel) ||
-      finding.gain->factor() < least)
+      finding.gain->factor() < least || is_one_of_several_passes(kernel))
     return false;
   finding.fix = fmt::format(
       "{}{}.", rule.fix_for_caller,

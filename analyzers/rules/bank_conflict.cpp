@@ -11,6 +11,8 @@ constexpr double kNoticeableShareOfTime = 0.1;
 constexpr double kBusyBanks = 0.5;
 // From here on, all else that the warps do is hidden behind the passes.
 constexpr double kBanksAlone = 0.9;
+// Then some of the passes are hidden behind the loads, and a small gain is often none.
+constexpr double kMuchForBytes = 0.3;
 
 constexpr const char* kAnyFix =
     "pad, swizzle or reorder the shared array so that a warp's lanes fall in different banks.";
@@ -97,7 +99,10 @@ std::optional<Cause> bank_conflict(const KernelProfile& kernel) {
                                   ? 1
                                   : std::min(all.conflicts / std::max(passes_of_lines, 1.0), 1.0),
                           .keeps_accesses = true,
-                          .waste = Waste{.bank_passes = exposed * all.conflicts}}};
+                          .waste = Waste{.bank_passes = exposed * all.conflicts}},
+               .gain_to_warn = kernel.memory_floor > kMuchForBytes * kernel.time
+                                   ? kClearlyWorthwhile
+                                   : kWorthwhile};
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ std::optional<Cause> barrier_wait(const KernelProfile& kernel) {
     cause.relief = {.gives_threads_more = true,
                     .also_lowers = kBookkeeping | Resources{Resource::kL1, Resource::kBlockStarts},
                     .share_of_launch = 1 - (1 - kLeftOfSteps) * (share + in_shared) -
-                                       kernel.account.time_of(Mechanism::kInteger) / kernel.time};
+                                       kernel.account.time_of(Mechanism::kInteger) / kernel.time,
+                    .is_rough = true};
     return cause;
   }
   cause.finding.evidence = {fmt::format(

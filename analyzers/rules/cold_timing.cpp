@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
@@ -7,6 +9,25 @@ bool says_it_is_cold(const Figure& figure) {
   return figure.mentions({"cold", "first", "warm up", "warmup", "init", "setup", "set up",
                           "startup", "start up", "compil", "jit", "end to end", "overall",
                           "whole program", "total", "wall", "includ"});
+}
+
+// Between its loads, a library unpacks its code and fills its tables, of which there is no record.
+double unrecorded_set_up(const SpanFacts& facts) {
+  const Timeline& timeline = facts.timeline();
+  double time = 0;
+  for (const Span* span : facts.window->spans) {
+    Time before = span->start;
+    for (const Work* work : span->work()) {
+      const Time from = std::exchange(before, work->call->end());
+      if (work->kernel_count == 0) continue;
+      const KernelProfile& kernel = facts.window->index->profile_of(work->first_kernel);
+      const Time loading = timeline.loading.overlap(from, before);
+      if (!kernel.library.empty() && kernel.group->first_call == work->call && loading > 0)
+        time += static_cast<double>(before - from - loading -
+                                    timeline.context_creation.overlap(from, before));
+    }
+  }
+  return std::max(time, 0.0);
 }
 
 // The calls around a first launch are slow too, and so is the launch itself. So a span that is all
@@ -28,7 +49,7 @@ double warm_time(const SpanFacts& facts) {
   const double calls =
       std::max(work, launch * static_cast<double>(facts.calls)) +
       (facts.uses_events() ? 1 : 2) * launch * static_cast<double>(facts.window->spans.size());
-  const double host = facts.host_time() -
+  const double host = facts.host_time() - unrecorded_set_up(facts) -
                       kLongestColdCallsNs * static_cast<double>(facts.kernels.size()) -
                       kShareBeforeTheDriver * facts.context_creation;
   return std::min(calls + facts.other_work + std::max(host, 0.0), facts.window->measured);

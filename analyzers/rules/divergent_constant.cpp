@@ -27,7 +27,7 @@ std::optional<Cause> divergent_constant(const KernelProfile& kernel) {
 
 const KernelRule kDivergentConstant{.id = "divergent-constant",
                                     .check = divergent_constant,
-                                    .lowers = kBookkeeping | Resources{Resource::kConstant},
+                                    .lowers = {Resource::kConstant},
                                     .needs = {View::kAddresses, View::kCounters}};
 
 }  // namespace bwprobe::rules

@@ -66,12 +66,19 @@ std::optional<Cause> global_accumulation(const KernelProfile& kernel) {
   finding.fix = "keep the running values in registers, and store each once, after the loop.";
   finding.measurements = {{"stores_per_element", updates}};
   // All loads of the loop wait for the store, so all waiting is at stake.
-  const double time =
-      kernel.account.time_of(Mechanism::kMemoryLatency) +
-      kernel.account.time_of(Mechanism::kUnknown) +
-      time_on(kernel, accesses_to_array_of(kernel, store), {Mechanism::kWastedBytes});
+  const Accesses own = accesses_to_array_of(kernel, store);
+  const double time = kernel.account.time_of(Mechanism::kMemoryLatency) +
+                      kernel.account.time_of(Mechanism::kUnknown) +
+                      time_on(kernel, own, {Mechanism::kWastedBytes});
+  // The other arrays' sectors still pass through L1.
+  double sectors = 0;
+  double own_sectors = 0;
+  for (const InstructionStats& stats : kernel.instructions) sectors += stats.global.sectors;
+  for (const InstructionStats* access : own) own_sectors += access->global.sectors;
   return Cause{.finding = finding,
-               .relief = {.share_of_launch = 1 - time / kernel.time},
+               .relief = {.only_partly = {Resource::kL1},
+                          .their_share = 1 - own_sectors / sectors,
+                          .share_of_launch = 1 - time / kernel.time},
                .least_gain = kWorthwhile,
                .gain_to_warn = kClearlyWorthwhile};
 }

@@ -35,9 +35,11 @@ std::optional<Cause> integer_division(const KernelProfile& kernel) {
       "divide once for several elements, or take the indices from a 2D or 3D grid; or make the "
       "divisor a constant, or multiply by its reciprocal.";
   finding.measurements = {{"divisions_per_thread", per_thread}};
-  return Cause{finding,
-               {.share_of_launch = 1 - share},
-               fmt::format("{} of its instructions divide integers", format_percent(share))};
+  return Cause{
+      .finding = finding,
+      .relief = {.share_of_launch = 1 - share},
+      .symptom = fmt::format("{} of its instructions divide integers", format_percent(share)),
+      .gain_to_warn = kClearlyWorthwhile};
 }
 
 }  // namespace

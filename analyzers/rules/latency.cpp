@@ -11,6 +11,8 @@ constexpr double kNearlyAllLanes = 0.75;
 constexpr double kWaitingThatStays = 0.2;
 // Registers hold both the warps and their loads in flight, so more of one means less of the other.
 constexpr double kInReachWithoutRegisters = 0.5;
+constexpr double kFewLanes = 8;
+constexpr double kInReachOfFewLanes = 0.5;
 constexpr double kFewBlocksOfAnSm = 2;
 // By four loads in flight for each one now.
 constexpr double kTripsSaved = 0.75;
@@ -107,6 +109,8 @@ std::optional<Latency> latency_of(const KernelProfile& kernel) {
       kernel.occupancy.limiter == Limiter::kRegisters &&
       flight->bytes_per_thread > 2 * kWidestAccess)
     latency.share_in_reach = kInReachWithoutRegisters;
+  // The few lanes that work have short loops of their own, with few loads to issue together.
+  if (flight->active_lanes < kFewLanes) latency.share_in_reach = kInReachOfFewLanes;
   latency.sentences = fmt::format(
       "A thread loads {} before it waits{}. That keeps at most {} of new data in flight, and this "
       "GPU needs about {}.{}",

@@ -129,7 +129,8 @@ std::vector<Lead> launch_bound(const Program& program, const Unclaimed& unclaime
         "{} {}launches run for {} each and come {} apart, so launching them sets the pace.",
         all.count, region.is_timed ? "timed " : "", format_time(all.running / count),
         format_time(pace))};
-    if (2 * idle > saved && rows.size() > 1 && !forward)
+    if (2 * idle > saved && rows.size() > 1 && !forward && lead.finding.location &&
+        lead.finding.location->has_line())
       lead.finding.evidence.push_back(fmt::format("This line has {} of the time between them.",
                                                   format_percent(rows[0]->recurring / idle)));
     lead.finding.fix = fix_for_launches(program, region, *commonest, 2 * most.count > all.count);

@@ -89,6 +89,22 @@ std::map<std::uint64_t, Failures> failures_in(const Scope& scope, const Timeline
   return failures;
 }
 
+// A count that is rounded down also comes to 0, but then the launch before it had work left too.
+bool ends_a_shrinking_loop(const Timeline& timeline, const LaunchFailure& failure,
+                           const Failures& failures) {
+  constexpr std::size_t kFewestRounds = 8;
+  if (failure.grid.count() != 0 || failures.count > 1) return false;
+  const Process& process = *timeline.process;
+  std::vector<std::uint64_t> blocks;
+  for (const Work& work : timeline.work) {
+    if (work.call < failures.first && work.call->site == failures.first->site &&
+        work.kernel_count > 0)
+      blocks.push_back(process.shapes[work.kernels(process)[0].shape].grid.count());
+  }
+  return blocks.size() >= kFewestRounds && blocks.front() > 1 && blocks.back() == 1 &&
+         std::ranges::is_sorted(blocks, std::greater());
+}
+
 Lead describe(const Scope& scope, const Timeline& timeline, std::uint64_t index,
               const Failures& failures) {
   const LaunchFailure& failure = timeline.process->launch_failures[index];
@@ -105,6 +121,11 @@ Lead describe(const Scope& scope, const Timeline& timeline, std::uint64_t index,
                                                  : "The program never called cudaGetLastError().")},
        .fix = limit.fix + (failures.checked ? "" : " Call cudaGetLastError() after each launch."),
        .measurements = {{"failed_launches", failures.count}}}};
+  if (ends_a_shrinking_loop(timeline, failure, failures)) {
+    doubt(lead, Severity::kNote,
+          "Its grids had shrunk to one block, so no work may have been left.");
+    return lead;
+  }
   for (const Claim* claim : scope.claims) {
     if (&claim->facts->timeline() != &timeline ||
         !claim->facts->kinds.contains(kFailedLaunchKind + index))

@@ -28,6 +28,7 @@ struct Variables {
   const InstructionStats* indexed = nullptr;  // The busiest access whose address varied.
   const InstructionStats* read = nullptr;     // The busiest load.
   double bytes = 0;
+  double bytes_of_whole_warps = 0;  // As the counters have them, whichever lanes take part.
 };
 
 Variables variables_of(const KernelProfile& kernel) {
@@ -40,6 +41,7 @@ Variables variables_of(const KernelProfile& kernel) {
     if (stats.highest > stats.lowest) keep_busier(found.indexed);
     if (stats.is(Operation::kLoad)) keep_busier(found.read);
     found.bytes += stats.lanes * stats.instruction->width;
+    found.bytes_of_whole_warps += stats.requests * kWarpSize * stats.instruction->width;
   }
   return found;
 }
@@ -80,7 +82,8 @@ bool fits_nowhere(const KernelProfile& kernel) {
 const char* fix_for_array(const KernelProfile& kernel, const InstructionStats* indexed) {
   if (fits_nowhere(kernel))
     return "it is too large for registers or shared memory. If it is a table of constants, declare "
-           "it static const; otherwise keep only the elements that are still needed.";
+           "it static const; otherwise keep only the elements that are still needed, and index "
+           "them with constants.";
   // Selecting by an index that is looked up takes instructions for every element.
   if (indexed != nullptr && indexed->index_source != nullptr && fits_shared(kernel))
     return "move the array to shared memory, with a column for each thread: array[index][thread].";
@@ -109,8 +112,9 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const Variables variables = variables_of(kernel);
   const InstructionStats* indexed = variables.indexed;
   // In an unrolled loop, an index that all threads share gives each load a single address.
-  const InstructionStats* array =
-      indexed == nullptr && 2 * variables.bytes > estimate ? variables.read : indexed;
+  const bool is_mostly_seen =
+      counted ? 2 * variables.bytes_of_whole_warps > *counted : 2 * variables.bytes > estimate;
+  const InstructionStats* array = indexed == nullptr && is_mostly_seen ? variables.read : indexed;
   // sin and printf keep a few words there, on paths that seldom run, which only counters can tell.
   constexpr std::uint32_t kFrameOfSlowPaths = 48;
   const bool is_plausible = counted || indexed != nullptr ||
@@ -147,12 +151,12 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
     if (kernel.is_deep_in_library(*array)) return std::nullopt;
     finding.evidence = {
         indexed != nullptr
-            ? fmt::format("This {} indexes a per-thread array at run time, so the array's {} "
-                          "bytes live in memory, not in registers.",
+            ? fmt::format("This {} indexes a per-thread array at run time, so it lives in memory, "
+                          "not in registers. A thread has {} bytes there.",
                           noun_of(indexed->instruction->operation), sample->local_bytes)
             : fmt::format("This load reads a per-thread array that is indexed at run time, or "
-                          "whose address is taken, so its {} bytes live in memory, not in "
-                          "registers.",
+                          "whose address is taken, so it lives in memory, not in registers. A "
+                          "thread has {} bytes there.",
                           sample->local_bytes),
         traffic};
     finding.fix = fix_for_array(kernel, indexed);

@@ -7,6 +7,8 @@ namespace {
 // Wider accesses need fewer instructions for indexing.
 constexpr double kInstructionsLeft = 0.5;
 constexpr double kMostOfTheBytes = 0.75;
+// Such blocks still load and compute in turn, and so stay short of the ceiling.
+constexpr double kMuchAtBarriers = 0.1;
 constexpr double kFewestWaves = 0.4;
 
 // An access whose place is looked up need not be aligned, nor followed by its neighbours.
@@ -139,7 +141,9 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
                .relief = {.gives_threads_more = true,
                           .only_partly = kBookkeeping,
                           .their_share = kInstructionsLeft,
-                          .share_of_launch = share_left(kernel, width)},
+                          .share_of_launch = share_left(kernel, width),
+                          .is_rough = kernel.account.time_of(Mechanism::kBarriers) >
+                                      kMuchAtBarriers * kernel.time},
                .gain_to_warn = width < 4 ? kWorthwhile : gain_to_warn_of_ordinary_code(kernel)};
 }
 

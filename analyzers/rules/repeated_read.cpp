@@ -4,6 +4,7 @@ namespace bwprobe::rules {
 namespace {
 
 constexpr double kFewestReads = 1.4;
+constexpr std::uint64_t kFewestLanes = 8;
 constexpr double kLeastRepeated = 0.2;
 
 struct Repeat {
@@ -39,7 +40,8 @@ std::optional<Repeat> find_repeat(const KernelProfile& kernel) {
       if (instruction.operation != Operation::kLoad) continue;
       const double bytes = static_cast<double>(trace.active_lanes) * instruction.width;
       loaded += bytes;
-      if (!is_new) {
+      // A few lanes that each look at an element again make no pass over the block's data.
+      if (!is_new && trace.active_lanes >= kFewestLanes * trace.executions) {
         repeated += bytes;
         repeats[{earlier->second, trace.instruction}] += bytes;
       }

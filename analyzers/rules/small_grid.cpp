@@ -25,6 +25,24 @@ bool has_serial_threads(const KernelProfile& kernel) {
   return (searches || has_little_data) && kernel.time < kBriefNs;
 }
 
+// Threads that go over a little data again and again, and keep neither the memory nor their own SM
+// busy, wait for their last result. No other thread can take a part of such a recurrence.
+bool follows_a_recurrence(const KernelProfile& kernel) {
+  constexpr double kSectorsOfARequest = 4;
+  constexpr double kManyPasses = 8;
+  constexpr double kLittleOfTheTime = 0.25;
+  double loads = 0;
+  for (const InstructionStats& stats : kernel.instructions)
+    loads += stats.is(Space::kGlobal) && stats.is(Operation::kLoad) ? stats.requests : 0;
+  if (kernel.instructions.empty())
+    loads = kernel.metric(Metric::kLoadSectors).value_or(0) / kSectorsOfARequest;
+  const double on_busy_sms = kernel.costs.most_of(kArithmetic | Resources{Resource::kL1}) *
+                             kernel.device->sm_count / kernel.occupancy.busy_sms;
+  return cost_of(kernel, {.requests = loads}) < kLittleOfTheTime * kernel.time &&
+         kernel.traffic->requested.read > kManyPasses * kernel.traffic->useful.read &&
+         2 * on_busy_sms < kernel.time;
+}
+
 // For a grid that has a block on each SM already.
 bool needs_more_than_blocks(const KernelProfile& kernel) {
   const std::optional<Latency> latency = latency_of(kernel);
@@ -62,7 +80,8 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
       (has_most_sms && (filled > kFairlyFull || kernel.time < kFarFromFloor * kernel.floor())))
     return std::nullopt;
   // A few dependent loads take this long, however many threads share the work.
-  if (kernel.time < kTooShortNs || has_serial_threads(kernel)) return std::nullopt;
+  if (kernel.time < kTooShortNs || has_serial_threads(kernel) || follows_a_recurrence(kernel))
+    return std::nullopt;
   if (has_most_sms && needs_more_than_blocks(kernel)) return std::nullopt;
   // Kernels that run side by side share the GPU by design.
   if (kernel.group->shares_gpu || waits_for_other_blocks(kernel)) return std::nullopt;
@@ -89,7 +108,7 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
       kernel.threads() < kWarpSize
           ? "many threads"
           : fmt::format("{} blocks or more", kernel.occupancy.blocks_per_sm * device.sm_count),
-      keeps_state ? ", and merge the threads' arrays at the end"
+      keeps_state ? ". Threads that then share an item must share its array, or merge theirs"
       : reduces   ? ", and combine their partial results"
                   : "");
   finding.measurements = {{"blocks", blocks}, {"sms", device.sm_count}};

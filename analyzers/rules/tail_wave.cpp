@@ -53,10 +53,13 @@ std::optional<Cause> tail_wave(const KernelProfile& kernel) {
       "spread the work over a multiple of {} blocks, or over many more and shorter ones.", at_once);
   finding.measurements = {{"waves", waves}};
   // Where an SM holds several blocks, the last few have its units to themselves, and end sooner.
+  // With one on every SM, they wait for memory little longer than a full wave does.
+  const double empty_sms =
+      std::max(1 - static_cast<double>(blocks % at_once) / kernel.device->sm_count, 0.0);
   const double unused = !kernel.stalls || is_one_block_per_sm
                             ? kernel.time
                             : kernel.account.time_of(Mechanism::kIdleSms) +
-                                  kernel.account.time_of(Mechanism::kMemoryLatency);
+                                  empty_sms * kernel.account.time_of(Mechanism::kMemoryLatency);
   return Cause{
       .finding = finding,
       .relief = {.share_of_launch = std::max(waves / whole_waves, 1 - unused / kernel.time)},

@@ -99,6 +99,12 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
   const bool is_dense = stride > 0 && stride <= kFewElements && worst.thread_run >= stride;
   // The rest of a sector is then in L1, and its loads take as many trips in any layout.
   if (is_dense && !worst.loops_along_run) relief.share_of_waits = 0;
+  // Threads that keep their work make as many trips. Those get shorter only where sectors queue.
+  if (!worst.loops_along_run && kernel.stalls) {
+    const double queueing = time_on(kernel, mended, {Mechanism::kWastedBytes, Mechanism::kAtomics});
+    const double waiting = time_on(kernel, mended, {Mechanism::kMemoryLatency});
+    relief.share_of_waits *= std::min(queueing / std::max(waiting, 1.0), 1.0);
+  }
   // A thread that uses all of its sectors wastes none of DRAM's. Those that it reads again stay.
   if (is_dense && kernel.traffic->requested.read >= kFewestPasses * kernel.traffic->useful.read)
     relief.only_partly = relief.only_partly | Resources{Resource::kDram};

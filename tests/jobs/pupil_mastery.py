@@ -112,7 +112,7 @@ def build(fixes):
             else:
                 aucs.append(auc(*(part.cpu() for part in outcome)))
         if kept:
-            aucs.append(auc(*(torch.cat(parts) for parts in zip(*kept))))
+            aucs.append(auc(*(torch.cat(parts) for parts in zip(*kept, strict=True))))
         if GPU:
             torch.cuda.synchronize()
         return sum(aucs) / len(aucs)

@@ -69,7 +69,9 @@ class DispNet(nn.Module):
     def __init__(self):
         super().__init__()
         widths = [BASE, 2 * BASE, 4 * BASE, 8 * BASE]
-        self.down = nn.ModuleList(stage(a, b, 2) for a, b in zip([6, *widths], widths))
+        self.down = nn.ModuleList(
+            stage(a, b, 2) for a, b in zip([6, *widths], widths, strict=False)
+        )
         back = widths[::-1]
         self.grow = nn.ModuleList(nn.ConvTranspose2d(a, a // 2, 4, 2, 1) for a in back[:-1])
         self.up = nn.ModuleList(stage(a, a // 2, 1) for a in back[:-1])
@@ -80,7 +82,7 @@ class DispNet(nn.Module):
         for layer in self.down:
             x = layer(x)
             skips.append(x)
-        for grow, layer, skip in zip(self.grow, self.up, skips[-2::-1]):
+        for grow, layer, skip in zip(self.grow, self.up, skips[-2::-1], strict=True):
             x = layer(torch.cat([grow(x), skip], dim=1))
         return F.interpolate(self.head(x).float(), scale_factor=2, mode="bilinear")
 

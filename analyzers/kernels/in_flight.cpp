@@ -152,4 +152,10 @@ std::optional<InFlight> in_flight_of(const KernelProfile& kernel) {
   return flight;
 }
 
+double share_of_same_trips(const KernelProfile& kernel) {
+  constexpr double kShareOfDramLatency = 0.4;
+  const std::optional<InFlight> flight = in_flight_of(kernel);
+  return flight ? kShareOfDramLatency * flight->unloaded_time / kernel.time : 0;
+}
+
 }  // namespace bwprobe

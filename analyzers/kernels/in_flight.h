@@ -34,6 +34,9 @@ struct InFlight {
   Obstacle follows_barrier;
 };
 
+// The share of a launch that stays if its warps make the same trips, even if those end in a cache.
+double share_of_same_trips(const KernelProfile& kernel);
+
 // Empty if it was seen to load nothing.
 std::optional<InFlight> in_flight_of(const KernelProfile& kernel);
 

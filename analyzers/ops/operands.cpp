@@ -76,7 +76,8 @@ bool has_in_name(const TensorOp& op, std::initializer_list<std::string_view> par
 bool has_fixed_accesses(const TensorOp& op) {
   // These find places, or skip work, by the values of floats.
   if (has_in_name(op, {"grid_sampl", "roi_", "deform", "search", "bucket", "hist", "nonzero",
-                       "unique", "multinomial", "_fused_ad", "_fused_sgd"}))
+                       "unique", "multinomial", "topk", "sort", "kthvalue", "median", "linalg_eig",
+                       "svd", "_fused_ad", "_fused_sgd"}))
     return false;
   return op.name.starts_with("aten::") && !op.operands.empty() &&
          std::ranges::all_of(op.operands, [](const Operand& operand) {

@@ -1,4 +1,5 @@
 #include "analyzers/kernels/atomic_queue.h"
+#include "analyzers/kernels/in_flight.h"
 #include "analyzers/kernels/polling.h"
 #include "analyzers/rules/wording.h"
 
@@ -75,7 +76,8 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
           : "reduce within the warp and the block first, then do one atomic per block.";
   finding.measurements = {{"atomics", queue.atomics}, {"sampled_addresses", queue.hot_addresses}};
   return {.finding = finding,
-          .relief = {.waste = Waste{.atomic_turns = queue.turns}},
+          .relief = {.share_of_launch = share_of_same_trips(kernel),
+                     .waste = Waste{.atomic_turns = queue.turns}},
           .least_gain = reduces_first ? kLeastGainOfAReduction : kWorthwhile};
 }
 

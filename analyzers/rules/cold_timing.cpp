@@ -14,6 +14,7 @@ bool says_it_is_cold(const Figure& figure) {
 // Between its loads, a library unpacks its code and fills its tables, of which there is no record.
 double unrecorded_set_up(const SpanFacts& facts) {
   const Timeline& timeline = facts.timeline();
+  const std::vector<Interval>& loads = timeline.loading.intervals();
   double time = 0;
   for (const Span* span : facts.window->spans) {
     Time before = span->start;
@@ -21,10 +22,13 @@ double unrecorded_set_up(const SpanFacts& facts) {
       const Time from = std::exchange(before, work->call->end());
       if (work->kernel_count == 0) continue;
       const KernelProfile& kernel = facts.window->index->profile_of(work->first_kernel);
-      const Time loading = timeline.loading.overlap(from, before);
-      if (!kernel.library.empty() && kernel.group->first_call == work->call && loading > 0)
-        time += static_cast<double>(before - from - loading -
-                                    timeline.context_creation.overlap(from, before));
+      if (kernel.library.empty() || kernel.group->first_call != work->call) continue;
+      const auto load = std::ranges::lower_bound(loads, from, {}, &Interval::start);
+      if (load == loads.end() || load->start >= before) continue;
+      // It begins a little before its first load. Any more may be the program's own work.
+      const Time begin = std::max(from, load->start - (before - load->start) / 20);
+      time += static_cast<double>(before - begin - timeline.loading.overlap(begin, before) -
+                                  timeline.context_creation.overlap(begin, before));
     }
   }
   return std::max(time, 0.0);

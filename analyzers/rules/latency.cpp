@@ -79,12 +79,13 @@ double time_with_enough_in_flight(const KernelProfile& kernel, const Latency& la
       on_loads + at_barriers > kHalfFull * (kernel.time - kernel.memory_floor) &&
       by_littles_law >= kernel.time && latency.limiter != FlightLimiter::kBarriers &&
       kernel.costs.busiest() == Resource::kDram)
-    return (1 + kWaitingThatStays) * busiest;
+    return std::max((1 + kWaitingThatStays) * busiest, (1 - kTripsSaved) * kernel.time);
   const double waiting =
       on_loads +
       (latency.limiter == FlightLimiter::kBarriers && !is_hidden_by_other_blocks ? at_barriers : 0);
-  return kernel.time - std::clamp(latency.share_in_reach * waiting - kWaitingThatStays * busiest,
-                                  0.0, kTripsSaved * latency.flight.unloaded_time);
+  return kernel.time -
+         std::clamp(latency.share_in_reach * waiting - kWaitingThatStays * busiest, 0.0,
+                    kTripsSaved * std::min(latency.flight.unloaded_time, kernel.time));
 }
 
 }  // namespace

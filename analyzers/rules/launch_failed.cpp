@@ -89,11 +89,12 @@ std::map<std::uint64_t, Failures> failures_in(const Scope& scope, const Timeline
   return failures;
 }
 
-// A count that is rounded down also comes to 0, but then the launch before it had work left too.
+// Only the very last round is empty. A count that is rounded down comes to 0 with work left: for
+// many rounds, unless the program stops there, or halves its work each time.
 bool ends_a_shrinking_loop(const Timeline& timeline, const LaunchFailure& failure,
                            const Failures& failures) {
   constexpr std::size_t kFewestRounds = 8;
-  if (failure.grid.count() != 0 || failures.count > 1) return false;
+  if (failure.grid.count() != 0 || failures.count > 1 || failures.checked) return false;
   const Process& process = *timeline.process;
   std::vector<std::uint64_t> blocks;
   for (const Work& work : timeline.work) {
@@ -101,7 +102,7 @@ bool ends_a_shrinking_loop(const Timeline& timeline, const LaunchFailure& failur
         work.kernel_count > 0)
       blocks.push_back(process.shapes[work.kernels(process)[0].shape].grid.count());
   }
-  return blocks.size() >= kFewestRounds && blocks.front() > 1 && blocks.back() == 1 &&
+  return blocks.size() >= kFewestRounds && blocks.front() > 1 && blocks.rbegin()[1] == 1 &&
          std::ranges::is_sorted(blocks, std::greater());
 }
 

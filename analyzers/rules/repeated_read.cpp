@@ -99,9 +99,14 @@ std::optional<Cause> in_passes(const KernelProfile& kernel) {
     if (array.is_read || array.moved < kFewestReads * array.requested)
       std::ranges::copy(array.accesses, std::back_inserter(accesses));
   }
+  // An SM that then holds one block loads and computes in turn.
+  const bool takes_turns = 2 * bytes_of_block > kernel.device->shared_bytes_per_sm;
+  const double in_turn = (kernel.memory_floor + kernel.arithmetic_floor()) / kernel.time;
   return Cause{
       .finding = finding,
-      .relief = {.gives_threads_more = true, .lines = lines_of(kernel, accesses)},
+      .relief = {.gives_threads_more = true,
+                 .share_of_launch = takes_turns ? in_turn : 0,
+                 .lines = lines_of(kernel, accesses)},
       .symptom = fmt::format("it loads {:.1f} times the bytes of its input", reads),
       .gain_to_warn = reaches_dram || !traffic.is_counted ? kWorthwhile : kClearlyWorthwhile};
 }

@@ -111,16 +111,20 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
       keeps_state ? ". Threads that then share an item must share its array, or merge theirs"
       : reduces   ? ", and combine their partial results"
                   : "");
+  // An SM's constant cache is no quicker for more warps.
+  const double in_constant = has_most_sms ? kernel.account.time_of(Mechanism::kConstantMemory) : 0;
   finding.measurements = {{"blocks", blocks}, {"sms", device.sm_count}};
-  return Cause{.finding = finding,
-               .relief = {.gives_threads_more = true,
-                          .share_of_launch = std::max(
-                              keeps_state ? std::sqrt(filled) : kCostOfSplitting * filled,
-                              (kNear * kernel.arithmetic_floor() + kLeastSavedNs) / kernel.time),
-                          .is_rough = reduces || kernel.traffic->requested.read >
-                                                     kReadsAgain * kernel.traffic->useful.read},
-               .symptom = symptom,
-               .least_gain = kWorthwhile};
+  return Cause{
+      .finding = finding,
+      .relief = {.gives_threads_more = true,
+                 .share_of_launch = std::max(
+                     keeps_state ? std::sqrt(filled) : kCostOfSplitting * filled,
+                     (kNear * std::max(kernel.arithmetic_floor(), in_constant) + kLeastSavedNs) /
+                         kernel.time),
+                 .is_rough = reduces || kernel.traffic->requested.read >
+                                            kReadsAgain * kernel.traffic->useful.read},
+      .symptom = symptom,
+      .least_gain = kWorthwhile};
 }
 
 }  // namespace

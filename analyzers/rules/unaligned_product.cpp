@@ -44,15 +44,14 @@ std::int64_t round_up(std::int64_t size, std::int64_t multiple) {
 std::string fix_for(const Step& step, const Unaligned& found, std::int64_t size,
                     std::int64_t multiple) {
   const std::int64_t padded = round_up(size, multiple);
-  const TensorOp* called = found.first->op;
-  while (const TensorOp* parent = parent_of(*step.timeline().process, *called)) called = parent;
-  // An operator may widen its inputs before it multiplies them, as cdist does by two norms.
-  const Operand* input = tensor_at(*called, 0);
+  // It widens its inputs by their norms before it multiplies them.
+  const TensorOp* cdist = enclosing(*step.timeline().process, *found.first->op, {"cdist"});
+  const Operand* input = cdist == nullptr ? nullptr : tensor_at(*cdist, 0);
   const std::int64_t added = input == nullptr ? 0 : size - size_from_end(*input, 0);
-  if (found.is_summed_over && !found.first->is_backward && added > 0 && added < multiple)
+  if (added > 0 && added < multiple)
     return fmt::format(
-        "{} adds {} to its inputs' {}, so pad both inputs to {} with zeros, which makes {}.",
-        short_name(*called), format_count(added, "column"), size - added, padded - added, padded);
+        "cdist adds {} to its inputs' {}, so pad both inputs to {} with zeros, which makes {}.",
+        format_count(added, "column"), size - added, padded - added, padded);
   return fmt::format(
       "pad {} to {}, a multiple of {}, with zeros: once, in the weights{}.", size, padded, multiple,
       found.is_summed_over ? ", on both sides of each product that sums over it. Any norm "

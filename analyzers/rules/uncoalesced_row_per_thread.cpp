@@ -1,3 +1,4 @@
+#include "analyzers/kernels/in_flight.h"
 #include "analyzers/rules/uncoalesced.h"
 
 namespace bwprobe::rules {
@@ -34,6 +35,7 @@ std::optional<Cause> swapped_axes(const KernelProfile& kernel, Uncoalesced found
   // The same loads remain, with one sector each.
   found.cause.relief.only_partly = {Resource::kL1};
   found.cause.relief.their_share = 2 * found.pattern->requests / found.pattern->cost.sectors;
+  found.cause.relief.share_of_launch = share_of_same_trips(kernel);
   if (kernel.group->counters == nullptr)
     found.cause.relief.share_of_launch = found.cause.relief.their_share;
   return found.finish(
@@ -81,11 +83,11 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
       fmt::format("Each thread walks its own row: in this {}, neighbouring threads are {} bytes "
                   "apart, and each step moves {}.",
                   found->access, found->stride, found->pattern->worst.instruction->width),
-      reduces
-          ? "give neighbouring threads neighbouring elements: one warp per row, then reduce "
-            "across the warp. Where each step needs the last, store the array transposed instead."
-          : "give neighbouring threads neighbouring elements: one thread per element or, where "
-            "each step needs the last, a tile that is transposed in shared memory.");
+      reduces ? "give neighbouring threads neighbouring elements: one warp per row, then reduce "
+                "any sum across the warp. Where each step needs the last, store the array "
+                "transposed instead."
+              : "give neighbouring threads neighbouring elements: one thread per element or, where "
+                "each step needs the last, a tile that is transposed in shared memory.");
 }
 
 }  // namespace

@@ -7,15 +7,27 @@ constexpr double kMostLanes = 0.7;
 // Work can be sorted by the paths that are known beforehand, which are seldom all.
 constexpr double kLanesOfSortedWork = 0.9;
 
-// As the parts of an unrolled loop do, and the arms of a branch do not.
-bool share_lanes(const AddressSample& sample, const InstructionStats& one,
-                 const InstructionStats& other) {
-  return std::ranges::any_of(sample.warps, [&](const WarpTrace& warp) {
+bool share_a_sector(const Request& one, const Request& other) {
+  std::set<std::uint64_t> sectors;
+  for (const std::uint64_t address : one.addresses()) sectors.insert(address / kSectorBytes);
+  return std::ranges::any_of(other.addresses(), [&](std::uint64_t address) {
+    return sectors.contains(address / kSectorBytes);
+  });
+}
+
+// They take different lanes, as the parts of an unrolled loop do not, to the same sectors, as a
+// tile's two halos do not.
+bool are_arms_of_one_access(const AddressSample& sample, const InstructionStats& one,
+                            const InstructionStats& other) {
+  int balance = 0;
+  for (const WarpTrace& warp : sample.warps) {
     const auto first = std::ranges::find(warp.traces, one.index, &InstructionTrace::instruction);
     const auto second = std::ranges::find(warp.traces, other.index, &InstructionTrace::instruction);
-    return first != warp.traces.end() && second != warp.traces.end() &&
-           (first->requests[0].lanes & second->requests[0].lanes) != 0;
-  });
+    if (first == warp.traces.end() || second == warp.traces.end()) continue;
+    if ((first->requests[0].lanes & second->requests[0].lanes) != 0) return false;
+    balance += share_a_sector(first->requests[0], second->requests[0]) ? 1 : -1;
+  }
+  return balance > 0;
 }
 
 // Both arms of a branch touch the same array, each with its own lanes.
@@ -31,7 +43,7 @@ std::optional<Cause> split_access(const KernelProfile& kernel) {
                other.is(worst.instruction->operation) && other.lowest <= worst.highest &&
                worst.lowest <= other.highest &&
                other.lanes < kMostLanes * kWarpSize * other.requests &&
-               !share_lanes(*kernel.group->addresses, worst, other);
+               are_arms_of_one_access(*kernel.group->addresses, worst, other);
       });
   if (!has_other_arm) return std::nullopt;
   const char* access = noun_of(worst.instruction->operation);

@@ -26,6 +26,7 @@ inline std::optional<std::vector<Extent>> moved_extents(std::vector<Extent> exte
           (base == nullptr || one.before > base->before))
         base = &one;
     }
+    const bool is_dense = extent.size <= extent.bytes + extent.size / 20 + kSectorBytes;
     // A view may take a half or a third of each row.
     const bool is_one_buffer = extent.size <= 4 * extent.bytes + kSectorBytes;
     if (!is_one_buffer || base == nullptr || base->now == 0 ||
@@ -33,7 +34,9 @@ inline std::optional<std::vector<Extent>> moved_extents(std::vector<Extent> exte
       return std::nullopt;
     const std::uint64_t shift = base->now - base->before;
     const auto moves_otherwise = [&](const MovedPointer& one) {
-      return one.before >= base->before && one.before < extent.end() &&
+      // The views of one buffer's rows begin side by side, and its first sample may miss some.
+      const std::uint64_t reach = is_dense ? 0 : Extent::kMostPastPointer;
+      return one.before + reach >= base->before && one.before < extent.end() &&
              one.now - one.before != shift;
     };
     if (std::ranges::any_of(pointers, moves_otherwise)) return std::nullopt;

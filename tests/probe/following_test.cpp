@@ -130,8 +130,10 @@ TEST(Patterns, JoinAnOperatorsLaunchesUnlessItTakesIndices) {
     }
     return found;
   };
-  const std::vector<std::uint32_t> fills = patterns_of("fill_reverse_indices");
-  EXPECT_THAT(fills, ::testing::ElementsAre(::testing::Ne(0), fills.at(0)));
+  const std::vector<std::uint32_t> biases = patterns_of("globalKernel");
+  EXPECT_THAT(biases, ::testing::ElementsAre(::testing::Ne(0), biases.at(0)));
+  // A sort's work depends on its data.
+  EXPECT_THAT(patterns_of("fill_reverse_indices"), ::testing::ElementsAre(0, 0));
   EXPECT_THAT(patterns_of("index_elementwise"), ::testing::ElementsAre(0, 0));
 }
 
@@ -149,6 +151,7 @@ TEST(Extents, OfALikeLaunchAreWatchedIfInDoubt) {
   EXPECT_EQ(moved(joined, {{1000, 0}}), "watched");
   EXPECT_EQ(moved(joined, {{4000, 7000}}), "watched");
   EXPECT_EQ(moved({{1 << 20, 2000, 2000}}, {{1000, 7000}}), "watched");
+  EXPECT_EQ(moved({{1100, 2000, 1300}}, {{1000, 7000}, {1064, 20'000}}), "watched");
   EXPECT_EQ(moved({{1000, 2000, 400}}, {{1000, 7000}}), "watched");
   EXPECT_EQ(moved({{1000, 500, 500}, {5000, 500, 500}}, {{1000, 7000}, {5000, 7000}}), "watched");
 }

@@ -38,5 +38,10 @@ TEST(ColdTiming, DoesNotCallATotalOrAColdStartFalse) {
   }
 }
 
+TEST(ColdTiming, TakesALibrarysOwnSetUpOutOfTheWarmTime) {
+  // As the same program printed for its second run.
+  EXPECT_NEAR(recorded("programs/cold_library").numbers.at(0).true_value.value(), 6.935e6, 0.7e6);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -18,5 +18,10 @@ TEST(DivergentConstant, NeedsAnIndexAndABusyConstantCache) {
   EXPECT_EQ(with(95, {}), "");
 }
 
+// Its twin, with the table in shared memory, takes as long.
+TEST(DivergentConstant, IsSilentWhereAllLanesShareTheIndex) {
+  EXPECT_EQ(said(recorded("patterns/stamp_match.bad")), "");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -38,5 +38,11 @@ TEST(LaunchFailed, IsOnlyANoteForATunerThatChecksAndGoesOn) {
   EXPECT_EQ(said(recorded("programs/autotune_block_size")), "note[launch-failed]");
 }
 
+TEST(LaunchFailed, IsOnlyANoteForTheEmptyEndOfAShrinkingLoop) {
+  const Diagnosis diagnosis = recorded("programs/shrinking_grid");
+  EXPECT_EQ(said(diagnosis), "note[launch-failed]");
+  EXPECT_TRUE(diagnosis.numbers.at(0).is_correct);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

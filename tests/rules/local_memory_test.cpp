@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -42,6 +43,19 @@ TEST(LocalMemory, CountsTheInstructionsOfASinesSlowPathInItsGain) {
 TEST(LocalMemory, ClaimsNoSpillsWithoutTheAddresses) {
   const Diagnosis diagnosis = recorded("pairs/band_reorder.bad", View::kAddresses);
   EXPECT_THAT(diagnosis.findings.at(0).fix, HasSubstr("-Xptxas -v"));
+}
+
+TEST(LocalMemory, IsAnArrayAndNoSpillHoweverFewLanesUseIt) {
+  Capture capture = recorded_capture("patterns/nearest_shops.bad");
+  for (AddressSample& sample : capture.address_samples) {
+    for (WarpTrace& warp : sample.warps) {
+      for (InstructionTrace& trace : warp.traces) {
+        if (sample.instructions[trace.instruction].space == Space::kLocal)
+          trace.active_lanes = trace.executions;
+      }
+    }
+  }
+  EXPECT_THAT(evidence(Analysis(capture).diagnose()), HasSubstr("a per-thread array"));
 }
 
 }  // namespace

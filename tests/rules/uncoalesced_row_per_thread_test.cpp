@@ -70,5 +70,9 @@ TEST(UncoalescedRowPerThread, OfAFewElementsIsNothingThatALibrarysCallerCanMend)
   }
 }
 
+TEST(UncoalescedRowPerThread, KeepsItsTripsWhenTheAxesAreSwapped) {
+  EXPECT_NEAR(gain(recorded("patterns/shared_tastes.bad")), 4.668 / 1.237, 0.5);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

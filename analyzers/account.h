@@ -114,6 +114,13 @@ struct AccountRow {
   std::optional<Location> caller;  // Where the line was inlined, for an access in a helper.
 };
 
+template <class Row>
+double time_in(const std::vector<Row>& rows, Mechanism mechanism) {
+  double time = 0;
+  for (const AccountRow& row : rows) time += row.mechanism == mechanism ? row.time : 0;
+  return time;
+}
+
 // Some of a program's time, as it would pass without bwprobe. Kernels and rows add up to it.
 struct ElapsedAccount {
   double time = 0;
@@ -135,11 +142,7 @@ struct Account {
   Basis basis = Basis::kTimeline;
   std::vector<AccountRow> rows;  // The most time first.
 
-  [[nodiscard]] double time_of(Mechanism mechanism) const {
-    double time = 0;
-    for (const AccountRow& row : rows) time += row.mechanism == mechanism ? row.time : 0;
-    return time;
-  }
+  [[nodiscard]] double time_of(Mechanism mechanism) const { return time_in(rows, mechanism); }
   // Null if it has none.
   [[nodiscard]] const AccountRow* largest_row_of(Mechanism mechanism) const {
     for (const AccountRow& row : rows) {

@@ -123,9 +123,7 @@ double overlapped_time(const StepFigures& step) { return std::max(-idle_time(ste
 
 // Of the GPU's idle time. The program's own code is steadier than its calls to the driver.
 double share_of_host_work(const ElapsedAccount& account) {
-  double time = 0;
-  for (const AccountRow& row : account.rows)
-    time += row.mechanism == Mechanism::kHostComputes ? row.time : 0;
+  const double time = time_in(account.rows, Mechanism::kHostComputes);
   return std::min(time / std::max(account.time * account.idle_share(), 1.0), 1.0);
 }
 

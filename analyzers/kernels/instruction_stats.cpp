@@ -185,4 +185,9 @@ const Allocation* allocation_at(const AddressSample& sample, std::uint64_t addre
                                                                                 : nullptr;
 }
 
+const InstructionTrace* trace_of(const WarpTrace& warp, std::uint32_t instruction) {
+  const auto found = std::ranges::find(warp.traces, instruction, &InstructionTrace::instruction);
+  return found == warp.traces.end() ? nullptr : &*found;
+}
+
 }  // namespace bwprobe

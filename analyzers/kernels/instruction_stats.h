@@ -43,6 +43,9 @@ std::vector<InstructionStats> instruction_stats(const AddressSample& sample);
 // Of its costliest sampled request.
 WarpPicture picture_of(const InstructionStats& stats);
 
+// Null if the warp did not run that instruction.
+const InstructionTrace* trace_of(const WarpTrace& warp, std::uint32_t instruction);
+
 // Null if the address is in none of the sample's allocations.
 const Allocation* allocation_at(const AddressSample& sample, std::uint64_t address);
 

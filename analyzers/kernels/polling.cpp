@@ -27,10 +27,8 @@ bool polls(const AddressSample& sample, const WarpTrace& warp, const Instruction
     return false;
   // Each block asks for another's flag, where all would take their work from one counter.
   return std::ranges::none_of(sample.warps, [&](const WarpTrace& other) {
-    const auto same =
-        std::ranges::find(other.traces, trace.instruction, &InstructionTrace::instruction);
-    return other.block != warp.block && same != other.traces.end() &&
-           same->requests[0].first == again->first;
+    const InstructionTrace* same = trace_of(other, trace.instruction);
+    return other.block != warp.block && same != nullptr && same->requests[0].first == again->first;
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "analyzers/ops/operands.h"
 #include "analyzers/replay/sampling_plan.h"
+#include "analyzers/step/alignment.h"
 #include "analyzers/step/following.h"
 #include "analyzers/timeline/launches.h"
 #include "analyzers/timeline/samples.h"
@@ -118,8 +119,7 @@ class Plans {
       const Time end =
           start + kTimeOfCall + std::min(work.gpu_end - work.gpu_start, 3600 * kSecond);
       calls.push_back({work.call, {start, end}});
-      const std::uint32_t shape =
-          work.kernel_count == 0 ? kNoIndex : work.kernels(*timeline.process)[0].shape;
+      const std::uint32_t shape = shape_of(*timeline.process, work);
       const bool is_new = ++times_seen[std::uint64_t{work.call->site} << 32 | shape] <= kTimesNew;
       if (needed.erase(work.call->correlation) > 0 || is_new)
         kept.push_back({start - kTimeAround, end + kTimeAround});

@@ -25,8 +25,8 @@ bool has_its_result_used(const KernelProfile& kernel, const InstructionStats& at
 
 bool is_in_a_loop(const AddressSample& sample, const InstructionStats& atomic) {
   return std::ranges::any_of(sample.warps, [&](const WarpTrace& warp) {
-    const auto trace = std::ranges::find(warp.traces, atomic.index, &InstructionTrace::instruction);
-    return trace != warp.traces.end() && trace->executions > 1;
+    const InstructionTrace* trace = trace_of(warp, atomic.index);
+    return trace != nullptr && trace->executions > 1;
   });
 }
 

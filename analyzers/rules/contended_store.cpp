@@ -9,8 +9,7 @@ constexpr double kLeastOfTheTime = 0.4;
 bool goes_to_one_address(const AddressSample& sample, const InstructionStats& store) {
   std::set<std::uint64_t> blocks;
   for (const WarpTrace& warp : sample.warps) {
-    if (std::ranges::count(warp.traces, store.index, &InstructionTrace::instruction) > 0)
-      blocks.insert(warp.block);
+    if (trace_of(warp, store.index) != nullptr) blocks.insert(warp.block);
   }
   return store.highest - store.lowest < kSectorBytes && blocks.size() >= kFewestBlocks;
 }

@@ -21,8 +21,8 @@ bool can_be_widened(const InstructionStats& access) {
 bool is_aligned(const KernelProfile& kernel, const InstructionStats& access) {
   int balance = 0;
   for (const WarpTrace& warp : kernel.group->addresses->warps) {
-    const auto trace = std::ranges::find(warp.traces, access.index, &InstructionTrace::instruction);
-    if (trace == warp.traces.end()) continue;
+    const InstructionTrace* trace = trace_of(warp, access.index);
+    if (trace == nullptr) continue;
     const Request& request = trace->requests[0];
     const std::uint64_t of_lane_0 =
         request.first - std::uint64_t{access.instruction->width} * std::countr_zero(request.lanes);

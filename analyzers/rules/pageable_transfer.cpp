@@ -61,9 +61,7 @@ bool uploads_weights(const Program& program, const HotRegion& region) {
 
 Gain gain_without_link(const HotRegion& region) {
   const HostAccount& account = region.account;
-  double on_link = 0;
-  for (const HostRow& row : account.rows)
-    on_link += row.mechanism == Mechanism::kLink ? row.time : 0;
+  const double on_link = time_in(account.rows, Mechanism::kLink);
   return {std::max(account.time, 1.0), std::max(account.time - on_link, 1.0)};
 }
 

@@ -37,13 +37,8 @@ struct Unaligned {
   bool is_summed_over = false;  // In forward.
 };
 
-std::int64_t round_up(std::int64_t size, std::int64_t multiple) {
-  return (size + multiple - 1) / multiple * multiple;
-}
-
 std::string fix_for(const Step& step, const Unaligned& found, std::int64_t size,
-                    std::int64_t multiple) {
-  const std::int64_t padded = round_up(size, multiple);
+                    std::int64_t multiple, std::int64_t padded) {
   // It widens its inputs by their norms before it multiplies them.
   const TensorOp* cdist = enclosing(*step.timeline().process, *found.first->op, {"cdist"});
   const Operand* input = cdist == nullptr ? nullptr : tensor_at(*cdist, 0);
@@ -89,6 +84,7 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
     explain_arithmetic(*step, found.fix, *lead);
     const Arithmetic& product = *found.first->arithmetic;
     const std::int64_t multiple = size >= kSmallestTiledSize ? kTile : kAlignmentBytes / 2;
+    const std::int64_t padded = (size + multiple - 1) / multiple * multiple;
     lead->finding.evidence[0] += fmt::format(
         " {} a step {} rows of {} elements, which do not start at multiples of {} bytes.",
         format_count(found.calls, "product"), found.calls == 1 ? "has" : "have", size,
@@ -97,10 +93,9 @@ std::vector<Lead> unaligned_product(const Program& program, const Unclaimed& unc
     lead->finding.evidence.push_back(fmt::format(
         "One, {}, takes {}, at {} and {}.", product.describe(), format_time(time),
         format_flops(product.operations / time), format_bandwidth(product.bytes() / time)));
-    lead->finding.fix = fix_for(*step, found, size, multiple);
+    lead->finding.fix = fix_for(*step, found, size, multiple, padded);
     lead->finding.measurements["size_elements"] = static_cast<double>(size);
-    lead->finding.measurements["padded_size_elements"] =
-        static_cast<double>(round_up(size, multiple));
+    lead->finding.measurements["padded_size_elements"] = static_cast<double>(padded);
     leads.push_back(std::move(*lead));
   }
   return leads;

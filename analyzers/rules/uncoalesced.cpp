@@ -21,6 +21,15 @@ bool lacks_threads(const KernelProfile& kernel) {
                        kernel.occupancy.busy_sms}) < kIdle * kernel.time;
 }
 
+// Only where sectors queue; and not if each thread uses all of its own, whose rest is in L1.
+double share_of_shorter_trips(const KernelProfile& kernel, const Accesses& mended, bool is_dense) {
+  if (is_dense) return 0;
+  if (!kernel.stalls) return 1;
+  const double queueing = time_on(kernel, mended, {Mechanism::kWastedBytes, Mechanism::kAtomics});
+  const double waiting = time_on(kernel, mended, {Mechanism::kMemoryLatency});
+  return std::min(queueing / std::max(waiting, 1.0), 1.0);
+}
+
 }  // namespace
 
 Cause Uncoalesced::finish(std::string what, std::string fix) {
@@ -97,14 +106,9 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
       .adds_threads = worst.loops_along_run,
       .waste = Waste{.lone_sectors = wasted, .requests = requests}};
   const bool is_dense = stride > 0 && stride <= kFewElements && worst.thread_run >= stride;
-  // The rest of a sector is then in L1, and its loads take as many trips in any layout.
-  if (is_dense && !worst.loops_along_run) relief.share_of_waits = 0;
-  // Threads that keep their work make as many trips. Those get shorter only where sectors queue.
-  if (!worst.loops_along_run && kernel.stalls) {
-    const double queueing = time_on(kernel, mended, {Mechanism::kWastedBytes, Mechanism::kAtomics});
-    const double waiting = time_on(kernel, mended, {Mechanism::kMemoryLatency});
-    relief.share_of_waits *= std::min(queueing / std::max(waiting, 1.0), 1.0);
-  }
+  // Threads that keep their work make as many trips in any layout.
+  if (!worst.loops_along_run)
+    relief.share_of_waits *= share_of_shorter_trips(kernel, mended, is_dense);
   // A thread that uses all of its sectors wastes none of DRAM's. Those that it reads again stay.
   if (is_dense && kernel.traffic->requested.read >= kFewestPasses * kernel.traffic->useful.read)
     relief.only_partly = relief.only_partly | Resources{Resource::kDram};

@@ -35,9 +35,9 @@ std::optional<Cause> swapped_axes(const KernelProfile& kernel, Uncoalesced found
   // The same loads remain, with one sector each.
   found.cause.relief.only_partly = {Resource::kL1};
   found.cause.relief.their_share = 2 * found.pattern->requests / found.pattern->cost.sectors;
-  found.cause.relief.share_of_launch = share_of_same_trips(kernel);
-  if (kernel.group->counters == nullptr)
-    found.cause.relief.share_of_launch = found.cause.relief.their_share;
+  found.cause.relief.share_of_launch = kernel.group->counters != nullptr
+                                           ? share_of_same_trips(kernel)
+                                           : found.cause.relief.their_share;
   return found.finish(
       fmt::format("threadIdx.x picks the row: in this {}, neighbouring threads are {} bytes apart, "
                   "while the threads along y read the same element.",

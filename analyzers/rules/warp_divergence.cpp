@@ -21,9 +21,9 @@ bool are_arms_of_one_access(const AddressSample& sample, const InstructionStats&
                             const InstructionStats& other) {
   int balance = 0;
   for (const WarpTrace& warp : sample.warps) {
-    const auto first = std::ranges::find(warp.traces, one.index, &InstructionTrace::instruction);
-    const auto second = std::ranges::find(warp.traces, other.index, &InstructionTrace::instruction);
-    if (first == warp.traces.end() || second == warp.traces.end()) continue;
+    const InstructionTrace* first = trace_of(warp, one.index);
+    const InstructionTrace* second = trace_of(warp, other.index);
+    if (first == nullptr || second == nullptr) continue;
     if ((first->requests[0].lanes & second->requests[0].lanes) != 0) return false;
     balance += share_a_sector(first->requests[0], second->requests[0]) ? 1 : -1;
   }

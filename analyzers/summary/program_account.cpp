@@ -58,9 +58,7 @@ Standing standing_of(const Diagnosis& diagnosis) {
       unknown > kMostUnknownShare * kernel_time)
     return Standing::kIncomplete;
   const ElapsedAccount& elapsed = diagnosis.elapsed;
-  double copying = 0;
-  for (const AccountRow& row : elapsed.rows)
-    copying += row.mechanism == Mechanism::kCopyOnGpu ? row.time : 0;
+  const double copying = time_in(elapsed.rows, Mechanism::kCopyOnGpu);
   // Without kernels, copying is what the program is for, and outside its timer it flushes a cache.
   const bool mostly_copies = elapsed.kernel_time > 0 && 2 * copying > elapsed.time &&
                              diagnosis.step && diagnosis.step->untimed_calls == 0;

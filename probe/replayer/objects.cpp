@@ -51,7 +51,7 @@ void Objects::destroy(const journal::Object& object) {
 }
 
 void Objects::replay(const journal::Object& object) {
-  constexpr int kMostHandlesSkipped = 4096;
+  constexpr std::size_t kMostHandlesSkipped = 4096;
   std::string_view rest = object.description;
   if (rest.empty()) return have_their_handles_ ? destroy(object) : void();
   made_.emplace(object.what, object.handle);
@@ -72,11 +72,15 @@ void Objects::replay(const journal::Object& object) {
     const auto view = take_part<CUDA_RESOURCE_VIEW_DESC>(rest);
     // The driver gives the lowest that is free.
     unsigned long long handle = 0;
-    for (int i = 0; i < kMostHandlesSkipped && handle < object.handle; ++i) {
+    std::vector<unsigned long long> skipped;
+    while (skipped.size() < kMostHandlesSkipped && handle < object.handle) {
+      if (handle != 0) skipped.push_back(handle);
       if ((sampling ? cuTexObjectCreate(&handle, &resource, &*sampling, view ? &*view : nullptr)
                     : cuSurfObjectCreate(&handle, &resource)) != CUDA_SUCCESS)
         break;
     }
+    // The program may be given one of them later.
+    for (const unsigned long long one : skipped) destroy({.what = object.what, .handle = one});
     have_their_handles_ = have_their_handles_ && handle == object.handle;
   }
 }

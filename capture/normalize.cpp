@@ -114,8 +114,8 @@ bool is_sane(const std::vector<Op>& outline) {
       const std::int64_t index = &op - outline.data() + distance;
       return index >= 0 && index < std::ssize(outline);
     };
-    return op.kind <= kLastOpKind && op.note <= kLastCodeKind && is_within(op.jump) &&
-           is_within(op.address_source);
+    return op.kind <= kLastOpKind && op.note <= kLastCodeKind && op.carried <= kLastCarried &&
+           is_within(op.jump) && is_within(op.address_source);
   });
 }
 

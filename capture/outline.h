@@ -52,6 +52,18 @@ enum class OpKind : std::uint8_t {
 };
 inline constexpr OpKind kLastOpKind = OpKind::kSleep;
 
+// What a round of a loop takes over from the last one, in registers. Each kind binds the rounds
+// closer than the one before, and a loop has the closest of its values' kinds.
+enum class Carried : std::uint8_t {
+  kUnknown,
+  kCounters,      // Or nothing.
+  kTotal,         // A sum, an extreme or the like, whose terms could come in any order.
+  kSequence,      // Integers that follow from their last values alone, such as a generator's.
+  kRunningTotal,  // A total that is stored as it grows.
+  kRecurrence,
+};
+inline constexpr Carried kLastCarried = Carried::kRecurrence;
+
 // One instruction. Its index is its offset over kOpBytes.
 struct Op {
   OpKind kind{};
@@ -65,9 +77,10 @@ struct Op {
   std::int32_t jump = 0;      // From it to a branch's or a call's target; 0 if unknown.
   // From it to the latest load whose value went into its address; 0 if none did.
   std::int32_t address_source = 0;
-  CodeKind note{};  // 0 for none.
+  CodeKind note{};    // 0 for none.
+  Carried carried{};  // Of the branch that ends a loop.
   BWPROBE_FIELDS(kind, result_holds, operands_hold, waits_for, is_conditional, is_read_only, jump,
-                 address_source, note)
+                 address_source, note, carried)
 };
 inline constexpr std::uint64_t kOpBytes = 16;
 // Longer code has no outline.

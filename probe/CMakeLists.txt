@@ -102,7 +102,9 @@ bwprobe_injected_library(bwprobe_timeline
 target_link_libraries(bwprobe_timeline PRIVATE bwprobe_guest CUDA::cupti CUDA::cuda_driver)
 
 add_library(bwprobe_replayer STATIC
+  cuda/effect.cpp
   cuda/line_table.cpp
+  cuda/loop_state.cpp
   cuda/outline.cpp
   journal/journal.cpp
   replayer/code.cpp
@@ -183,5 +185,5 @@ if(SanitizerApi_FOUND)
     $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-missing-field-initializers>)
   set_target_properties(bwprobe-checks PROPERTIES CUDA_RUNTIME_LIBRARY Static)
   bwprobe_embed_patch(bwprobe-checks check_patch checks/patch.cu
-    checks/races.h checks/trace.h checks/traits.h)
+    checks/races.h checks/trace.h cuda/traits.h)
 endif()

@@ -76,6 +76,8 @@ if(BWPROBE_HAS_CUDA)
                                        probe/machine_code_test.cpp probe/python_lines_test.cpp
                                        probe/host_sampler_test.cpp probe/operators_test.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/checks/value_flow.cpp
+                                       ${PROJECT_SOURCE_DIR}/probe/cuda/effect.cpp
+                                       ${PROJECT_SOURCE_DIR}/probe/cuda/loop_state.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/cuda/outline.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/counters/metric_set.cpp
                                        ${PROJECT_SOURCE_DIR}/probe/cuda/line_table.cpp)

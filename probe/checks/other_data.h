@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "probe/checks/traits.h"
+#include "probe/cuda/traits.h"
 
 // Data on which an edit is checked, beside the saved. It must tell kernels apart, and leave indices
 // leading where they did.

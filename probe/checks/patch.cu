@@ -4,10 +4,11 @@
 #include "probe/addresses/patch.cuh"
 #include "probe/checks/races.h"
 #include "probe/checks/trace.h"
-#include "probe/checks/traits.h"
+#include "probe/cuda/traits.h"
 
 namespace {
 
+using bwprobe::kSteers;
 using namespace bwprobe::replay;
 
 constexpr unsigned kRead = SANITIZER_MEMORY_DEVICE_FLAG_READ;

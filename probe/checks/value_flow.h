@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "probe/checks/traits.h"
+#include "probe/cuda/traits.h"
 
 namespace bwprobe::replay {
 

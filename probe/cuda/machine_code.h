@@ -8,6 +8,8 @@
 
 namespace bwprobe::probe {
 
+inline constexpr unsigned kZeroRegister = 0xff;
+
 struct MachineInstruction {
   std::uint64_t low;
   std::uint64_t high;
@@ -66,7 +68,6 @@ inline std::vector<Instruction> local_instructions(std::string_view cubin,
 // By offset. An instruction may be of two kinds.
 inline std::vector<std::pair<std::uint64_t, CodeKind>> notable_instructions(
     std::string_view cubin, const std::string& function) {
-  constexpr std::uint64_t kZeroRegister = 0xff;
   constexpr std::uint64_t kRoundUp = 2;
   constexpr std::uint64_t kFloat = 2;
   constexpr std::uint64_t kDouble = 3;

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "probe/cuda/machine_code.h"
+#include "probe/cuda/loop_state.h"
 
 namespace bwprobe::probe {
 namespace {
@@ -137,7 +137,6 @@ class AddressFlow {
     return from.guard == guard_ ? from.under_guard : from.otherwise;
   }
   void write(std::uint64_t to, Source source, const Op& op) {
-    constexpr std::uint64_t kZeroRegister = 0xff;
     if (to >= kZeroRegister) return;
     Register& into = registers_.at(to);
     into = {guard_, source, op.is_conditional ? std::max(into.otherwise, source) : source};
@@ -173,6 +172,7 @@ std::vector<Op> outline_of(std::string_view cubin, const std::string& function,
         repeated.insert(at).second)
       at += op.jump - 1;
   }
+  note_what_loops_carry(code, ops);
   return ops;
 }
 

@@ -73,3 +73,21 @@ extern "C" __global__ void typed(const char* in, char* out) {
   reinterpret_cast<int*>(out)[place + 200] = static_cast<int>(wide);  // integer
   reinterpret_cast<unsigned*>(out)[place + 999] = moved;              // bits
 }
+
+// Each loop's line ends in what its rounds pass on.
+extern "C" __global__ void carries(const float* in, const int* next, float* out, int count) {
+  const float* row = in + threadIdx.x * count;
+  float* results = out + threadIdx.x * count;
+  float sum = 0, most = 0, balance = 0, smooth = 0, level = 0;
+  unsigned state = threadIdx.x;
+  int node = threadIdx.x;
+  for (int i = 0; i < count; ++i) results[i] = row[i] > 0 ? sqrtf(row[i]) : 0;  // counters
+  for (int i = 0; i < count; ++i) sum += row[i] * row[i];                       // total
+  for (int i = 0; i < count; ++i) most = fmaxf(most, row[i] * sum);             // total
+  for (int i = 0; i < count; ++i) results[i] = state = state * state + 12345;   // sequence
+  for (int i = 0; i < count; ++i) results[i] = balance += row[i];               // running total
+  for (int i = 0; i < count; ++i) smooth = 0.9f * smooth + row[i];              // recurrence
+  for (int i = 0; i < count; ++i) level = fmaxf(level + row[i], 0);             // recurrence
+  for (int i = 0; i < count; ++i) node = next[node];                            // recurrence
+  out[node] = most + smooth + level;
+}

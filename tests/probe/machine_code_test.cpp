@@ -48,7 +48,7 @@ TEST(ValueFlow, GivesEachAccessTheTypeThatItIsUsedOrMadeAs) {
     SCOPED_TRACE(build);
     probe::for_each_instruction(cubin, "typed", [&](std::uint64_t offset, const auto& code) {
       if (code.opcode() != 0x181 && code.opcode() != 0x186) return;
-      const NumberType type = replay::type_of(traits.at(offset / kOpBytes) & 0xff, {}, {});
+      const NumberType type = type_of(traits.at(offset / kOpBytes) & 0xff, {}, {});
       EXPECT_THAT(text_at(table.at(offset)),
                   ::testing::EndsWith(std::string("// ") + name_of(type)))
           << offset;
@@ -114,6 +114,26 @@ TEST(Outline, SeesNoDependenceInARegisterThatIsReusedUnderAPredicate) {
   const std::vector<std::int32_t> loads = indices_of(ops, OpKind::kLoad);
   ASSERT_GE(loads.size(), 4);
   for (const std::int32_t load : loads) EXPECT_EQ(ops[load].address_source, 0) << load;
+}
+
+TEST(Outline, SaysWhatEachLoopCarries) {
+  constexpr std::array kNames = {"",         "counters",      "total",
+                                 "sequence", "running total", "recurrence"};
+  for (const auto& [build, generation] : {std::pair("oldest.cubin", 7U), {"newest.cubin", 12U}}) {
+    const std::string cubin = read_file(helper_path(build));
+    const probe::LineTable table(cubin, "carries");
+    const std::vector<Op> ops = probe::outline_of(cubin, "carries", generation);
+    std::set<std::uint32_t> lines;
+    for (std::size_t i = 0; i < ops.size(); ++i) {
+      if (ops[i].carried == Carried::kUnknown) continue;
+      lines.insert(table.at(i * kOpBytes).line);
+      EXPECT_THAT(text_at(table.at(i * kOpBytes)),
+                  ::testing::EndsWith(std::string("// ") +
+                                      kNames.at(static_cast<std::size_t>(ops[i].carried))))
+          << build << " " << i;
+    }
+    EXPECT_EQ(lines.size(), 8) << build;
+  }
 }
 
 TEST(Outline, NotesEachDivisionOnce) {

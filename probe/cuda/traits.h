@@ -4,7 +4,7 @@
 
 // What a kernel's machine code tells of four bytes that it loads or stores.
 
-namespace bwprobe::replay {
+namespace bwprobe {
 
 using Traits = std::uint8_t;
 
@@ -46,4 +46,4 @@ BWPROBE_ANYWHERE NumberType type_of(Traits traits, NumberType declared,
   }
 }
 
-}  // namespace bwprobe::replay
+}  // namespace bwprobe

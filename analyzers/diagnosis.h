@@ -277,6 +277,14 @@ struct CheckedNumber {
   // Of the time behind it, without bwprobe. The rest is the timed work.
   double other_work_share = 0;
   double idle_share = 0;
+  double kernel_share = 0;  // Of the true time, which can be no shorter than that.
+
+  [[nodiscard]] std::pair<double, double> true_range() const {
+    const double shortest = std::max(1 / uncertainty, kernel_share);
+    const double value = true_value.value_or(0);
+    return is_bandwidth ? std::pair(value / uncertainty, value / shortest)
+                        : std::pair(value * shortest, value * uncertainty);
+  }
 };
 
 // Something that was not collected, and the checks that this cost.

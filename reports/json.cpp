@@ -40,23 +40,23 @@ const char* name_of(Pairing pairing) {
 
 Json to_json(const CheckedNumber& number, const Recording& recording) {
   const double unit = number.is_bandwidth ? 1 : 1e9;
-  return {{"printed", number.printed},
-          {"output_line", number.line},
-          {"location", to_json(number.location, recording)},
-          {"unit", number.is_bandwidth ? "GB/s" : "s"},
-          {"printed_value", number.printed_value / unit},
-          {"true_value", number.true_value ? Json(*number.true_value / unit) : Json()},
-          {"true_range", number.true_value && number.uncertainty > 1
-                             ? Json{*number.true_value / unit / number.uncertainty,
-                                    *number.true_value / unit * number.uncertainty}
-                             : Json()},
-          {"work_share", 1 - number.idle_share - number.other_work_share},
-          {"other_work_share", number.other_work_share},
-          {"idle_share", number.idle_share},
-          {"correct", number.is_correct},
-          {"verdict", number.verdict},
-          {"tracing_share", number.tracing_share},
-          {"saving_share", number.saving_share}};
+  return {
+      {"printed", number.printed},
+      {"output_line", number.line},
+      {"location", to_json(number.location, recording)},
+      {"unit", number.is_bandwidth ? "GB/s" : "s"},
+      {"printed_value", number.printed_value / unit},
+      {"true_value", number.true_value ? Json(*number.true_value / unit) : Json()},
+      {"true_range", number.true_value && number.uncertainty > 1
+                         ? Json{number.true_range().first / unit, number.true_range().second / unit}
+                         : Json()},
+      {"work_share", 1 - number.idle_share - number.other_work_share},
+      {"other_work_share", number.other_work_share},
+      {"idle_share", number.idle_share},
+      {"correct", number.is_correct},
+      {"verdict", number.verdict},
+      {"tracing_share", number.tracing_share},
+      {"saving_share", number.saving_share}};
 }
 
 Json to_json(const LineCost& line, const Recording& recording) {

@@ -26,6 +26,11 @@ std::string lost_cell(std::optional<double> time) {
   return time && *time > 0 ? format_time(*time) : "-";
 }
 
+// Its time, times its launches, is then far more than they take.
+bool has_shorter_launches(const KernelRow* row) {
+  return row->time * static_cast<double>(row->launches) > 1.25 * row->total_time;
+}
+
 std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::string range,
                                   double share) {
   const std::string mark = row.is_derived ? "~" : "";
@@ -34,7 +39,7 @@ std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::s
           format_percent(share),
           lost_cell(row.lost_time),
           std::to_string(row.launches),
-          format_time(row.time),
+          (has_shorter_launches(&row) ? "*" : "") + format_time(row.time),
           mark + cell(row.bandwidth, format_number),
           (row.ceiling ? mark : "") + cell(row.share_of_ceiling(), format_percent),
           cell(row.flops ? std::optional(*row.flops / 1000) : std::nullopt, format_number),
@@ -42,6 +47,21 @@ std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::s
           (row.load_efficiency ? mark : "") + cell(row.load_efficiency, format_percent),
           cell(row.occupancy, format_percent),
           row.verdict_text};
+}
+
+void explain_marks(Table& table) {
+  const auto has_mark = [&](char mark) {
+    return std::ranges::any_of(table.rows, [&](const std::vector<std::string>& row) {
+      // Names and ranges may begin with anything.
+      return std::any_of(row.begin() + 2, row.end(),
+                         [&](const std::string& text) { return text.starts_with(mark); });
+    });
+  };
+  std::vector<std::string> notes;
+  if (has_mark('~')) notes.emplace_back("~ derived from sampled addresses, not counted.");
+  if (has_mark('*')) notes.emplace_back("* one of its long launches; others are much shorter.");
+  if (!table.footnote.empty()) notes.push_back(table.footnote);
+  table.footnote = fmt::format("{}", fmt::join(notes, " "));
 }
 
 Table without_rows(const char* first_heading) {
@@ -112,6 +132,7 @@ Table shape_table(const KernelTotal& kernel) {
   if (kernel.shapes.size() > kMostRows)
     table.footnote =
         fmt::format("{} more are in the JSON report.", kernel.shapes.size() - kMostRows);
+  explain_marks(table);
   table.drop_empty_columns();
   return table;
 }
@@ -120,21 +141,16 @@ Table kernel_table(const Diagnosis& diagnosis) {
   Table table = without_rows("kernel");
   const std::vector<KernelTotal> all = kernel_totals(diagnosis.kernels);
   const std::size_t shown = std::min(all.size(), kMostKernels);
-  bool is_derived = false;
-  for (const KernelTotal& kernel : grouped_by_range(std::span(all).first(shown))) {
+  for (const KernelTotal& kernel : grouped_by_range(std::span(all).first(shown)))
     add_rows(kernel, table);
-    is_derived = is_derived || std::ranges::any_of(kernel.shapes, &KernelRow::is_derived);
-  }
-  std::vector<std::string> notes;
-  if (is_derived) notes.emplace_back("~ derived from sampled addresses, not counted.");
   double rest = 0;
   for (const KernelTotal& kernel : std::span(all).subspan(shown))
     rest += kernel.share_of_kernel_time;
   if (shown < all.size()) {
-    notes.push_back(fmt::format("{} more, with {} of the kernel time, are in the JSON report.",
-                                all.size() - shown, format_percent(rest)));
+    table.footnote = fmt::format("{} more, with {} of the kernel time, are in the JSON report.",
+                                 all.size() - shown, format_percent(rest));
   }
-  table.footnote = fmt::format("{}", fmt::join(notes, " "));
+  explain_marks(table);
   table.shorten_ranges(1);
   table.drop_empty_columns();
   return table;

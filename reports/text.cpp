@@ -42,8 +42,8 @@ std::string verdict_on(const CheckedNumber& number) {
 std::string true_value_of(const CheckedNumber& number) {
   const auto format = number.is_bandwidth ? format_bandwidth : format_time;
   if (!number.true_value || number.uncertainty == 1) return cell(number.true_value, format);
-  return fmt::format("{} to {}", format(*number.true_value / number.uncertainty),
-                     format(*number.true_value * number.uncertainty));
+  const auto [low, high] = number.true_range();
+  return fmt::format("{} to {}", format(low), format(high));
 }
 
 // Empty if it is nearly all the timed work.

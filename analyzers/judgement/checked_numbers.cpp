@@ -30,6 +30,16 @@ double uncertainty_of(const SpanFacts& facts, const CheckedNumber& number) {
   return factor < kLeastUncertainty ? 1 : factor;
 }
 
+// At most all of it: in a span, they may have run cold.
+double share_of_kernels(const SpanFacts& facts, const CheckedNumber& number) {
+  if (number.true_value.value_or(0) <= 0 || number.printed_value <= 0) return 0;
+  const double ratio = *number.true_value / number.printed_value;
+  const double share =
+      facts.kernel_time /
+      std::max(facts.window->measured * (number.is_bandwidth ? 1 / ratio : ratio), 1.0);
+  return std::min(share, 1.0);
+}
+
 bool holds_page_faults(const SpanFacts& facts) {
   const KernelProfile* kernel = facts.main_kernel();
   return kernel != nullptr && kernel->group->faulted_launches > 0 &&
@@ -48,6 +58,7 @@ void allow_for_page_faults(const Claim& claim, CheckedNumber& number) {
     return;
   *number.true_value *= claim.is_bandwidth() ? kWidestUncertainty : 1 / kWidestUncertainty;
   number.uncertainty = kWidestUncertainty;
+  number.kernel_share = 0;
 }
 
 // Then the estimate was cut off, and says nothing of what is left.
@@ -180,6 +191,7 @@ std::vector<CheckedNumber> check_numbers(const Scope& scope,
     number.saving_share = facts.saving / alone;
     if (correction == corrected.end() || !correction->second.second->is_of_work_alone)
       number.uncertainty = uncertainty_of(facts, number);
+    number.kernel_share = share_of_kernels(facts, number);
     if (correction == corrected.end()) allow_for_page_faults(*claim, number);
     number.idle_share = facts.idle_time() / std::max(facts.time_alone, 1.0);
     // What runs while a timer that never waits is open is mostly its own earlier rounds.

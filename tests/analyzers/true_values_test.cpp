@@ -214,5 +214,15 @@ TEST(AFigureThatFitsNoTimer, IsNotTakenForClean) {
   EXPECT_THAT(diagnosis.gaps.at(0).what, HasSubstr("fits none of its timers"));
 }
 
+TEST(ATrueRange, BeginsNoLowerThanItsKernelsTime) {
+  CheckedNumber number{.true_value = 100, .uncertainty = 1.25};
+  EXPECT_EQ(number.true_range(), std::pair(80.0, 125.0));
+  number.kernel_share = 0.875;
+  EXPECT_EQ(number.true_range(), std::pair(87.5, 125.0));
+  number.is_bandwidth = true;
+  EXPECT_EQ(number.true_range(), std::pair(80.0, 100 / 0.875));
+  for (const CheckedNumber& loop : recorded("host/loops").numbers) EXPECT_GT(loop.kernel_share, 0);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -2,6 +2,7 @@
 #include "capture/capture_file.h"
 #include "reports/device_report.h"
 #include "reports/report.h"
+#include "reports/text.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -69,6 +70,19 @@ TEST(DeviceReport, ShowsThePeakTheCeilingsAndTheVerdict) {
     EXPECT_THAT(text, HasSubstr(part));
   EXPECT_EQ(nlohmann::json::parse(device_json(ceilings, check_device(ceilings)))["health"],
             "healthy");
+}
+
+TEST(KernelTable, MarksATimeThatMostLaunchesAreFarBelow) {
+  const auto table_with = [](Time other) {
+    Program program;
+    program.launch({.duration = 2 * kMillisecond}, 10);
+    program.launch({.duration = other}, 10);
+    program.sync();
+    return reports::kernel_table(program.diagnose());
+  };
+  EXPECT_THAT(table_with(100 * kMicrosecond).rows.at(0), ::testing::Contains("*2 ms"));
+  EXPECT_THAT(table_with(100 * kMicrosecond).footnote, HasSubstr("others are much shorter"));
+  EXPECT_THAT(table_with(2 * kMillisecond).footnote, Not(HasSubstr("*")));
 }
 
 }  // namespace

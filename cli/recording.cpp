@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analyzers/kernels/long_launches.h"
 #include "analyzers/replay/plans.h"
 #include "cli/compile.h"
 
@@ -36,13 +37,19 @@ std::optional<WindowOptions> window_of(const Options& options) {
 bool replay_views(Recorder& recorder, const std::vector<Selection>& selections,
                   Thoroughness thoroughness) {
   bool has_left_out = false;
+  const Capture& capture = recorder.capture();
+  const bool has_two_rounds = has_long_launch(capture);
   // The addresses come first: they show which kernels need no counters, the dearer of the two.
-  for (const View view : {View::kAddresses, View::kCounters}) {
-    if (!recorder.can_replay() || recorder.capture().recording.views.size() == 1) break;
-    const std::vector<ReplayPlan> plans = plan_replays(
-        Analysis(recorder.capture(), TimerSearch::kQuick), selections, view, thoroughness);
+  for (const auto& [view, round] : {std::pair(View::kAddresses, Round::kFirst),
+                                    {View::kCounters, Round::kFirst},
+                                    {View::kAddresses, Round::kAfterCounters}}) {
+    if (!recorder.can_replay() || capture.recording.views.size() == 1 ||
+        (round == Round::kAfterCounters && !has_two_rounds))
+      break;
+    const std::vector<ReplayPlan> plans =
+        plan_replays(Analysis(capture, TimerSearch::kQuick), selections, view, thoroughness, round);
     // No other kernels are picked for the counters.
-    if (plans.empty() && recorder.capture().recording.asked_for(View::kAddresses)) break;
+    if (plans.empty() && capture.recording.asked_for(View::kAddresses) && !has_two_rounds) break;
     for (const ReplayPlan& plan : plans)
       has_left_out = has_left_out || !plan.left_out_calls.empty();
     recorder.replay(view, plans);

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "analyzers/judgement/unrecorded_work.h"
+#include "analyzers/kernels/long_launches.h"
 #include "text/units.h"
 
 namespace bwprobe {
@@ -102,6 +103,7 @@ void add_kernel_gaps(const Capture& capture, const Scope& scope, bool lacks_a_vi
                      std::vector<Gap>& gaps) {
   double uncounted = 0;
   double partitioned = 0;
+  double unwatched = 0;
   bool lacks_lines = false;
   for (const KernelProfile* kernel : scope.kernels) {
     const double share = scope.own_share_of(*kernel);
@@ -110,6 +112,7 @@ void add_kernel_gaps(const Capture& capture, const Scope& scope, bool lacks_a_vi
     if (kernel->traffic && kernel->shape().in_graph && !kernel->traffic->is_counted && is_slow)
       uncounted += share;
     const AddressSample* sample = kernel->group->addresses;
+    if (sample == nullptr && is_not_worth_watching(*kernel)) unwatched += share;
     lacks_lines =
         lacks_lines || (scope.share_of(*kernel) >= kShareThatMatters && sample != nullptr &&
                         !sample->entry.has_line() && is_slow && kernel->library.empty());
@@ -129,6 +132,11 @@ void add_kernel_gaps(const Capture& capture, const Scope& scope, bool lacks_a_vi
     const auto& [what, cost, remedy] = kObstacles[static_cast<std::size_t>(obstacle)];
     if (is_worth_saying) gaps.push_back({describe_unchecked(obstacle, unchecked), cost, remedy});
   }
+  if (unwatched >= kShareThatMatters && !lacks_a_view)
+    gaps.push_back(
+        {in_kernels_that(unwatched, "run long, and mostly compute or make very many accesses"),
+         "their addresses were not watched, which would take many seconds",
+         "give them less work, or use --collect timeline,addresses"});
   if (partitioned >= kShareThatMatters)
     gaps.push_back({in_kernels_that(partitioned, "ran in a green context"),
                     "their ceiling is an estimate of what its SMs can move", ""});

@@ -59,12 +59,13 @@ class Obstacles {
   Obstacles(const std::vector<Op>& ops, const Accesses& accesses, InFlight& flight)
       : ops_(ops), accesses_(accesses), flight_(flight) {}
 
-  // `from` and `to` bound the code that runs between the last batch and this one.
-  void add(const Batch& batch, std::uint32_t from, std::uint32_t to) {
+  // `from` and `to` bound the code that runs between the last batch and this one. An address that
+  // was loaded before `last_start` has been waited for already.
+  void add(const Batch& batch, std::uint32_t last_start, std::uint32_t from, std::uint32_t to) {
     const InstructionStats* first = batch.loads[0];
     const Op& op = ops_[batch.first_op];
     if (const auto source = accesses_.find(batch.first_op + op.address_source);
-        op.address_source != 0 && source != accesses_.end() &&
+        op.address_source != 0 && source != accesses_.end() && source->first >= last_start &&
         runs_as_often(*source->second, batch))
       return note(flight_.needs_earlier_load, batch, first, source->second);
     const InstructionStats* store = nullptr;
@@ -143,11 +144,13 @@ std::optional<InFlight> in_flight_of(const KernelProfile& kernel) {
   if (ops.empty()) return flight;
   Obstacles obstacles(ops, accesses, flight);
   std::uint32_t before = 0;
+  std::uint32_t last_start = 0;
   for (const Batch& batch : batches) {
     const std::uint32_t loop_end = end_of_loop(ops, batch, before);
-    obstacles.add(batch, loop_end != 0 ? batch.end_op : before,
+    obstacles.add(batch, last_start, loop_end != 0 ? batch.end_op : before,
                   loop_end != 0 ? loop_end : batch.first_op);
     before = batch.end_op;
+    last_start = batch.first_op;
   }
   return flight;
 }

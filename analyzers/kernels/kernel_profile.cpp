@@ -8,6 +8,13 @@
 namespace bwprobe {
 namespace {
 
+std::optional<Location> users_entry_of(const KernelGroup& group) {
+  if (group.addresses != nullptr && is_users(group.addresses->entry)) return group.addresses->entry;
+  if (group.stalls == nullptr || group.stalls->places.empty()) return std::nullopt;
+  const Location& first = group.stalls->places[0].location;
+  return is_users(first) ? std::optional(first) : std::nullopt;
+}
+
 // A graph is launched in one place, and its kernels came from others.
 std::uint32_t site_of(const Timeline& timeline, const KernelGroup& group) {
   return (group.stand_in == kNoIndex ? group : timeline.kernels.groups[group.stand_in]).site;
@@ -157,9 +164,8 @@ std::optional<double> KernelProfile::efficiency(Operation operation) const {
 }
 
 std::optional<Location> KernelProfile::location() const {
-  if (group->addresses != nullptr && is_users(group->addresses->entry))
-    return group->addresses->entry;
-  return launch_location();
+  const std::optional<Location> entry = users_entry_of(*group);
+  return entry ? entry : launch_location();
 }
 
 std::optional<Location> KernelProfile::line_or_whole(const Location& line) const {
@@ -168,14 +174,15 @@ std::optional<Location> KernelProfile::line_or_whole(const Location& line) const
 
 std::optional<Location> KernelProfile::launch_location() const {
   std::optional<Location> launch = timeline->location_of(site_of(*timeline, *group));
-  if ((launch && launch->has_line()) || group->addresses == nullptr) return launch;
-  const AddressSample* outside =
-      group->stand_in == kNoIndex ? nullptr : timeline->kernels.groups[group->stand_in].addresses;
-  const Location& caller = (outside != nullptr ? outside : group->addresses)->caller;
-  for (const Location* other : {&caller, &group->addresses->entry}) {
-    if (is_users(*other)) return *other;
+  if (launch && launch->has_line()) return launch;
+  if (group->addresses != nullptr) {
+    const AddressSample* outside =
+        group->stand_in == kNoIndex ? nullptr : timeline->kernels.groups[group->stand_in].addresses;
+    const Location& caller = (outside != nullptr ? outside : group->addresses)->caller;
+    if (is_users(caller)) return caller;
   }
-  return launch;
+  const std::optional<Location> entry = users_entry_of(*group);
+  return entry ? entry : launch;
 }
 
 std::span<const CodeSite> KernelProfile::code() const {

@@ -138,6 +138,8 @@ class LaunchAccount {
         lines.add(Mechanism::kUsefulBytes, array.distinct * access->global.bytes / array.requested,
                   *access->instruction);
     }
+    if (kernel_.group->addresses == nullptr)
+      add_by_executions(lines, Mechanism::kUsefulBytes, 1, OpKind::kLoad, OpKind::kAsyncCopy);
     all_.add_scaled(lines, time, Mechanism::kUsefulBytes);
   }
 
@@ -192,11 +194,16 @@ class LaunchAccount {
                   *stats.instruction);
     }
     // Only the stalls show spills.
+    add_by_executions(lines, Mechanism::kLocalMemory, kBytesOfLocalRequest, OpKind::kLocalLoad,
+                      OpKind::kLocalStore);
+  }
+
+  void add_by_executions(Ledger& lines, Mechanism mechanism, double weight, OpKind first,
+                         OpKind last) const {
     for (std::uint32_t op = 0; kernel_.stalls && op < kernel_.stalls->ops().size(); ++op) {
       const OpKind kind = kernel_.stalls->ops()[op].kind;
-      if (kind == OpKind::kLocalLoad || kind == OpKind::kLocalStore)
-        lines.add_op(Mechanism::kLocalMemory, kBytesOfLocalRequest * kernel_.stalls->executions(op),
-                     op);
+      if (kind >= first && kind <= last)
+        lines.add_op(mechanism, weight * kernel_.stalls->executions(op), op);
     }
   }
 

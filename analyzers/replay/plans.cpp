@@ -3,7 +3,6 @@
 #include <unordered_map>
 
 #include "analyzers/ops/operands.h"
-#include "analyzers/replay/sampling_plan.h"
 #include "analyzers/step/alignment.h"
 #include "analyzers/step/following.h"
 #include "analyzers/timeline/launches.h"
@@ -157,15 +156,16 @@ std::optional<std::uint32_t> device_of_step(const Repeats& repeats) {
 
 std::vector<ReplayPlan> plan_replays(const Analysis& analysis,
                                      std::span<const Selection> selections, View view,
-                                     Thoroughness thoroughness) {
+                                     Thoroughness thoroughness, Round round) {
   const Capture& capture = analysis.capture();
   Plans plans(analysis);
   plans.samples_stalls = view == View::kCounters;
   std::set<LaunchKey> sampled;
   for (const Selection& selection :
        capture.recording.asked_for(view) ? selections : std::span<const Selection>()) {
-    for (LaunchKey& key : sampling_plan(analysis, view, selection)) sampled.insert(std::move(key));
-    if (view != View::kAddresses || selection.is_kernel) continue;
+    for (LaunchKey& key : sampling_plan(analysis, view, selection, round))
+      sampled.insert(std::move(key));
+    if (view != View::kAddresses || selection.is_kernel || round == Round::kAfterCounters) continue;
     const Scope scope = analysis.scope_of(selection);
     for (const Repeats& repeats : distinct_steps(scope, analysis.spans())) {
       const std::optional<std::uint32_t> device = device_of_step(repeats);

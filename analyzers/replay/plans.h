@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzers/analysis.h"
+#include "analyzers/replay/sampling_plan.h"
 #include "capture/replay_plan.h"
 
 // What to replay of the program's calls. There is a plan for each process and GPU that has a part.
@@ -15,7 +15,7 @@ enum class Thoroughness : bool { kBrief, kWhole };
 // only their addresses sampled, and do just that if the recording did not ask for counters.
 std::vector<ReplayPlan> plan_replays(const Analysis& analysis,
                                      std::span<const Selection> selections, View view,
-                                     Thoroughness thoroughness);
+                                     Thoroughness thoroughness, Round round = Round::kFirst);
 
 // Whole ones, which sample just these.
 std::vector<ReplayPlan> plan_replays(const Analysis& analysis, const std::set<LaunchKey>& launches);

@@ -1,5 +1,6 @@
 #include "analyzers/replay/sampling_plan.h"
 
+#include "analyzers/kernels/long_launches.h"
 #include "analyzers/scope/launch_shapes.h"
 
 namespace bwprobe {
@@ -30,6 +31,12 @@ bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
   if (scope.share_of(kernel) + scope.share_that_it_stands_for(kernel) < kShareThatMatters)
     return kernel.is_at_ceiling() || !kernel.library.empty();
   return kernel.is_at_ceiling() && !kernel.library.empty() && scope.kernels.size() > kMostKernels;
+}
+
+// The addresses have two rounds, one on each side of the counters.
+bool needs_no_addresses_now(const Recording& recording, const KernelProfile& kernel, Round round) {
+  const bool is_put_off = kernel.time > kLongLaunch && recording.asked_for(View::kCounters);
+  return round == Round::kFirst ? is_put_off : !is_put_off || is_not_worth_watching(kernel);
 }
 
 // Those with much of the time; a typical one of each kernel whose time is spread over many shapes;
@@ -67,7 +74,7 @@ std::vector<const KernelProfile*> shapes_that_matter(const Scope& scope) {
 }  // namespace
 
 std::vector<LaunchKey> sampling_plan(const Analysis& analysis, View view,
-                                     const Selection& selection) {
+                                     const Selection& selection, Round round) {
   const Scope scope = analysis.scope_of(selection);
   std::set<LaunchKey> keys;
   std::set<KernelIdentity> picked;
@@ -93,7 +100,9 @@ std::vector<LaunchKey> sampling_plan(const Analysis& analysis, View view,
         !picked.insert(kernel->identity()).second)
       continue;
     ++shapes_picked[group.shape->name];
-    if (is_skipped) continue;
+    if (is_skipped || (view == View::kAddresses &&
+                       needs_no_addresses_now(analysis.capture().recording, *kernel, round)))
+      continue;
     keys.insert(group.typical_launch);
     if (view == View::kAddresses && group.next_launch && may_run_from_cache(*kernel))
       keys.insert(*group.next_launch);

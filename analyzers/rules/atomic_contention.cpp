@@ -75,8 +75,11 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
           ? "give each block its own copy in shared memory, and merge that once at the end."
           : "reduce within the warp and the block first, then do one atomic per block.";
   finding.measurements = {{"atomics", queue.atomics}, {"sampled_addresses", queue.hot_addresses}};
+  // Each block still has its turn.
+  const double share_that_stays = static_cast<double>(kernel.shape().grid.count()) / queue.atomics;
   return {.finding = finding,
-          .relief = {.share_of_launch = share_of_same_trips(kernel),
+          .relief = {.share_of_launch = std::max(share_of_same_trips(kernel),
+                                                 reduces_first ? 0 : share_that_stays),
                      .waste = Waste{.atomic_turns = queue.turns}},
           .least_gain = reduces_first ? kLeastGainOfAReduction : kWorthwhile};
 }
@@ -103,7 +106,9 @@ std::uint64_t reach_of_a_block(const AddressSample& sample, const Instruction& a
 std::optional<Cause> on_a_small_table(const KernelProfile& kernel, const InstructionStats& atomic,
                                       double time) {
   constexpr double kFewestUpdatesOfAnEntry = 8;
-  if (!atomic.is(Space::kGlobal) || atomic.lane_stride) return std::nullopt;
+  // A lone lane's atomics are those of a block that has merged its own already.
+  if (!atomic.is(Space::kGlobal) || atomic.lane_stride || atomic.lanes < 2 * atomic.requests)
+    return std::nullopt;
   const std::uint64_t reach = reach_of_a_block(*kernel.group->addresses, *atomic.instruction);
   double bytes_updated = 0;
   Accesses updates;

@@ -16,6 +16,8 @@ constexpr double kInReachOfFewLanes = 0.5;
 constexpr double kFewBlocksOfAnSm = 2;
 // By four loads in flight for each one now.
 constexpr double kTripsSaved = 0.75;
+// Of a launch, at most.
+constexpr double kSavedByOneTileMore = 0.35;
 
 FlightLimiter limiter_of(const KernelProfile& kernel, const InFlight& flight) {
   const Occupancy& occupancy = kernel.occupancy;
@@ -53,10 +55,6 @@ std::string describe_limiter(const KernelProfile& kernel, const InFlight& flight
       return fmt::format(
           " The load{} starts only after a barrier, so a block loads and computes in turn.",
           on_line(flight.follows_barrier.load));
-    case FlightLimiter::kFewBlocks:
-      return fmt::format(" Its {} take up only {} of the GPU's room for them.",
-                         format_count(kernel.shape().grid.count(), "block"),
-                         format_percent(kernel.occupancy.waves));
     default:
       return "";
   }
@@ -80,12 +78,16 @@ double time_with_enough_in_flight(const KernelProfile& kernel, const Latency& la
       by_littles_law >= kernel.time && latency.limiter != FlightLimiter::kBarriers &&
       kernel.costs.busiest() == Resource::kDram)
     return std::max((1 + kWaitingThatStays) * busiest, (1 - kTripsSaved) * kernel.time);
+  // Triton's compiler keeps several stages in flight.
+  const double most_saved = latency.limiter == FlightLimiter::kBarriers && !kernel.is_triton()
+                                ? kSavedByOneTileMore
+                                : kTripsSaved;
   const double waiting =
       on_loads +
       (latency.limiter == FlightLimiter::kBarriers && !is_hidden_by_other_blocks ? at_barriers : 0);
   return kernel.time -
          std::clamp(latency.share_in_reach * waiting - kWaitingThatStays * busiest, 0.0,
-                    kTripsSaved * std::min(latency.flight.unloaded_time, kernel.time));
+                    std::min(kTripsSaved * latency.flight.unloaded_time, most_saved * kernel.time));
 }
 
 }  // namespace
@@ -121,6 +123,11 @@ std::optional<Latency> latency_of(const KernelProfile& kernel) {
           : "",
       format_bytes(flight->bytes), format_bytes(flight->needed_bytes),
       describe_limiter(kernel, *flight, latency.limiter));
+  if (kernel.occupancy.waves < kHalfFull) {
+    latency.sentences += fmt::format(" Its {} take up only {} of the GPU's room for them.",
+                                     format_count(kernel.shape().grid.count(), "block"),
+                                     format_percent(kernel.occupancy.waves));
+  }
   latency.relief = {.gives_threads_more = true,
                     .share_of_launch = time_with_enough_in_flight(kernel, latency) / kernel.time,
                     .is_rough = true};

@@ -1,3 +1,4 @@
+#include "analyzers/kernels/thread_loops.h"
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
@@ -17,6 +18,8 @@ std::optional<Cause> load_imbalance(const KernelProfile& kernel) {
       waves > 1 ? std::floor(waves) / std::ceil(waves) : blocks_per_sm / std::ceil(blocks_per_sm);
   const double starting = kernel.account.time_of(Mechanism::kStartingBlocks) / kernel.time;
   if (active * kNear > if_even * (1 - starting)) return std::nullopt;
+  const Split split = split_of_main_loops(kernel);
+  if (split == Split::kNone) return std::nullopt;
 
   Finding finding = about_kernel(kernel, "load imbalance");
   finding.location = kernel.launch_location();
@@ -27,10 +30,14 @@ std::optional<Cause> load_imbalance(const KernelProfile& kernel) {
   finding.fix =
       "cut the largest pieces of work into pieces of bounded size, and spread them over the grid.";
   finding.measurements = {{"active_sm_share", active}};
-  return Cause{
-      finding,
-      {.gives_threads_more = true, .share_of_launch = active},
-      fmt::format("the average SM is idle for {} of the launch", format_percent(1 - active))};
+  // The pieces must come apart as they are: rounds that each have their own data.
+  const bool has_pieces =
+      split == Split::kUnknown || split == Split::kFree || split == Split::kWithTotals;
+  return Cause{.finding = finding,
+               .relief = {.gives_threads_more = true, .share_of_launch = active},
+               .symptom = fmt::format("the average SM is idle for {} of the launch",
+                                      format_percent(1 - active)),
+               .gain_to_warn = has_pieces ? kWorthwhile : kNeverAWarning};
 }
 
 }  // namespace

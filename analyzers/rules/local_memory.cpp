@@ -59,6 +59,10 @@ bool reduces_an_angle(const KernelProfile& kernel, const InstructionStats& local
 
 std::vector<Location> lines_with_local_memory(const KernelProfile& kernel) {
   std::vector<Location> lines;
+  for (const AccountRow& row : kernel.account.rows) {
+    if (row.mechanism == Mechanism::kLocalMemory && kernel.group->addresses == nullptr)
+      lines.push_back(row.location.value_or(Location{}));
+  }
   if (kernel.group->addresses == nullptr) return lines;
   for (const Instruction& instruction : kernel.group->addresses->local_instructions)
     lines.push_back(kernel.location_of(instruction).value_or(Location{}));
@@ -77,6 +81,14 @@ bool fits_shared(const KernelProfile& kernel) {
 
 bool fits_nowhere(const KernelProfile& kernel) {
   return !fits_shared(kernel) && kernel.group->addresses->local_bytes > kMostBytesInRegisters;
+}
+
+// As a table of constants is. Of any other large array, nothing shows that it could be smaller.
+bool is_filled_once(const KernelProfile& kernel) {
+  return std::ranges::none_of(kernel.instructions, [&](const InstructionStats& stats) {
+    return stats.is(Space::kLocal) && stats.is(Operation::kStore) &&
+           (stats.highest > stats.lowest || stats.lanes > 2 * kernel.threads());
+  });
 }
 
 const char* fix_for_array(const KernelProfile& kernel, const InstructionStats* indexed) {
@@ -129,6 +141,8 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
                                                              : "local memory");
   if (const Instruction* where = array != nullptr ? array->instruction : busiest)
     finding.location = kernel.location_of(*where);
+  else if (const AccountRow* row = kernel.account.largest_row_of(Mechanism::kLocalMemory))
+    finding.location = row->location;
   const std::string traffic =
       fmt::format("That moves about {} through the caches, beside {} of real data.",
                   format_bytes(bytes), format_bytes(kernel.traffic->useful.total()));
@@ -160,7 +174,8 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
                           sample->local_bytes),
         traffic};
     finding.fix = fix_for_array(kernel, indexed);
-  } else if (sample == nullptr) {
+    if (fits_nowhere(kernel) && !is_filled_once(kernel)) relief.share_of_launch = kLeftIfUnknown;
+  } else if (sample == nullptr && kernel.shape().registers < kMostRegisters) {
     finding.evidence = {
         "It keeps values in local memory. Without its addresses, spills cannot be told from "
         "arrays.",
@@ -171,8 +186,9 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
     relief.share_of_launch = kLeftIfUnknown;
   } else {
     finding.evidence = {
-        fmt::format("The kernel has {} registers a thread, and spills {} to local memory.",
-                    kernel.shape().registers, format_count(sample->local_bytes, "byte")),
+        fmt::format("The kernel has {} registers a thread, and spills{} to local memory.",
+                    kernel.shape().registers,
+                    sample == nullptr ? "" : " " + format_count(sample->local_bytes, "byte")),
         traffic};
     const bool is_capped = kernel.shape().registers < kMostRegisters;
     finding.fix =
@@ -182,10 +198,10 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   }
   finding.is_certain = counted || indexed != nullptr;
   finding.measurements = {{"local_bytes", bytes}, {"registers", kernel.shape().registers}};
-  return Cause{
-      .finding = finding,
-      .relief = relief,
-      .gain_to_warn = array != nullptr && fits_nowhere(kernel) ? kClearlyWorthwhile : kWorthwhile};
+  Cause cause{.finding = finding, .relief = relief};
+  if (array != nullptr && fits_nowhere(kernel))
+    cause.gain_to_warn = is_filled_once(kernel) ? kClearlyWorthwhile : kNeverAWarning;
+  return cause;
 }
 
 }  // namespace

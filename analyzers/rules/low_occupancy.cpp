@@ -10,6 +10,9 @@ constexpr double kUsualBlock = 256;
 // Then the SMs stay empty however many blocks they have room for.
 Cause blocks_start_too_slowly(const KernelProfile& kernel) {
   const std::uint64_t threads = kernel.shape().block.count();
+  const double lanes_in_use =
+      static_cast<double>(threads) / kWarpSize / kernel.occupancy.warps_per_block;
+  const bool has_partial_warp = threads % kWarpSize != 0;
   const std::string symptom = cost_of_starting_blocks(kernel);
   Finding finding = about_kernel(kernel, "low occupancy");
   finding.location = kernel.launch_location();
@@ -18,8 +21,11 @@ Cause blocks_start_too_slowly(const KernelProfile& kernel) {
   finding.fix = "use blocks of 128 to 256 threads, or give each block more to do.";
   finding.measurements = {{"theoretical_occupancy", kernel.occupancy.theoretical}};
   return {.finding = finding,
-          .relief = {.only_partly = {Resource::kBlockStarts},
-                     .their_share = static_cast<double>(threads) / kUsualBlock},
+          .relief = {.also_lowers = has_partial_warp ? kArithmetic : Resources(),
+                     .only_partly = {Resource::kBlockStarts},
+                     .their_share = static_cast<double>(threads) / kUsualBlock,
+                     .share_of_launch =
+                         kWorthwhile * lanes_in_use * kernel.arithmetic_floor() / kernel.time},
           .symptom = symptom,
           .least_gain = kNear};
 }

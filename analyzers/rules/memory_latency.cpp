@@ -3,6 +3,7 @@
 namespace bwprobe::rules {
 namespace {
 
+constexpr double kFarFromFull = 0.2;
 constexpr double kLeastNewOfBusyLoads = 0.05;
 // With as many bytes in flight as are needed, only warps' other work can leave the memory idle.
 constexpr double kGainIfEnoughInFlight = 2;
@@ -16,8 +17,8 @@ const char* fix_for(const Latency& latency) {
       return "load several elements into registers before the first store; if the arrays never "
              "overlap, __restrict__ on the pointers and #pragma unroll let the compiler do so.";
     case FlightLimiter::kBarriers:
-      return "load the next tile into registers, or with cp.async, before working on this one; or "
-             "load a larger tile between the barriers.";
+      return "load several tiles at once; or load the next one before working on this one, with "
+             "cp.async, since the compiler may move a plain load back down to its use.";
     case FlightLimiter::kFewBlocks:
       return "launch more blocks, or have each thread issue several independent loads before using "
              "any.";
@@ -68,6 +69,8 @@ std::optional<Cause> memory_latency(const KernelProfile& kernel) {
           format_percent(kernel.account.time_of(Mechanism::kMemoryLatency) / kernel.time)),
       latency->sentences};
   finding.fix = kernel.is_triton() ? fix_in_triton_for(*latency) : fix_for(*latency);
+  if (latency->limiter != FlightLimiter::kFewBlocks && kernel.occupancy.waves < kFarFromFull)
+    finding.fix += " If a block's work can be split, more blocks gain more.";
   finding.measurements = {{"in_flight_bytes", latency->flight.bytes},
                           {"needed_bytes", latency->flight.needed_bytes}};
   return Cause{.finding = finding,

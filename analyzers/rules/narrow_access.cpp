@@ -1,3 +1,4 @@
+#include "analyzers/kernels/thread_loops.h"
 #include "analyzers/kernels/warp_time.h"
 #include "analyzers/rules/latency.h"
 
@@ -90,6 +91,19 @@ bool loads_tile_by_tile(const KernelProfile& kernel) {
   return latency && latency->limiter == FlightLimiter::kBarriers;
 }
 
+// A thread that keeps a result of its own takes over other threads' work with their elements, so
+// the grid shrinks. In a loop over all the data, it need not.
+double waves_with_wider_threads(const KernelProfile& kernel, const InstructionStats& main) {
+  const bool has_own_result =
+      kernel.traffic->useful.written >= kernel.threads() &&
+      split_of_loop_with(kernel, main) != Split::kUnknown &&
+      std::ranges::none_of(kernel.instructions, [&](const auto& stats) {
+        return !stats.is(Operation::kLoad) && 2 * stats.requests > main.requests;
+      });
+  return kernel.occupancy.waves *
+         (has_own_result ? 1.0 * main.instruction->width / kWidestAccess : 1);
+}
+
 std::optional<Cause> narrow_access(const KernelProfile& kernel) {
   const InstructionStats* main = nullptr;
   double bytes = 0;
@@ -109,10 +123,15 @@ std::optional<Cause> narrow_access(const KernelProfile& kernel) {
     }
   }
   if (main == nullptr || narrow_bytes < kMostOfTheBytes * bytes) return std::nullopt;
+  // No warp waits for a store.
+  if (!main->is(Operation::kLoad) && kernel.stalls &&
+      kernel.account.time_of(Mechanism::kMemoryLatency) >
+          kernel.account.time_of(Mechanism::kStartingBlocks) + kernel.memory_floor / 2)
+    return std::nullopt;
   // Then the threads wait for local memory, which wider accesses do not change.
   if (kernel.metric(Metric::kLocalLoads).value_or(0) > main->requests) return std::nullopt;
   // In a grid that is far from filling the GPU, fewer and wider threads have as little in flight.
-  if (kernel.occupancy.waves < kFewestWaves) return std::nullopt;
+  if (waves_with_wider_threads(kernel, *main) < kFewestWaves) return std::nullopt;
   // Many narrow accesses in flight are as good as a wide one.
   const double floor = std::max(kernel.memory_floor, kInstructionsLeft * kernel.arithmetic_floor());
   if (bytes_in_flight(kernel, *main) >= kWidestAccess || kernel.time < kWorthwhile * floor ||

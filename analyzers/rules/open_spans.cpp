@@ -150,6 +150,8 @@ Lead describe_open_span(const OpenSpan& span, std::string title, std::string_vie
     finding.evidence = {
         fmt::format("The program measures {} here. {}", format_time(facts.window->measured), work),
         "No printed figure could be traced to this span, so it may not be meant as a timer."};
+    // Then waiting would hardly change it.
+    if (facts.window->measured > facts.time_alone) finding.severity = Severity::kNote;
     return lead;
   }
   for (const Claim* claim : span.claims) {

@@ -25,6 +25,11 @@ std::optional<Repeat> find_repeat(const KernelProfile& kernel) {
     for (const InstructionTrace& trace : warp.traces)
       blocks_at[trace.requests[0].first].insert(warp.block);
   }
+  // Two of these meet only where the data has it so.
+  std::set<std::uint32_t> gathers;
+  for (const InstructionStats& stats : kernel.instructions) {
+    if (stats.is_gather) gathers.insert(stats.index);
+  }
   for (const WarpTrace& warp : sample.warps) {
     std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t>
         first_user;  // By address and lanes.
@@ -41,7 +46,8 @@ std::optional<Repeat> find_repeat(const KernelProfile& kernel) {
       const double bytes = static_cast<double>(trace.active_lanes) * instruction.width;
       loaded += bytes;
       // A few lanes that each look at an element again make no pass over the block's data.
-      if (!is_new && trace.active_lanes >= kFewestLanes * trace.executions) {
+      if (!is_new && !gathers.contains(trace.instruction) &&
+          trace.active_lanes >= kFewestLanes * trace.executions) {
         repeated += bytes;
         repeats[{earlier->second, trace.instruction}] += bytes;
       }
@@ -85,10 +91,9 @@ std::optional<Cause> in_passes(const KernelProfile& kernel) {
         fmt::format("The caches do not hold it that long: DRAM moves {} where {} would do.",
                     format_bytes(dram), format_bytes(traffic.useful.total())));
   }
-  finding.fix = fmt::format(
-      "load a block's {} once, with 16-byte loads, and keep it in registers or shared memory "
-      "between the passes.",
-      format_bytes(bytes_of_block));
+  finding.fix =
+      "load a block's data once, with 16-byte loads, and keep it in registers or shared memory "
+      "between the passes.";
   if (kernel.is_triton())
     finding.fix = "make BLOCK a whole row, with more num_warps, and load it once.";
   finding.measurements = {{"requested_bytes", traffic.requested.read},
@@ -106,7 +111,8 @@ std::optional<Cause> in_passes(const KernelProfile& kernel) {
       .finding = finding,
       .relief = {.gives_threads_more = true,
                  .share_of_launch = takes_turns ? in_turn : 0,
-                 .lines = lines_of(kernel, accesses)},
+                 .lines = lines_of(kernel, accesses),
+                 .keeps_accesses = !reaches_dram},
       .symptom = fmt::format("it loads {:.1f} times the bytes of its input", reads),
       .gain_to_warn = reaches_dram || !traffic.is_counted ? kWorthwhile : kClearlyWorthwhile};
 }

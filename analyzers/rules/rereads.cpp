@@ -28,6 +28,15 @@ std::string describe_array(const ArrayTraffic& array) {
                      at.has_line() ? fmt::format(" (line {})", at.line) : "");
 }
 
+// Which threads share such a value is not known until they run.
+bool is_looked_up(const KernelProfile& kernel, const InstructionStats& load) {
+  return load.index_source != nullptr ||
+         std::ranges::any_of(kernel.patterns, [&](const AccessPattern& pattern) {
+           return pattern.shape == AccessShape::kScattered &&
+                  pattern.worst.array_begin == load.array_begin;
+         });
+}
+
 // With several outputs each, there are as many times fewer threads.
 bool has_threads_to_spare(const KernelProfile& kernel) {
   constexpr double kFewestWarpsOfAnSm = 8;
@@ -56,8 +65,7 @@ std::optional<Cause> rereads_of_global_memory(const KernelProfile& kernel, bool 
   std::vector<std::string> traffic;
   for (const ArrayTraffic& array : kernel.arrays) {
     const InstructionStats& load = *array.accesses[0];
-    // Which threads share a value that is looked up is not known until they run.
-    if (!array.is_read || load.index_source != nullptr || kernel.is_deep_in_library(load) ||
+    if (!array.is_read || is_looked_up(kernel, load) || kernel.is_deep_in_library(load) ||
         array.requested < (is_in_dram ? kFewestRereads : kFewestUsesToTile) * array.distinct ||
         array.requested - array.distinct < kLeftOfLoads * kernel.arrays[0].surplus())
       continue;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -48,6 +49,9 @@ struct ProgramRule {
 
 // From this gain on, even code that is written as most code is gets a warning.
 inline constexpr double kClearlyWorthwhile = 1.4;
+
+// For a fix that needs what no view can show.
+inline constexpr double kNeverAWarning = std::numeric_limits<double>::infinity();
 
 // Without stalls or addresses, such code may be slow for another reason, such as its arithmetic.
 inline double gain_to_warn_of_ordinary_code(const KernelProfile& kernel) {

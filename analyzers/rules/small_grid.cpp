@@ -1,4 +1,5 @@
 #include "analyzers/kernels/polling.h"
+#include "analyzers/kernels/thread_loops.h"
 #include "analyzers/rules/latency.h"
 
 namespace bwprobe::rules {
@@ -11,6 +12,8 @@ constexpr double kFarFromFloor = 1.5;
 constexpr double kShareOfAReduction = 0.1;
 // Each part of a thread's work starts anew, and the parts are joined.
 constexpr double kCostOfSplitting = 1.4;
+// It takes two launches, or its blocks wait for one another.
+constexpr double kShortestScanNs = 10'000;
 
 // More threads help only if a thread's work can be split. These two kinds mostly cannot.
 bool has_serial_threads(const KernelProfile& kernel) {
@@ -23,24 +26,6 @@ bool has_serial_threads(const KernelProfile& kernel) {
   const bool has_little_data =
       kernel.traffic->useful.total() < kLeastBytesForAnSm * kernel.device->sm_count;
   return (searches || has_little_data) && kernel.time < kBriefNs;
-}
-
-// Threads that go over a little data again and again, and keep neither the memory nor their own SM
-// busy, wait for their last result. No other thread can take a part of such a recurrence.
-bool follows_a_recurrence(const KernelProfile& kernel) {
-  constexpr double kSectorsOfARequest = 4;
-  constexpr double kManyPasses = 8;
-  constexpr double kLittleOfTheTime = 0.25;
-  double loads = 0;
-  for (const InstructionStats& stats : kernel.instructions)
-    loads += stats.is(Space::kGlobal) && stats.is(Operation::kLoad) ? stats.requests : 0;
-  if (kernel.instructions.empty())
-    loads = kernel.metric(Metric::kLoadSectors).value_or(0) / kSectorsOfARequest;
-  const double on_busy_sms = kernel.costs.most_of(kArithmetic | Resources{Resource::kL1}) *
-                             kernel.device->sm_count / kernel.occupancy.busy_sms;
-  return cost_of(kernel, {.requests = loads}) < kLittleOfTheTime * kernel.time &&
-         kernel.traffic->requested.read > kManyPasses * kernel.traffic->useful.read &&
-         2 * on_busy_sms < kernel.time;
 }
 
 // For a grid that has a block on each SM already.
@@ -59,6 +44,16 @@ bool needs_more_than_blocks(const KernelProfile& kernel) {
          kernel.stalls && kernel.account.time_of(Mechanism::kMemoryLatency) > 0;
 }
 
+// Whole warps go once through far more data than they can hold, so each round has its own.
+bool streams(const KernelProfile& kernel) {
+  constexpr double kBytesOfAThread = 256;
+  const KernelTraffic& traffic = *kernel.traffic;
+  const std::optional<InFlight> flight = in_flight_of(kernel);
+  return flight && 2 * flight->active_lanes > kWarpSize &&
+         traffic.useful.total() > kBytesOfAThread * kernel.threads() &&
+         traffic.requested.total() < kReadsAgain * traffic.useful.total();
+}
+
 bool is_mostly_in_library(const KernelProfile& kernel) {
   double inside = 0;
   double all = 0;
@@ -67,6 +62,50 @@ bool is_mostly_in_library(const KernelProfile& kernel) {
     inside += kernel.is_deep_in_library(stats) ? stats.requests : 0;
   }
   return 2 * inside > all;
+}
+
+bool has_changing_arguments(const KernelProfile& kernel) {
+  const Timeline& timeline = *kernel.timeline;
+  return std::ranges::any_of(timeline.work, [&](const Work& work) {
+    return work.kernel_count == 1 && &timeline.group_of(work.first_kernel) == kernel.group &&
+           work.call->amount != kernel.group->first_call->amount;
+  });
+}
+
+// No other thread can take a part of it, so only the same threads on more SMs, or other launches'
+// threads beside them, can fill the GPU.
+std::optional<Cause> with_recurrence(const KernelProfile& kernel, Finding finding,
+                                     const std::string& symptom) {
+  constexpr double kSchedulersOfAnSm = 4;
+  // With no other to run meanwhile, a warp issues in about one cycle of so many.
+  constexpr double kWaitOfALoneWarp = 3;
+  const double sms = kernel.device->sm_count;
+  const double busy_sms = kernel.occupancy.busy_sms;
+  const double on_busy_sms = std::min(
+      kernel.costs.most_of(kArithmetic | Resources{Resource::kL1}) * sms / busy_sms / kernel.time,
+      1.0);
+  const double in_reach = std::min(sms, kernel.threads() / kWarpSize / kSchedulersOfAnSm);
+  finding.evidence.emplace_back(
+      "Each round of a thread's loop needs the last one's result, so its work cannot be split.");
+  if (on_busy_sms > kSaturated && in_reach > kClearlyWorthwhile * kWaitOfALoneWarp * busy_sms) {
+    finding.fix = "use smaller blocks, so that the same threads are spread over more SMs.";
+    return Cause{.finding = finding,
+                 .relief = {.share_of_launch =
+                                std::max(kWaitOfALoneWarp * busy_sms / in_reach, 1 - on_busy_sms)},
+                 .symptom = symptom,
+                 .least_gain = kWorthwhile};
+  }
+  // Launches in a timed loop repeat one another, and have nothing to merge.
+  if (kernel.group->unawaited == 0 || !has_changing_arguments(kernel)) return std::nullopt;
+  finding.fix =
+      "if its launches do not need one another's results, merge them into one, or give them "
+      "streams of their own.";
+  const auto launches = static_cast<double>(kernel.group->launches);
+  return Cause{.finding = finding,
+               .relief = {.share_of_launch = std::max(1 / launches, kernel.occupancy.waves)},
+               .symptom = symptom,
+               .least_gain = kClearlyWorthwhile,
+               .gain_to_warn = kNeverAWarning};
 }
 
 std::optional<Cause> small_grid(const KernelProfile& kernel) {
@@ -80,8 +119,7 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
       (has_most_sms && (filled > kFairlyFull || kernel.time < kFarFromFloor * kernel.floor())))
     return std::nullopt;
   // A few dependent loads take this long, however many threads share the work.
-  if (kernel.time < kTooShortNs || has_serial_threads(kernel) || follows_a_recurrence(kernel))
-    return std::nullopt;
+  if (kernel.time < kTooShortNs || has_serial_threads(kernel)) return std::nullopt;
   if (has_most_sms && needs_more_than_blocks(kernel)) return std::nullopt;
   // Kernels that run side by side share the GPU by design.
   if (kernel.group->shares_gpu || waits_for_other_blocks(kernel)) return std::nullopt;
@@ -96,6 +134,9 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
   Finding finding = about_kernel(kernel, "grid too small");
   finding.location = kernel.launch_location();
   finding.evidence = {fmt::format("The launch has too few threads to hide latency: {}.", symptom)};
+  finding.measurements = {{"blocks", blocks}, {"sms", device.sm_count}};
+  const Split split = split_of_main_loops(kernel);
+  if (split == Split::kNone) return with_recurrence(kernel, finding, symptom);
   // Each part of a thread's work needs an array of its own too, and they must be merged.
   const bool keeps_state = std::ranges::any_of(
       kernel.instructions, [](const InstructionStats& stats) { return stats.is(Space::kLocal); });
@@ -103,28 +144,33 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
   if (has_most_sms && (keeps_state || is_mostly_in_library(kernel))) return std::nullopt;
   const bool reduces =
       kernel.traffic->useful.written < kShareOfAReduction * kernel.traffic->useful.read;
+  const bool is_in_doubt = split == Split::kInDoubt && !streams(kernel);
   finding.fix = fmt::format(
-      "split the work over {}, each thread doing less{}.",
+      "{}split the work over {}, each thread doing less{}.",
+      is_in_doubt ? "if a thread's steps do not need one another's results, " : "",
       kernel.threads() < kWarpSize
           ? "many threads"
           : fmt::format("{} blocks or more", kernel.occupancy.blocks_per_sm * device.sm_count),
       keeps_state ? ". Threads that then share an item must share its array, or merge theirs"
-      : reduces   ? ", and combine their partial results"
-                  : "");
+      : split == Split::kAsScan
+          ? ". Its loop stores a running total, so the parts need a parallel scan, such as CUB's"
+      : reduces || split == Split::kWithTotals ? ", and combine their partial results"
+                                               : "");
   // An SM's constant cache is no quicker for more warps.
   const double in_constant = has_most_sms ? kernel.account.time_of(Mechanism::kConstantMemory) : 0;
-  finding.measurements = {{"blocks", blocks}, {"sms", device.sm_count}};
   return Cause{
       .finding = finding,
       .relief = {.gives_threads_more = true,
                  .share_of_launch = std::max(
-                     keeps_state ? std::sqrt(filled) : kCostOfSplitting * filled,
-                     (kNear * std::max(kernel.arithmetic_floor(), in_constant) + kLeastSavedNs) /
-                         kernel.time),
+                     {split == Split::kAsScan ? kShortestScanNs / kernel.time : 0,
+                      keeps_state ? std::sqrt(filled) : kCostOfSplitting * filled,
+                      (kNear * std::max(kernel.arithmetic_floor(), in_constant) + kLeastSavedNs) /
+                          kernel.time}),
                  .is_rough = reduces || kernel.traffic->requested.read >
                                             kReadsAgain * kernel.traffic->useful.read},
       .symptom = symptom,
-      .least_gain = kWorthwhile};
+      .least_gain = kWorthwhile,
+      .gain_to_warn = is_in_doubt ? kNeverAWarning : kWorthwhile};
 }
 
 }  // namespace

@@ -8,17 +8,10 @@ constexpr double kFewestPasses = 2;
 // A request with less waste than this waits little longer than a coalesced one.
 constexpr double kWasteOfLoneWords = 7.0 / 8;
 
-// Too few threads to keep any part of the memory busy: they wait as long for one sector as for
-// many.
-bool lacks_threads(const KernelProfile& kernel) {
-  constexpr double kFew = 0.15;
-  constexpr double kIdle = 0.45;
-  if (kernel.occupancy.busy_sms < kFew / 2 * kernel.device->sm_count) return true;
-  const double room = 1.0 * kernel.device->sm_count * kernel.device->threads_per_sm;
-  return kernel.group->counters != nullptr && kernel.threads() < kFew * room &&
-         std::max({kernel.costs[Resource::kDram], kernel.costs[Resource::kL2],
-                   kernel.costs[Resource::kL1] * kernel.device->sm_count /
-                       kernel.occupancy.busy_sms}) < kIdle * kernel.time;
+// SMs that had work are then idle because a few threads take long, and those stay the longest.
+bool has_long_tail(const KernelProfile& kernel) {
+  return 2 * kernel.share(Metric::kSmActivePercent).value_or(1) <
+         kernel.occupancy.busy_sms / kernel.device->sm_count;
 }
 
 // Only where sectors queue; and not if each thread uses all of its own, whose rest is in L1.
@@ -31,6 +24,17 @@ double share_of_shorter_trips(const KernelProfile& kernel, const Accesses& mende
 }
 
 }  // namespace
+
+bool lacks_threads(const KernelProfile& kernel) {
+  constexpr double kFew = 0.15;
+  constexpr double kIdle = 0.45;
+  if (kernel.occupancy.busy_sms < kFew / 2 * kernel.device->sm_count) return true;
+  const double room = 1.0 * kernel.device->sm_count * kernel.device->threads_per_sm;
+  return kernel.group->counters != nullptr && kernel.threads() < kFew * room &&
+         std::max({kernel.costs[Resource::kDram], kernel.costs[Resource::kL2],
+                   kernel.costs[Resource::kL1] * kernel.device->sm_count /
+                       kernel.occupancy.busy_sms}) < kIdle * kernel.time;
+}
 
 Cause Uncoalesced::finish(std::string what, std::string fix) {
   cause.finding.evidence.insert(cause.finding.evidence.begin(), std::move(what));
@@ -103,7 +107,7 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
       .share_of_waits =
           std::min(worst.cost.wasted_sectors / worst.cost.sectors / kWasteOfLoneWords, 1.0),
       .keeps_accesses = true,
-      .adds_threads = worst.loops_along_run,
+      .adds_threads = worst.loops_along_run && !has_long_tail(kernel),
       .waste = Waste{.lone_sectors = wasted, .requests = requests}};
   const bool is_dense = stride > 0 && stride <= kFewElements && worst.thread_run >= stride;
   // Threads that keep their work make as many trips in any layout.

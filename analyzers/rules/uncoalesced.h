@@ -32,6 +32,10 @@ inline bool is_quicker_than_a_sort(const KernelProfile& kernel) {
   return kernel.time < kShortestSortNs && kernel.occupancy.waves < 1;
 }
 
+// Too few threads to keep any part of the memory busy: they wait as long for one sector as for
+// many.
+bool lacks_threads(const KernelProfile& kernel);
+
 // Otherwise neighbours share their elements, and the stride is only that of a few.
 inline bool has_distinct_lanes(const AccessPattern& pattern) {
   constexpr double kMostLanes = 0.75;

@@ -32,6 +32,7 @@ std::optional<Cause> of_unknown_shape(const KernelProfile& kernel) {
 std::optional<Cause> from_counters(const KernelProfile& kernel) {
   // Misalignment and scalars that a warp shares stay above this.
   constexpr double kPoorEfficiency = 0.6;
+  if (lacks_threads(kernel)) return std::nullopt;
   const auto waste = [&](Metric sectors, Metric bytes) {
     return kernel.metric(sectors).value_or(0) - kernel.metric(bytes).value_or(0) / kSectorBytes;
   };

@@ -1,4 +1,5 @@
 #include "analyzers/kernels/in_flight.h"
+#include "analyzers/kernels/thread_loops.h"
 #include "analyzers/rules/uncoalesced.h"
 
 namespace bwprobe::rules {
@@ -27,10 +28,34 @@ bool belongs_to_one_thread(const KernelProfile& kernel, const AccessPattern& row
          rows.cost.bytes <= kMostPasses * kernel.traffic->useful.total();
 }
 
+// Whether a load that is in order now would go down a column if x and y were swapped.
+bool has_rows_along_y(const KernelProfile& kernel, const AccessPattern& rows) {
+  const std::vector<WarpTrace>& warps = kernel.group->addresses->warps;
+  const double rows_of_a_warp = std::max(1.0 * kWarpSize / kernel.shape().block.x, 1.0);
+  return warps.size() > 1 && std::ranges::any_of(kernel.patterns, [&](const AccessPattern& other) {
+           const InstructionTrace* first = trace_of(warps[0], other.worst.index);
+           const InstructionTrace* second = trace_of(warps[1], other.worst.index);
+           if (other.is_uncoalesced() || !other.worst.is(Operation::kLoad) ||
+               2 * other.requests < rows.requests || first == nullptr || second == nullptr)
+             return false;
+           const auto [low, high] =
+               std::minmax(first->requests[0].first, second->requests[0].first);
+           return static_cast<double>(high - low) >= kSectorBytes * rows_of_a_warp;
+         });
+}
+
+// Lanes that share several loads in each step would then each have their own few, far apart.
+bool shares_most_loads(const KernelProfile& kernel, const AccessPattern& rows) {
+  constexpr double kSeveral = 4;
+  return std::ranges::any_of(kernel.patterns, [&](const AccessPattern& other) {
+    return other.worst.lane_stride == 0 && other.requests > kSeveral * rows.requests;
+  });
+}
+
 // The threads along y share a row, so as neighbours they would share each load.
 std::optional<Cause> swapped_axes(const KernelProfile& kernel, Uncoalesced found) {
   if (kernel.shape().block.y == 1 || !found.pattern->neighbour_warp_repeats ||
-      found.pattern->worst.index_source != nullptr)
+      found.pattern->worst.index_source != nullptr || has_rows_along_y(kernel, *found.pattern))
     return std::nullopt;
   // The same loads remain, with one sector each.
   found.cause.relief.only_partly = {Resource::kL1};
@@ -58,6 +83,42 @@ Cause short_rows(Uncoalesced found, std::uint64_t elements) {
                   lanes));
 }
 
+std::string describe_walk(const Uncoalesced& found) {
+  return fmt::format(
+      "Each thread walks its own row: in this {}, neighbouring threads are {} bytes apart, and "
+      "each step moves {}.",
+      found.access, found.stride, found.pattern->worst.instruction->width);
+}
+
+// The threads keep their rows, and so their trips, and the SMs without work stay so.
+Cause rows_in_order(const KernelProfile& kernel, Uncoalesced found) {
+  Relief& relief = found.cause.relief;
+  relief.adds_threads = false;
+  relief.share_of_launch = share_of_same_trips(kernel);
+  // Lanes that are at different steps stay apart in any layout.
+  const bool are_in_step = 2 * found.pattern->lanes > kWarpSize * found.pattern->requests;
+  found.cause.gain_to_warn = are_in_step ? kClearlyWorthwhile : kNeverAWarning;
+  return found.finish(describe_walk(found) + " Each step needs the last.",
+                      "store the array transposed, so that each step's elements are adjacent; or "
+                      "move tiles of it that are transposed in shared memory.");
+}
+
+const char* fix_for_rows(Split split, bool reduces) {
+  if (split == Split::kAsScan)
+    return "give neighbouring threads neighbouring elements: one warp per row, with a scan across "
+           "the warp for the running total.";
+  if (split == Split::kWithTotals || (split == Split::kFree && reduces))
+    return "give neighbouring threads neighbouring elements: one warp per row, then reduce any sum "
+           "across the warp.";
+  if (split == Split::kFree)
+    return "give neighbouring threads neighbouring elements: one thread per element.";
+  return reduces ? "give neighbouring threads neighbouring elements: one warp per row, then reduce "
+                   "any sum across the warp. Where each step needs the last, store the array "
+                   "transposed instead."
+                 : "give neighbouring threads neighbouring elements: one thread per element or, "
+                   "where each step needs the last, a tile that is transposed in shared memory.";
+}
+
 std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
   auto found =
       uncoalesced_with(kernel, AccessShape::kRowPerThread, "uncoalesced row-per-thread access");
@@ -65,6 +126,9 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
   if (!found->pattern->loops_along_run && found->stride <= kFewElements)
     return piecemeal_access(kernel, *found);
   if (!belongs_to_one_thread(kernel, *found->pattern)) return swapped_axes(kernel, *found);
+  const Split split = split_of_loop_with(kernel, found->pattern->worst);
+  if (split == Split::kNone) return rows_in_order(kernel, *found);
+  if (shares_most_loads(kernel, *found->pattern)) return std::nullopt;
   // A kernel that writes little, or goes over its rows again, is reducing its rows, and cannot
   // simply take a thread per element.
   const bool reduces = kernel.traffic->useful.write_share() < 0.1 || reads_rows_again(kernel);
@@ -79,15 +143,7 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
                                        kernel.traffic->useful.total() /
                                        kernel.traffic->useful.written;
   }
-  return found->finish(
-      fmt::format("Each thread walks its own row: in this {}, neighbouring threads are {} bytes "
-                  "apart, and each step moves {}.",
-                  found->access, found->stride, found->pattern->worst.instruction->width),
-      reduces ? "give neighbouring threads neighbouring elements: one warp per row, then reduce "
-                "any sum across the warp. Where each step needs the last, store the array "
-                "transposed instead."
-              : "give neighbouring threads neighbouring elements: one thread per element or, where "
-                "each step needs the last, a tile that is transposed in shared memory.");
+  return found->finish(describe_walk(*found), fix_for_rows(split, reduces));
 }
 
 }  // namespace

@@ -3,6 +3,14 @@
 namespace bwprobe::rules {
 namespace {
 
+// A thread goes through many runs of its own, so no other index has its neighbours.
+bool searches_own_region(const KernelProfile& kernel, const AccessPattern& pattern) {
+  constexpr double kManyAccesses = 64;
+  return kernel.shape().block.y == 1 && !pattern.neighbour_warp_adjacent &&
+         pattern.thread_run > 2 * pattern.worst.instruction->width &&
+         pattern.lanes > kManyAccesses * kernel.threads();
+}
+
 std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
   auto found = uncoalesced_with(kernel, AccessShape::kStrided, "uncoalesced strided access");
   if (!found ||
@@ -10,10 +18,12 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
     return std::nullopt;
   const Operation operation = found->pattern->worst.instruction->operation;
   const bool is_down_a_column = found->pattern->neighbour_warp_adjacent || found->stride > 1024;
+  if (is_down_a_column && searches_own_region(kernel, *found->pattern)) return std::nullopt;
   // If the other direction is already coalesced, swapping the indices would only move the problem.
   const bool transposes = std::ranges::any_of(kernel.patterns, [&](const AccessPattern& other) {
-    return !other.is_uncoalesced() && !other.worst.is(operation) &&
-           other.cost.bytes > 0.5 * found->pattern->cost.bytes;
+    return !other.is_uncoalesced() && other.cost.bytes > 0.5 * found->pattern->cost.bytes &&
+           (!other.worst.is(operation) ||
+            other.worst.array_begin == found->pattern->worst.array_begin);
   });
   const Dim3& block = kernel.shape().block;
   const std::vector<std::int64_t>& steps = found->pattern->worst.example->steps;
@@ -21,7 +31,7 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
     return static_cast<std::uint64_t>(std::abs(step)) >= found->stride;
   });
   // The warp jumps only from one row of the block to the next.
-  const bool has_short_rows = block.x > 1 && block.y > 1 && 2 * jumps <= std::ssize(steps);
+  const bool has_short_rows = block.y > 1 && (block.x == 1 || 2 * jumps <= std::ssize(steps));
   // Runs of lanes in a flat block, as in a tensor core's fragment, have no two indices to swap.
   if (is_down_a_column && block.y == 1 && jumps > 0 && 3 * jumps <= std::ssize(steps))
     return std::nullopt;
@@ -32,9 +42,9 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
           ? "give each of a thread's neighbouring values an array of its own, as in "
             "values[which][thread]."
       : !is_down_a_column ? "pack the elements that the kernel uses next to each other."
-      : transposes ? "transpose through a tile in shared memory, so that both the load and the "
-                     "store run along rows."
-                   : "swap the indices, so that threadIdx.x runs along the row.";
+      : transposes        ? "transpose through a tile in shared memory, so that all accesses run "
+                            "along rows."
+                          : "swap the indices, so that threadIdx.x runs along the row.";
   found->cause.relief.is_rough = transposes && is_down_a_column;
   return found->finish(
       fmt::format("In this {}, neighbouring {} are {} bytes apart{}.", found->access,

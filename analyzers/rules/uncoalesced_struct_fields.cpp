@@ -11,6 +11,9 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
   if (used >= found->stride && !found->pattern->names_a_member) {
     return piecemeal_access(kernel, *found);
   }
+  // The same threads remain, in as many blocks.
+  Relief& relief = found->cause.relief;
+  relief.only_partly = relief.only_partly | Resources{Resource::kBlockStarts};
   if (used >= found->stride) {
     return found->finish(fmt::format("Each thread {}s its {}-byte struct one field at a time, so "
                                      "each {} is spread over the whole array.",

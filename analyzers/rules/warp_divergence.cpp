@@ -6,6 +6,7 @@ namespace {
 constexpr double kMostLanes = 0.7;
 // Work can be sorted by the paths that are known beforehand, which are seldom all.
 constexpr double kLanesOfSortedWork = 0.9;
+constexpr double kMostGainOfSorting = 4;
 
 bool share_a_sector(const Request& one, const Request& other) {
   std::set<std::uint64_t> sectors;
@@ -58,7 +59,16 @@ std::optional<Cause> split_access(const KernelProfile& kernel) {
   finding.fix =
       fmt::format("let the branch choose only the value, and {} it once, outside.", access);
   finding.measurements = {{"active_lanes", active}};
-  return Cause{finding, {.gives_threads_more = true, .share_of_launch = active / kWarpSize}};
+  // Only accesses to memory are merged, so those of the arms must be many of them.
+  double all = 0;
+  double of_arms = 0;
+  for (const AccessPattern& one : kernel.patterns) {
+    all += one.requests;
+    of_arms += one.shape == AccessShape::kMasked ? one.requests : 0;
+  }
+  return Cause{.finding = finding,
+               .relief = {.gives_threads_more = true, .share_of_launch = active / kWarpSize},
+               .gain_to_warn = 3 * of_arms >= all ? kWorthwhile : kNeverAWarning};
 }
 
 std::optional<Location> line_with_most_arithmetic(const KernelProfile& kernel) {
@@ -107,7 +117,8 @@ std::optional<Cause> warp_divergence(const KernelProfile& kernel) {
                                          : 0;
   return Cause{
       .finding = finding,
-      .relief = {.share_of_launch = 1 - (1 - active / (kLanesOfSortedWork * lanes)) *
+      .relief = {.share_of_launch = 1 - (1 - std::max(active / (kLanesOfSortedWork * lanes),
+                                                      1 / kMostGainOfSorting)) *
                                             (1 - on_memory / kernel.time)},
       .symptom = fmt::format("only {} of {:.0f} lanes are active", format_number(active), lanes),
       .least_gain = kWorthwhile,

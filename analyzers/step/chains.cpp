@@ -62,6 +62,20 @@ std::vector<const Read*> spared_reads(const Flow& flow, const std::vector<std::s
   return spared;
 }
 
+// Then a value is needed by another thread than the one that made it, and no register can pass it
+// on.
+bool looks_up_what_is_handed_over(const Step& step, const Chain& chain) {
+  return std::ranges::any_of(chain.spared_reads, [&](const Read* read) {
+    const KernelProfile* kernel = step.work[read->reader].kernel;
+    return kernel != nullptr && kernel->library.empty() && read->value->writer &&
+           std::ranges::binary_search(chain.members, *read->value->writer) &&
+           std::ranges::any_of(kernel->instructions, [&](const InstructionStats& stats) {
+             return stats.index_source != nullptr && stats.is(Operation::kLoad) &&
+                    stats.lowest >= read->slice.start && stats.lowest < read->slice.end;
+           });
+  });
+}
+
 Chain measure(const Step& step, const std::vector<std::size_t>& members) {
   Chain chain{.members = members, .spared_reads = spared_reads(*step.flow, members)};
   std::vector<Slice> inputs;
@@ -109,7 +123,8 @@ std::vector<Chain> find_chains(const Step& step, const std::set<const Work*>& ta
       if (members.size() < 2) continue;
       Chain chain = measure(step, members);
       if (chain.fused_time > 0 && chain.moved >= kWorthwhile * chain.needed &&
-          chain.time >= kWorthwhile * chain.fused_time)
+          chain.time >= kWorthwhile * chain.fused_time &&
+          !looks_up_what_is_handed_over(step, chain))
         chains.push_back(std::move(chain));
     }
   }

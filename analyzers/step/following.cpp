@@ -1,5 +1,6 @@
 #include "analyzers/step/following.h"
 
+#include "analyzers/kernels/long_launches.h"
 #include "analyzers/scope/scope.h"
 #include "analyzers/step/nodes.h"
 #include "analyzers/step/operators.h"
@@ -189,7 +190,8 @@ FollowedSteps steps_to_follow(const Repeats& repeats) {
   for_each_launch(repeats.timeline(), *last_followed(repeats), [&](const TimelineLaunch& launch) {
     if (launch.work < first || steps.launches.size() > limits::kFollowedWork) return;
     steps.launches.push_back(launch.pick());
-    steps.launches.back().is_unwatched = skips_products && is_product(repeats, *launch.group);
+    steps.launches.back().is_unwatched = steps.launches.back().time > kLongLaunch ||
+                                         (skips_products && is_product(repeats, *launch.group));
   });
   return steps.launches.size() > limits::kFollowedWork ? FollowedSteps() : steps;
 }

@@ -22,7 +22,7 @@ Program long_loop_and_then_a_kernel() {
   program.launch({.name = "loop", .duration = kMillisecond}, 1000);
   program.copy(TransferKind::kUpload, kMiB, false, 1);
   program.launch({.name = "loop", .duration = kMillisecond}, 1000);
-  program.launch({.name = "last", .duration = 100 * kMillisecond}, 5);
+  program.launch({.name = "last", .duration = 20 * kMillisecond}, 25);
   program.sync();
   return program;
 }
@@ -168,6 +168,33 @@ TEST(AModelsReplay, WatchesLikeLayersOnceAndTimesNothingThatItsShapesFix) {
       softmaxes.insert(pick.pattern);
   }
   EXPECT_EQ(softmaxes.size(), 2);
+}
+
+TEST(ALongLaunch, IsWatchedAfterItsCountersIfItsAccessesMayMatter) {
+  const auto watched = [](const Capture& capture, Round round) {
+    return sampling_plan(Analysis(capture), View::kAddresses, {}, round).size();
+  };
+  Program program;
+  program.launch({.name = "brief", .duration = 5 * kMillisecond});
+  program.launch({.name = "long", .duration = 50 * kMillisecond});
+  program.sync();
+  Capture capture = before_any_replay(program);
+  capture.recording.views = {View::kTimeline, View::kAddresses, View::kCounters};
+  EXPECT_EQ(plan_for(capture, View::kAddresses).sampled.at(0).launch.name, "brief");
+  EXPECT_EQ(plan_for(capture, View::kCounters).sampled.size(), 2);
+  EXPECT_EQ(watched(capture, Round::kFirst), 1);
+  EXPECT_EQ(watched(capture, Round::kAfterCounters), 1);
+
+  capture.recording.views.pop_back();
+  EXPECT_EQ(watched(capture, Round::kFirst), 2);
+  EXPECT_EQ(watched(capture, Round::kAfterCounters), 0);
+  EXPECT_EQ(watched(recorded_capture("patterns/well_levels.good"), Round::kAfterCounters), 0);
+}
+
+TEST(ALongLaunch, HasALineForAllOfItsTimeWithoutItsAddresses) {
+  const Diagnosis diagnosis = recorded("patterns/well_levels.good");
+  for (const AccountRow& row : diagnosis.kernels.at(0).account.rows)
+    EXPECT_TRUE(row.location && row.location->has_line()) << names_of(row.mechanism).id;
 }
 
 }  // namespace

@@ -37,5 +37,27 @@ TEST(SmallGrid, IsFoundWithoutCountersInAKernelThatOnlyStores) {
   EXPECT_EQ(without_counters("mistakes/bit_sequence.good"), "");
 }
 
+TEST(SmallGrid, PredictsTheGainOfSpreadingRecurrences) {
+  EXPECT_NEAR(
+      gain_over_real(recorded("patterns/pendulum_fan.bad"), recorded("patterns/pendulum_fan.good")),
+      1, 0.2);
+}
+
+TEST(SmallGrid, SplitsALoopByWhatItCarries) {
+  const auto fix_with = [](Carried carried) {
+    return fix(with_changed("patterns/pendulum_fan.bad", [=](Capture& capture) {
+      for (StallSample& sample : capture.stall_samples) {
+        for (Op& op : sample.outline)
+          op.carried = op.carried == Carried::kUnknown ? op.carried : carried;
+      }
+    }));
+  };
+  EXPECT_THAT(fix_with(Carried::kCounters), ::testing::EndsWith("each thread doing less."));
+  EXPECT_THAT(fix_with(Carried::kSequence), ::testing::EndsWith("each thread doing less."));
+  EXPECT_THAT(fix_with(Carried::kTotal), HasSubstr("combine their partial results"));
+  EXPECT_THAT(fix_with(Carried::kRunningTotal), HasSubstr("parallel scan"));
+  EXPECT_THAT(fix_with(Carried::kRecurrence), HasSubstr("smaller blocks"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

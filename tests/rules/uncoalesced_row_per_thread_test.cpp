@@ -74,5 +74,46 @@ TEST(UncoalescedRowPerThread, KeepsItsTripsWhenTheAxesAreSwapped) {
   EXPECT_NEAR(gain(recorded("patterns/shared_tastes.bad")), 4.668 / 1.237, 0.5);
 }
 
+Access along_rows(std::uint64_t (*row_of)(std::uint64_t thread), int buffer) {
+  return {.offset = [=](std::uint64_t t, std::uint64_t i) { return row_of(t) * 4096 + 4 * i; },
+          .iterations = 1024,
+          .buffer = buffer};
+}
+
+TEST(UncoalescedRowPerThread, SwapsNoAxesIfBothPickARow) {
+  const auto beside = [](const Access& other) {
+    const Access by_x = along_rows([](std::uint64_t t) { return t % 32 + t / 256 % 32 * 32; }, 0);
+    return said(diagnose({.duration = 20 * kMillisecond,
+                          .grid = {4096},
+                          .block = {32, 8},
+                          .accesses = {by_x, other}}));
+  };
+  const Access y_picks_a_column{
+      .offset = [](std::uint64_t t, std::uint64_t i) { return i * 4096 + t / 32 % 1024 * 4; },
+      .iterations = 1024,
+      .buffer = 1};
+  EXPECT_EQ(beside(y_picks_a_column), "warning[uncoalesced-row-per-thread]");
+  EXPECT_EQ(beside(along_rows([](std::uint64_t t) { return t / 32 % 1024; }, 1)), "");
+}
+
+TEST(UncoalescedRowPerThread, GivesNoWarpARowIfItsLanesShareManyLoadsAStep) {
+  const auto with_shared_loads = [](std::uint64_t count) {
+    const Access shared{.offset = [](std::uint64_t, std::uint64_t i) { return 4 * i; },
+                        .iterations = 1024 * count,
+                        .buffer = 1};
+    return said(diagnose({.duration = 5 * kMillisecond,
+                          .grid = {1024},
+                          .accesses = {along_rows([](std::uint64_t t) { return t; }, 0), shared}}));
+  };
+  EXPECT_EQ(with_shared_loads(1), "warning[uncoalesced-row-per-thread]");
+  EXPECT_EQ(with_shared_loads(8), "");
+}
+
+TEST(UncoalescedRowPerThread, PredictsTheGainOfTransposingRowsThatMustStayInOrder) {
+  EXPECT_NEAR(
+      gain_over_real(recorded("patterns/rod_sweep.bad"), recorded("patterns/rod_sweep.good")), 1,
+      0.2);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -48,5 +48,45 @@ TEST(UncoalescedStrided, TellsSwappedIndicesInA2DBlockFromABlockThatIsTooNarrow)
               HasSubstr("32 threads wide"));
 }
 
+TEST(UncoalescedStrided, AdvisesATileIfTheArrayIsAlsoReadAlongItsRows) {
+  const Access down{
+      .offset = [](std::uint64_t t, std::uint64_t) { return t % 4096 * 32768 + t / 4096 * 4; }};
+  const auto fix_beside = [&](int buffer) {
+    return diagnose({.duration = kMillisecond, .accesses = {load(4, 4, buffer), down}})
+        .findings.at(0)
+        .fix;
+  };
+  EXPECT_THAT(fix_beside(0), HasSubstr("shared memory"));
+  EXPECT_THAT(fix_beside(1), HasSubstr("swap the indices"));
+}
+
+TEST(UncoalescedStrided, WidensABlockOfOneColumn) {
+  const Access down{
+      .offset = [](std::uint64_t t, std::uint64_t) { return t % 256 * 524288 + t / 256 * 4; }};
+  EXPECT_THAT(diagnose({.duration = kMillisecond, .block = {1, 256}, .accesses = {down}})
+                  .findings.at(0)
+                  .fix,
+              HasSubstr("32 threads wide"));
+}
+
+TEST(UncoalescedStrided, HasNoIndicesToSwapInARegionThatOneThreadSearches) {
+  const auto in_runs_of = [](std::uint64_t elements) {
+    const Access search{.offset =
+                            [=](std::uint64_t t, std::uint64_t i) {
+                              return t * 16384 + i / elements * 256 + i % elements * 4;
+                            },
+                        .iterations = 64};
+    Kernel kernel{.duration = 2 * kMillisecond, .grid = {512}, .accesses = {}};
+    for (std::uint64_t word = 0; word < elements; ++word) {
+      kernel.accesses.emplace_back(search).offset = [=](std::uint64_t t, std::uint64_t i) {
+        return search.offset(t, i * elements + word);
+      };
+    }
+    return said(diagnose(kernel));
+  };
+  EXPECT_THAT(in_runs_of(1), HasSubstr("[uncoalesced-strided]"));
+  EXPECT_THAT(in_runs_of(4), Not(HasSubstr("[uncoalesced-strided]")));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

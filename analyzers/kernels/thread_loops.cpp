@@ -1,0 +1,124 @@
+#include "analyzers/kernels/thread_loops.h"
+
+#include <map>
+
+namespace bwprobe {
+namespace {
+
+struct CodeLoop {
+  std::int64_t first;
+  std::int64_t last;
+  Carried carried;
+
+  [[nodiscard]] bool holds(const InstructionStats& access) const {
+    const auto op = static_cast<std::int64_t>(access.instruction->offset / kOpBytes);
+    return op >= first && op <= last;
+  }
+  [[nodiscard]] bool has(const std::vector<Op>& ops, OpKind kind) const {
+    return std::ranges::count(&ops[first], &ops[last], kind, &Op::kind) > 0;
+  }
+};
+
+// The innermost first.
+std::vector<CodeLoop> loops_round(const std::vector<Op>& ops, std::uint64_t op) {
+  constexpr std::size_t kDeepest = 16;
+  std::vector<CodeLoop> loops;
+  const auto inside = static_cast<std::int64_t>(op);
+  for (std::int64_t at = inside; at < std::ssize(ops) && loops.size() < kDeepest; ++at) {
+    if (ops[at].carried != Carried::kUnknown && at + ops[at].jump <= inside)
+      loops.push_back({at + ops[at].jump, at, ops[at].carried});
+  }
+  return loops;
+}
+
+std::uint64_t main_op(const KernelProfile& kernel) {
+  if (!kernel.stalls) {
+    return std::ranges::max(kernel.instructions, {}, &InstructionStats::requests)
+               .instruction->offset /
+           kOpBytes;
+  }
+  std::vector<double> shares(kernel.stalls->ops().size());
+  for (const Wait& wait : kernel.stalls->waits()) {
+    if (kernel.stalls->ops()[wait.op].kind != OpKind::kBarrier &&
+        !kernel.stalls->is_in_subroutine(wait.op))
+      shares[wait.op] += wait.share;
+  }
+  return std::ranges::max_element(shares) - shares.begin();
+}
+
+// Whether a thread loads what it stored in an earlier round. An unrolled loop has several rounds in
+// one, and there only the source's order tells them apart.
+bool feeds_itself_through_memory(const KernelProfile& kernel, const CodeLoop& loop) {
+  if (kernel.instructions.empty()) return false;
+  const WarpTrace& warp = kernel.group->addresses->warps[0];
+  using Moment = std::pair<std::size_t, std::uint64_t>;
+  std::map<std::uint64_t, std::pair<Moment, std::uint32_t>> stored;  // With the line, by address.
+  for (const Operation operation : {Operation::kStore, Operation::kLoad}) {
+    for (const InstructionStats& stats : kernel.instructions) {
+      const bool is_wanted = stats.is(Space::kGlobal) && stats.is(operation) && loop.holds(stats);
+      const InstructionTrace* trace = is_wanted ? trace_of(warp, stats.index) : nullptr;
+      // One that stays in its place is a total.
+      if (trace == nullptr || trace->requests.front().first == trace->requests.back().first)
+        continue;
+      const std::uint32_t line = stats.instruction->location.line;
+      for (std::size_t round = 0; round < trace->requests.size(); ++round) {
+        const Moment now{round, stats.instruction->offset};
+        const std::uint64_t address = trace->requests[round].first;
+        if (operation == Operation::kStore) {
+          stored.try_emplace(address, now, line);
+        } else if (const auto store = stored.find(address); store != stored.end()) {
+          const auto& [then, stores_line] = store->second;
+          if (then < now && (then.first < round || line <= stores_line)) return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+Split split_of(const KernelProfile& kernel, const CodeLoop& loop) {
+  if (feeds_itself_through_memory(kernel, loop)) return Split::kNone;
+  switch (loop.carried) {
+    case Carried::kCounters:
+      return Split::kFree;
+    case Carried::kTotal:
+      return Split::kWithTotals;
+    case Carried::kRunningTotal:
+      return Split::kAsScan;
+    default:
+      return Split::kNone;
+  }
+}
+
+}  // namespace
+
+Split split_of_main_loops(const KernelProfile& kernel) {
+  if (!kernel.stalls && kernel.instructions.empty()) return Split::kUnknown;
+  const std::vector<Op>& ops =
+      kernel.stalls ? kernel.stalls->ops() : kernel.group->addresses->outline;
+  if (std::ranges::all_of(ops, [](const Op& op) { return op.carried == Carried::kUnknown; }))
+    return Split::kUnknown;
+  const std::uint64_t op = main_op(kernel);
+  std::optional<Split> easiest;
+  for (const CodeLoop& loop : loops_round(ops, op)) {
+    // A block's threads may pass its state on through shared memory.
+    if (loop.has(ops, OpKind::kBarrier) && loop.carried != Carried::kRecurrence) break;
+    if (kernel.stalls && kernel.stalls->is_deep_in_library(loop.last)) continue;
+    // Each part can have a generator of its own. But beside loads, such integers may be a search's.
+    const Split split = loop.carried != Carried::kSequence ? split_of(kernel, loop)
+                        : loop.has(ops, OpKind::kLoad)     ? Split::kInDoubt
+                                                           : Split::kFree;
+    easiest = std::min(easiest.value_or(split), split);
+  }
+  return easiest.value_or(Split::kInDoubt);
+}
+
+Split split_of_loop_with(const KernelProfile& kernel, const InstructionStats& access) {
+  const std::vector<Op>& ops = kernel.group->addresses->outline;
+  const std::vector<CodeLoop> loops = loops_round(ops, access.instruction->offset / kOpBytes);
+  if (loops.empty()) return Split::kUnknown;
+  const Split split = split_of(kernel, loops[0]);
+  return split == Split::kNone && !loops[0].has(ops, OpKind::kStore) ? Split::kUnknown : split;
+}
+
+}  // namespace bwprobe

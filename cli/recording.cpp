@@ -42,7 +42,8 @@ bool replay_views(Recorder& recorder, const std::vector<Selection>& selections,
   // The addresses come first: they show which kernels need no counters, the dearer of the two.
   for (const auto& [view, round] : {std::pair(View::kAddresses, Round::kFirst),
                                     {View::kCounters, Round::kFirst},
-                                    {View::kAddresses, Round::kAfterCounters}}) {
+                                    {View::kAddresses, Round::kAfterCounters},
+                                    {View::kCounters, Round::kAfterCounters}}) {
     if (!recorder.can_replay() || capture.recording.views.size() == 1 ||
         (round == Round::kAfterCounters && !has_two_rounds))
       break;

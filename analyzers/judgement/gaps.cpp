@@ -5,6 +5,7 @@
 #include "analyzers/judgement/checked_numbers.h"
 #include "analyzers/judgement/kernel_gaps.h"
 #include "analyzers/judgement/unrecorded_work.h"
+#include "analyzers/kernels/long_launches.h"
 #include "analyzers/rules/registry.h"
 #include "analyzers/step/step.h"
 #include "text/units.h"
@@ -34,6 +35,18 @@ void add_step_gap(const Program& program, std::vector<Gap>& gaps) {
       {fmt::format("the step's bytes were not followed{}{}", obstacle == nullptr ? "" : ", as ",
                    obstacle == nullptr ? "" : obstacle),
        "what passes between its kernels was not checked", ""});
+}
+
+void add_long_launch_gap(const Program& program, std::vector<Gap>& gaps) {
+  const Step* step = program.step.get();
+  if (step == nullptr || !step->flow || step->share < kShareThatMatters) return;
+  if (std::ranges::any_of(step->work, [](const StepWork& work) {
+        return work.kernel != nullptr && work.kernel->group->time > kLongLaunch &&
+               !work.kernel->in_operator.work;
+      }))
+    gaps.push_back({fmt::format("the bytes of the step's launches of over {} were not followed",
+                                format_time(kLongLaunch)),
+                    "what passes between them and other kernels was not checked", ""});
 }
 
 void add_operator_gap(const Program& program, std::vector<Gap>& gaps) {
@@ -129,6 +142,7 @@ std::vector<Gap> find_gaps(const Capture& capture, const Program& program) {
   add_operator_gap(program, gaps);
   add_kernel_gaps(capture, program, sampling_failed, gaps);
   if (!capture.address_samples.empty()) add_step_gap(program, gaps);
+  add_long_launch_gap(program, gaps);
   return gaps;
 }
 

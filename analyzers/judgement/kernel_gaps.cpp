@@ -132,7 +132,7 @@ void add_kernel_gaps(const Capture& capture, const Scope& scope, bool lacks_a_vi
     const auto& [what, cost, remedy] = kObstacles[static_cast<std::size_t>(obstacle)];
     if (is_worth_saying) gaps.push_back({describe_unchecked(obstacle, unchecked), cost, remedy});
   }
-  if (unwatched >= kShareThatMatters && !lacks_a_view)
+  if (unwatched >= kShareThatMatters && capture.recording.asked_for(View::kAddresses))
     gaps.push_back(
         {in_kernels_that(unwatched, "run long, and mostly compute or make very many accesses"),
          "their addresses were not watched, which would take many seconds",

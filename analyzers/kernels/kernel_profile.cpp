@@ -8,11 +8,10 @@
 namespace bwprobe {
 namespace {
 
-std::optional<Location> users_entry_of(const KernelGroup& group) {
-  if (group.addresses != nullptr && is_users(group.addresses->entry)) return group.addresses->entry;
-  if (group.stalls == nullptr || group.stalls->places.empty()) return std::nullopt;
-  const Location& first = group.stalls->places[0].location;
-  return is_users(first) ? std::optional(first) : std::nullopt;
+Location entry_of(const KernelGroup& group) {
+  if (group.addresses != nullptr) return group.addresses->entry;
+  return group.stalls == nullptr || group.stalls->places.empty() ? Location{}
+                                                                 : group.stalls->places[0].location;
 }
 
 // A graph is launched in one place, and its kernels came from others.
@@ -21,7 +20,7 @@ std::uint32_t site_of(const Timeline& timeline, const KernelGroup& group) {
 }
 
 std::string library_of(const Timeline& timeline, const KernelGroup& group) {
-  const Location entry = group.addresses == nullptr ? Location{} : group.addresses->entry;
+  const Location entry = entry_of(group);
   if (is_users(entry)) return {};
   const std::uint32_t site = site_of(timeline, group);
   if (site != kNoIndex && !timeline.process->sites[site].library.empty())
@@ -129,8 +128,7 @@ void KernelProfile::count_lines() {
 
 // Numba's kernels have lines in Python too, but C++'s linkage.
 bool KernelProfile::is_triton() const {
-  return group->addresses != nullptr && is_python(group->addresses->entry) &&
-         signature == shape().name;
+  return is_python(entry_of(*group)) && signature == shape().name;
 }
 
 std::string KernelProfile::operation() const {
@@ -164,8 +162,8 @@ std::optional<double> KernelProfile::efficiency(Operation operation) const {
 }
 
 std::optional<Location> KernelProfile::location() const {
-  const std::optional<Location> entry = users_entry_of(*group);
-  return entry ? entry : launch_location();
+  const Location entry = entry_of(*group);
+  return is_users(entry) ? entry : launch_location();
 }
 
 std::optional<Location> KernelProfile::line_or_whole(const Location& line) const {
@@ -181,8 +179,8 @@ std::optional<Location> KernelProfile::launch_location() const {
     const Location& caller = (outside != nullptr ? outside : group->addresses)->caller;
     if (is_users(caller)) return caller;
   }
-  const std::optional<Location> entry = users_entry_of(*group);
-  return entry ? entry : launch;
+  const Location entry = entry_of(*group);
+  return is_users(entry) ? entry : launch;
 }
 
 std::span<const CodeSite> KernelProfile::code() const {

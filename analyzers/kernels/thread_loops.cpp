@@ -17,6 +17,13 @@ struct CodeLoop {
   [[nodiscard]] bool has(const std::vector<Op>& ops, OpKind kind) const {
     return std::ranges::count(&ops[first], &ops[last], kind, &Op::kind) > 0;
   }
+  [[nodiscard]] bool fills_a_tile_first(const std::vector<Op>& ops) const {
+    const auto first_of = [&](OpKind kind) {
+      return std::ranges::find(&ops[first], &ops[last], kind, &Op::kind);
+    };
+    return std::min(first_of(OpKind::kSharedStore), first_of(OpKind::kAsyncCopy)) <=
+           first_of(OpKind::kSharedLoad);
+  }
 };
 
 // The innermost first.
@@ -52,7 +59,8 @@ bool feeds_itself_through_memory(const KernelProfile& kernel, const CodeLoop& lo
   if (kernel.instructions.empty()) return false;
   const WarpTrace& warp = kernel.group->addresses->warps[0];
   using Moment = std::pair<std::size_t, std::uint64_t>;
-  std::map<std::uint64_t, std::pair<Moment, std::uint32_t>> stored;  // With the line, by address.
+  // With the line, by address and executions: the rounds of a rarer access are not known.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::pair<Moment, std::uint32_t>> stored;
   for (const Operation operation : {Operation::kStore, Operation::kLoad}) {
     for (const InstructionStats& stats : kernel.instructions) {
       const bool is_wanted = stats.is(Space::kGlobal) && stats.is(operation) && loop.holds(stats);
@@ -63,7 +71,7 @@ bool feeds_itself_through_memory(const KernelProfile& kernel, const CodeLoop& lo
       const std::uint32_t line = stats.instruction->location.line;
       for (std::size_t round = 0; round < trace->requests.size(); ++round) {
         const Moment now{round, stats.instruction->offset};
-        const std::uint64_t address = trace->requests[round].first;
+        const std::pair address(trace->requests[round].first, trace->executions);
         if (operation == Operation::kStore) {
           stored.try_emplace(address, now, line);
         } else if (const auto store = stored.find(address); store != stored.end()) {
@@ -90,6 +98,18 @@ Split split_of(const KernelProfile& kernel, const CodeLoop& loop) {
   }
 }
 
+Split split_among_blocks(const KernelProfile& kernel, const std::vector<Op>& ops,
+                         const CodeLoop& loop) {
+  const bool loads = loop.has(ops, OpKind::kLoad);
+  const bool stores = loop.has(ops, OpKind::kStore);
+  // Each part can have a generator of its own. But beside loads, such integers may be a search's.
+  if (loop.carried == Carried::kSequence) return loads ? Split::kInDoubt : Split::kFree;
+  if (loop.carried == Carried::kRecurrence) return Split::kNone;
+  // Only the addresses show whether it reads its own results.
+  return loads && stores && kernel.instructions.empty() ? Split::kIfItStreams
+                                                        : split_of(kernel, loop);
+}
+
 }  // namespace
 
 Split split_of_main_loops(const KernelProfile& kernel) {
@@ -102,12 +122,10 @@ Split split_of_main_loops(const KernelProfile& kernel) {
   std::optional<Split> easiest;
   for (const CodeLoop& loop : loops_round(ops, op)) {
     // A block's threads may pass its state on through shared memory.
-    if (loop.has(ops, OpKind::kBarrier) && loop.carried != Carried::kRecurrence) break;
+    if (loop.has(ops, OpKind::kBarrier) && loop.carried != Carried::kRecurrence)
+      return easiest.value_or(loop.fills_a_tile_first(ops) ? Split::kIfItStreams : Split::kInDoubt);
     if (kernel.stalls && kernel.stalls->is_deep_in_library(loop.last)) continue;
-    // Each part can have a generator of its own. But beside loads, such integers may be a search's.
-    const Split split = loop.carried != Carried::kSequence ? split_of(kernel, loop)
-                        : loop.has(ops, OpKind::kLoad)     ? Split::kInDoubt
-                                                           : Split::kFree;
+    const Split split = split_among_blocks(kernel, ops, loop);
     easiest = std::min(easiest.value_or(split), split);
   }
   return easiest.value_or(Split::kInDoubt);

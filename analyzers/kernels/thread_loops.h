@@ -11,7 +11,8 @@ enum class Split : std::uint8_t {
   kFree,
   kWithTotals,  // The parts' results must be combined.
   kAsScan,
-  kInDoubt,  // There is no loop of the user's, or its state may pass where it is not seen.
+  kIfItStreams,  // Like the next, but likely if it goes once through much data.
+  kInDoubt,      // There is no loop of the user's, or its state may pass where it is not seen.
   kNone,
 };
 

@@ -141,6 +141,11 @@ class Plans {
   std::map<std::pair<std::uint32_t, std::uint32_t>, ReplayPlan> plans_;  // By process and GPU.
 };
 
+bool lacks_a_time(const Capture& capture, const AddressSample& sample) {
+  return sample.replayed_time == 0 &&
+         std::ranges::count(capture.counter_samples, sample.launch, &CounterSample::launch) == 0;
+}
+
 // Empty if its kernels ran on several.
 std::optional<std::uint32_t> device_of_step(const Repeats& repeats) {
   const Process& process = *repeats.timeline().process;
@@ -161,8 +166,9 @@ std::vector<ReplayPlan> plan_replays(const Analysis& analysis,
   Plans plans(analysis);
   plans.samples_stalls = view == View::kCounters;
   std::set<LaunchKey> sampled;
-  for (const Selection& selection :
-       capture.recording.asked_for(view) ? selections : std::span<const Selection>()) {
+  const bool only_times =
+      !capture.recording.asked_for(view) || (view == View::kCounters && round != Round::kFirst);
+  for (const Selection& selection : !only_times ? selections : std::span<const Selection>()) {
     for (LaunchKey& key : sampling_plan(analysis, view, selection, round))
       sampled.insert(std::move(key));
     if (view != View::kAddresses || selection.is_kernel || round == Round::kAfterCounters) continue;
@@ -185,7 +191,9 @@ std::vector<ReplayPlan> plan_replays(const Analysis& analysis,
   }
   std::set<LaunchKey> timed;
   for (const AddressSample& sample : capture.address_samples) {
-    if (view == View::kCounters && !sampled.contains(sample.launch)) timed.insert(sample.launch);
+    if (view == View::kCounters && !sampled.contains(sample.launch) &&
+        (round == Round::kFirst || lacks_a_time(capture, sample)))
+      timed.insert(sample.launch);
   }
   plans.add(std::move(sampled), &ReplayPlan::sampled);
   plans.add(std::move(timed), &ReplayPlan::timed);

@@ -35,7 +35,7 @@ bool needs_no_counters(const Scope& scope, const KernelProfile& kernel) {
 
 // The addresses have two rounds, one on each side of the counters.
 bool needs_no_addresses_now(const Recording& recording, const KernelProfile& kernel, Round round) {
-  const bool is_put_off = kernel.time > kLongLaunch && recording.asked_for(View::kCounters);
+  const bool is_put_off = kernel.group->time > kLongLaunch && recording.asked_for(View::kCounters);
   return round == Round::kFirst ? is_put_off : !is_put_off || is_not_worth_watching(kernel);
 }
 

@@ -4,7 +4,8 @@
 
 namespace bwprobe {
 
-// The second is for the addresses of long launches, once their counters are known.
+// The second is for the addresses of long launches, once their counters are known, and then for
+// the times of those that have none.
 enum class Round : bool { kFirst, kAfterCounters };
 
 // The launches that a view should sample for this selection, given what the capture holds so far.

@@ -85,8 +85,7 @@ std::optional<Cause> with_recurrence(const KernelProfile& kernel, Finding findin
       kernel.costs.most_of(kArithmetic | Resources{Resource::kL1}) * sms / busy_sms / kernel.time,
       1.0);
   const double in_reach = std::min(sms, kernel.threads() / kWarpSize / kSchedulersOfAnSm);
-  finding.evidence.emplace_back(
-      "Each round of a thread's loop needs the last one's result, so its work cannot be split.");
+  finding.evidence.emplace_back("Each round of a thread's loop needs the last one's result.");
   if (on_busy_sms > kSaturated && in_reach > kClearlyWorthwhile * kWaitOfALoneWarp * busy_sms) {
     finding.fix = "use smaller blocks, so that the same threads are spread over more SMs.";
     return Cause{.finding = finding,
@@ -144,7 +143,8 @@ std::optional<Cause> small_grid(const KernelProfile& kernel) {
   if (has_most_sms && (keeps_state || is_mostly_in_library(kernel))) return std::nullopt;
   const bool reduces =
       kernel.traffic->useful.written < kShareOfAReduction * kernel.traffic->useful.read;
-  const bool is_in_doubt = split == Split::kInDoubt && !streams(kernel);
+  const bool is_in_doubt =
+      split == Split::kInDoubt || (split == Split::kIfItStreams && !streams(kernel));
   finding.fix = fmt::format(
       "{}split the work over {}, each thread doing less{}.",
       is_in_doubt ? "if a thread's steps do not need one another's results, " : "",

@@ -134,6 +134,8 @@ std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced f
     relief.keeps_accesses = false;
     relief.only_partly = relief.only_partly | Resources{Resource::kBlockStarts};
   }
+  // The caches merge the pieces, so what else DRAM moves is not theirs.
+  relief.only_partly = relief.only_partly | Resources{Resource::kDram};
   found.cause.finding.title = title_in(kernel, "piecemeal access");
   std::uint64_t start = found.pattern->worst.lowest;
   for (const InstructionStats* member : found.pattern->members)

@@ -14,6 +14,8 @@ namespace {
 // Rounds are followed, the innermost first, until they add up to this many instructions.
 constexpr std::int32_t kMostFollowed = 4 * kMostOps;
 
+constexpr std::size_t kMostOpenPaths = 256;
+
 using RegisterSet = std::bitset<kZeroRegister>;
 
 // The registers, as they were at the round's start, from which a value comes.
@@ -190,9 +192,14 @@ Carried carried_by(const std::vector<MachineInstruction>& code, const std::vecto
     if (op.kind != OpKind::kBranch || at == last) continue;
     const std::int32_t target = at + op.jump == first ? last : at + op.jump;
     if (target > at && target <= last) merge_paths(arriving[target], round.values());
-    if (!op.is_conditional && op.jump != 0) round.end_path();
+    // The end of an inner loop leads on to its exit.
+    if (!op.is_conditional && target > at) round.end_path();
+    if (arriving.size() > kMostOpenPaths) return Carried::kUnknown;
   }
-  return round.carried();
+  // Their accumulators are not followed.
+  const bool has_tensor_cores =
+      std::ranges::count(&ops[first], &ops[last], OpKind::kTensor, &Op::kind) > 0;
+  return std::max(round.carried(), has_tensor_cores ? Carried::kTotal : Carried::kCounters);
 }
 
 // Whether the code from `first` leads to `last`. A rare path that lies out of line, behind the

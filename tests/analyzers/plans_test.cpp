@@ -191,6 +191,23 @@ TEST(ALongLaunch, IsWatchedAfterItsCountersIfItsAccessesMayMatter) {
   EXPECT_EQ(watched(recorded_capture("patterns/well_levels.good"), Round::kAfterCounters), 0);
 }
 
+TEST(ALongLaunch, IsTimedAfterItsAddressesIfItHasNoCounters) {
+  Program program;
+  program.launch({.duration = 50 * kMillisecond});
+  program.sync();
+  Capture capture = program.capture();
+  capture.counter_samples.clear();
+  const Selection all;
+  const auto plans = [&] {
+    return plan_replays(Analysis(capture), {&all, 1}, View::kCounters, Thoroughness::kBrief,
+                        Round::kAfterCounters);
+  };
+  EXPECT_EQ(plans().at(0).timed.size(), 1);
+  EXPECT_THAT(plans().at(0).sampled, IsEmpty());
+  capture.address_samples.at(0).replayed_time = 50 * kMillisecond;
+  EXPECT_THAT(plans(), IsEmpty());
+}
+
 TEST(ALongLaunch, HasALineForAllOfItsTimeWithoutItsAddresses) {
   const Diagnosis diagnosis = recorded("patterns/well_levels.good");
   for (const AccountRow& row : diagnosis.kernels.at(0).account.rows)

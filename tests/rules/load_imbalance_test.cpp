@@ -1,4 +1,4 @@
-#include "tests/support/expect.h"
+#include "tests/support/advised.h"
 
 namespace bwprobe::test {
 namespace {
@@ -17,6 +17,15 @@ TEST(LoadImbalance, IsNotWhatASmallGridHas) {
   EXPECT_EQ(with(131072, 95), "");
   EXPECT_THAT(with(105, 53), Not(HasSubstr("load-imbalance")));
   EXPECT_EQ(with(20, 19), "warning[small-grid]");
+}
+
+TEST(LoadImbalance, IsAWarningOnlyIfTheLongLoopsCanBeCut) {
+  const auto with = [](Carried carried) {
+    return alarms(with_loops_of("stalls/account_totals.bad", carried));
+  };
+  EXPECT_EQ(with(Carried::kTotal), "warning[load-imbalance]");
+  EXPECT_THAT(with(Carried::kSequence), Not(HasSubstr("load-imbalance")));
+  EXPECT_THAT(with(Carried::kRecurrence), Not(HasSubstr("load-imbalance")));
 }
 
 }  // namespace

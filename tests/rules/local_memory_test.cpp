@@ -58,5 +58,12 @@ TEST(LocalMemory, IsAnArrayAndNoSpillHoweverFewLanesUseIt) {
   EXPECT_THAT(evidence(Analysis(capture).diagnose()), HasSubstr("a per-thread array"));
 }
 
+TEST(LocalMemory, IsOnlyANoteForAnArrayThatFitsNowhereAndKeepsChanging) {
+  Capture capture = recorded_capture("patterns/nearest_shops.bad");
+  for (AddressSample& sample : capture.address_samples) sample.local_bytes = 4096;
+  EXPECT_THAT(alarms(Analysis(capture).diagnose()), Not(HasSubstr("local-memory")));
+  EXPECT_EQ(alarms(recorded("reported/radio_codes.bad")), "warning[local-memory]");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -45,12 +45,7 @@ TEST(SmallGrid, PredictsTheGainOfSpreadingRecurrences) {
 
 TEST(SmallGrid, SplitsALoopByWhatItCarries) {
   const auto fix_with = [](Carried carried) {
-    return fix(with_changed("patterns/pendulum_fan.bad", [=](Capture& capture) {
-      for (StallSample& sample : capture.stall_samples) {
-        for (Op& op : sample.outline)
-          op.carried = op.carried == Carried::kUnknown ? op.carried : carried;
-      }
-    }));
+    return fix(with_loops_of("patterns/pendulum_fan.bad", carried));
   };
   EXPECT_THAT(fix_with(Carried::kCounters), ::testing::EndsWith("each thread doing less."));
   EXPECT_THAT(fix_with(Carried::kSequence), ::testing::EndsWith("each thread doing less."));

@@ -38,5 +38,18 @@ TEST(UncoalescedStructFields, NamesNoStructSizeWhereAThreadMayHaveSeveralRecords
   EXPECT_THAT(evidence(recorded("frameworks/triton.bad")), HasSubstr("32 bytes of every 192"));
 }
 
+TEST(UncoalescedStructFields, IsNotTheCauseIfTheSameBlocksTakeAsLongToStart) {
+  const auto in_blocks_of = [](std::uint32_t threads) {
+    Kernel kernel{.duration = 660 * kMicrosecond,
+                  .grid = {(1U << 25) / threads},
+                  .block = {threads},
+                  .accesses = {load(4, 32), store(4, 4)}};
+    kernel.accesses[0].text = "out[i] = items[i].mass;";
+    return alarms(diagnose(kernel));
+  };
+  EXPECT_EQ(in_blocks_of(256), "warning[uncoalesced-struct-fields]");
+  EXPECT_THAT(in_blocks_of(32), Not(HasSubstr("struct-fields")));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -18,6 +18,17 @@ Diagnosis with_changed(const std::string& name, Change change) {
   return Analysis(capture).diagnose();
 }
 
+// With all of its loops carrying this.
+inline Diagnosis with_loops_of(const std::string& name, Carried carried) {
+  return with_changed(name, [=](Capture& capture) {
+    for (StallSample& sample : capture.stall_samples) {
+      for (Op& op : sample.outline) {
+        if (op.kind == OpKind::kBranch && op.jump < 0) op.carried = carried;
+      }
+    }
+  });
+}
+
 // Changes each operator of this name, or all of them.
 template <class Change>
 Diagnosis with_changed_ops(const std::string& job, std::string_view name, Change change) {

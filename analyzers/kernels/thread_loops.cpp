@@ -21,7 +21,7 @@ struct CodeLoop {
     const auto first_of = [&](OpKind kind) {
       return std::ranges::find(&ops[first], &ops[last], kind, &Op::kind);
     };
-    return std::min(first_of(OpKind::kSharedStore), first_of(OpKind::kAsyncCopy)) <=
+    return std::min(first_of(OpKind::kSharedStore), first_of(OpKind::kAsyncCopy)) <
            first_of(OpKind::kSharedLoad);
   }
 };
@@ -121,9 +121,12 @@ Split split_of_main_loops(const KernelProfile& kernel) {
   const std::uint64_t op = main_op(kernel);
   std::optional<Split> easiest;
   for (const CodeLoop& loop : loops_round(ops, op)) {
-    // A block's threads may pass its state on through shared memory.
+    // A block's threads may pass its state on through memory, and then no inner loop can leave the
+    // block either.
     if (loop.has(ops, OpKind::kBarrier) && loop.carried != Carried::kRecurrence)
-      return easiest.value_or(loop.fills_a_tile_first(ops) ? Split::kIfItStreams : Split::kInDoubt);
+      return loop.fills_a_tile_first(ops)
+                 ? easiest.value_or(Split::kIfItStreams)
+                 : std::max(easiest.value_or(Split::kInDoubt), Split::kInDoubt);
     if (kernel.stalls && kernel.stalls->is_deep_in_library(loop.last)) continue;
     const Split split = split_among_blocks(kernel, ops, loop);
     easiest = std::min(easiest.value_or(split), split);

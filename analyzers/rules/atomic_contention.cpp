@@ -59,9 +59,10 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
   finding.fix =
       has_cold_ones ? "find the index that so many share. If it is padding, skip those updates; "
                       "otherwise sum them within the block first."
-      : queue.hot_addresses == 1 && has_its_result_used(kernel, *queue.busiest)
+      : has_its_result_used(kernel, *queue.busiest)
           ? "threads use what the atomic returns. If it hands out places, count the block's items "
-            "in shared memory, reserve them all with one atomic, and give each its place among "
+            "in shared memory, reserve them all with one atomic for each counter, and give each "
+            "its place among "
             "them."
       : queue.hot_addresses == 1 && is_in_a_loop(*kernel.group->addresses, *queue.busiest)
           ? "keep a running value in a register, reduce it within the block after the loop, and do "

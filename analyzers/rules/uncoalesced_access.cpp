@@ -1,3 +1,4 @@
+#include "analyzers/kernels/thread_loops.h"
 #include "analyzers/rules/uncoalesced.h"
 
 namespace bwprobe::rules {
@@ -16,7 +17,11 @@ std::optional<Cause> of_unknown_shape(const KernelProfile& kernel) {
   found->cause.relief.share_of_launch = 1 - kShareSaved * wasted / kernel.time;
   found->cause.relief.is_rough = true;
   found->cause.least_gain = kLeastGeneralGain;
-  found->cause.gain_to_warn = kClearlyWorthwhile;
+  // A search goes where its keys lead, in any layout.
+  found->cause.gain_to_warn =
+      pattern.shape == AccessShape::kScattered && split_of_main_loops(kernel) == Split::kInDoubt
+          ? kNeverAWarning
+          : kClearlyWorthwhile;
   return found->finish(
       fmt::format(
           "In this {}, a warp touches {:.0f} sectors for bytes that would fit in {:.0f}, and "

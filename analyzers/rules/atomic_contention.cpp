@@ -44,6 +44,8 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
   // The few sampled warps may each have had their own part of a small array.
   const bool has_cold_ones =
       queue.hot_share < kMost && queue.busiest->array_bytes > kFitsSharedMemory;
+  const bool is_too_large_to_copy =
+      queue.hot_addresses > 1 && queue.busiest->array_bytes > kFitsSharedMemory;
   Finding finding = about_kernel(kernel, "contended atomics");
   finding.location = kernel.location_of(*queue.busiest->instruction);
   finding.evidence = {
@@ -72,6 +74,9 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
       : queue.hot_addresses > 1 && queue.busiest->lane_stride == 0
           ? "a warp's lanes mostly share an address: sum those with __match_any_sync and shuffles, "
             "and let one of them do the atomic."
+      : is_too_large_to_copy
+          ? "the array is too large for a copy in each block: list each element's terms once, and "
+            "let one warp gather and add them."
       : queue.hot_addresses > 1
           ? "give each block its own copy in shared memory, and merge that once at the end."
           : "reduce within the warp and the block first, then do one atomic per block.";

@@ -128,6 +128,9 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
   if (!belongs_to_one_thread(kernel, *found->pattern)) return swapped_axes(kernel, *found);
   const Split split = split_of_loop_with(kernel, found->pattern->worst);
   if (split == Split::kNone) return rows_in_order(kernel, *found);
+  // Rows of uneven length cannot be transposed as they are, nor a recurrence shared by a warp.
+  if (found->pattern->ragged_row > 0 && split_of_main_loops(kernel) == Split::kNone)
+    found->cause.gain_to_warn = kNeverAWarning;
   if (shares_most_loads(kernel, *found->pattern)) return std::nullopt;
   // A kernel that writes little, or goes over its rows again, is reducing its rows, and cannot
   // simply take a thread per element.

@@ -39,5 +39,13 @@ TEST(AtomicContention, MovesASmallTableToSharedMemoryAndSortsNothing) {
   expect_words(recorded("reported/lidar_heights.bad"), "own copy in shared memory", "sort");
 }
 
+TEST(AtomicContention, CopiesNoArrayThatSharedMemoryCannotHold) {
+  const Access add{Operation::kAtomic, 4,
+                   [](std::uint64_t t, std::uint64_t) { return t % 4 * 65536; }, 1, 1};
+  EXPECT_THAT(
+      diagnose({.duration = 20 * kMillisecond, .accesses = {load(16, 16), add}}).findings.at(0).fix,
+      HasSubstr("too large for a copy"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

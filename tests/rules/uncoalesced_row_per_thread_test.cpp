@@ -1,5 +1,5 @@
 #include "analyzers/analysis.h"
-#include "tests/support/expect.h"
+#include "tests/support/advised.h"
 
 namespace bwprobe::test {
 namespace {
@@ -113,6 +113,14 @@ TEST(UncoalescedRowPerThread, PredictsTheGainOfTransposingRowsThatMustStayInOrde
   EXPECT_NEAR(
       gain_over_real(recorded("patterns/rod_sweep.bad"), recorded("patterns/rod_sweep.good")), 1,
       0.2);
+}
+
+TEST(UncoalescedRowPerThread, IsNoWarningForRecurrencesOverRowsOfUnevenLength) {
+  const auto with = [](Carried carried) {
+    return alarms(with_loops_of("patterns/node_forces.bad", carried));
+  };
+  EXPECT_EQ(with(Carried::kTotal), "warning[uncoalesced-row-per-thread]");
+  EXPECT_THAT(with(Carried::kRecurrence), Not(HasSubstr("row-per-thread")));
 }
 
 }  // namespace

@@ -27,8 +27,8 @@ std::string lost_cell(std::optional<double> time) {
 }
 
 // Its time, times its launches, is then far more than they take.
-bool has_shorter_launches(const KernelRow* row) {
-  return row->time * static_cast<double>(row->launches) > 1.25 * row->total_time;
+bool has_shorter_launches(const KernelRow& row) {
+  return row.time * static_cast<double>(row.launches) > 1.25 * row.total_time;
 }
 
 std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::string range,
@@ -39,7 +39,7 @@ std::vector<std::string> cells_of(const KernelRow& row, std::string name, std::s
           format_percent(share),
           lost_cell(row.lost_time),
           std::to_string(row.launches),
-          (has_shorter_launches(&row) ? "*" : "") + format_time(row.time),
+          (has_shorter_launches(row) ? "*" : "") + format_time(row.time),
           mark + cell(row.bandwidth, format_number),
           (row.ceiling ? mark : "") + cell(row.share_of_ceiling(), format_percent),
           cell(row.flops ? std::optional(*row.flops / 1000) : std::nullopt, format_number),

@@ -19,10 +19,15 @@ constexpr double kUnknownShareOfCost = 0.6;
 constexpr double kMostlyIdle = 0.5;
 constexpr double kMostOtherWork = 0.25;
 
+// For a bandwidth, that of the times behind it.
+double printed_over_true_time(const CheckedNumber& number) {
+  const double ratio = number.true_value ? number.printed_value / *number.true_value : 1;
+  return number.is_bandwidth ? 1 / ratio : ratio;
+}
+
 double uncertainty_of(const SpanFacts& facts, const CheckedNumber& number) {
   // Tracing is a smaller part of work that a timer did not wait for than of what it measured.
-  const double ratio = number.true_value ? number.printed_value / *number.true_value : 1;
-  const double share_measured = std::min(number.is_bandwidth ? 1 / ratio : ratio, 1.0);
+  const double share_measured = std::min(printed_over_true_time(number), 1.0);
   const double estimated =
       share_measured * (number.tracing_share - number.saving_share) +
       (facts.is_cold() ? facts.set_up_time() / std::max(facts.own_work, 1.0) : 0);
@@ -33,11 +38,8 @@ double uncertainty_of(const SpanFacts& facts, const CheckedNumber& number) {
 // At most all of it: in a span, they may have run cold.
 double share_of_kernels(const SpanFacts& facts, const CheckedNumber& number) {
   if (number.true_value.value_or(0) <= 0 || number.printed_value <= 0) return 0;
-  const double ratio = *number.true_value / number.printed_value;
-  const double share =
-      facts.kernel_time /
-      std::max(facts.window->measured * (number.is_bandwidth ? 1 / ratio : ratio), 1.0);
-  return std::min(share, 1.0);
+  const double true_time = facts.window->measured / printed_over_true_time(number);
+  return std::min(facts.kernel_time / std::max(true_time, 1.0), 1.0);
 }
 
 bool holds_page_faults(const SpanFacts& facts) {

@@ -8,19 +8,18 @@ namespace {
 struct CodeLoop {
   std::int64_t first;
   std::int64_t last;
+  std::span<const Op> body;  // Without the branch at `last`.
   Carried carried;
 
   [[nodiscard]] bool holds(const InstructionStats& access) const {
     const auto op = static_cast<std::int64_t>(access.instruction->offset / kOpBytes);
     return op >= first && op <= last;
   }
-  [[nodiscard]] bool has(const std::vector<Op>& ops, OpKind kind) const {
-    return std::ranges::count(&ops[first], &ops[last], kind, &Op::kind) > 0;
+  [[nodiscard]] bool has(OpKind kind) const {
+    return std::ranges::count(body, kind, &Op::kind) > 0;
   }
-  [[nodiscard]] bool fills_a_tile_first(const std::vector<Op>& ops) const {
-    const auto first_of = [&](OpKind kind) {
-      return std::ranges::find(&ops[first], &ops[last], kind, &Op::kind);
-    };
+  [[nodiscard]] bool fills_a_tile_first() const {
+    const auto first_of = [&](OpKind kind) { return std::ranges::find(body, kind, &Op::kind); };
     return std::min(first_of(OpKind::kSharedStore), first_of(OpKind::kAsyncCopy)) <
            first_of(OpKind::kSharedLoad);
   }
@@ -32,8 +31,9 @@ std::vector<CodeLoop> loops_round(const std::vector<Op>& ops, std::uint64_t op) 
   std::vector<CodeLoop> loops;
   const auto inside = static_cast<std::int64_t>(op);
   for (std::int64_t at = inside; at < std::ssize(ops) && loops.size() < kDeepest; ++at) {
-    if (ops[at].carried != Carried::kUnknown && at + ops[at].jump <= inside)
-      loops.push_back({at + ops[at].jump, at, ops[at].carried});
+    const std::int64_t first = at + ops[at].jump;
+    if (ops[at].carried != Carried::kUnknown && first <= inside)
+      loops.push_back({first, at, {&ops[first], &ops[at]}, ops[at].carried});
   }
   return loops;
 }
@@ -98,10 +98,9 @@ Split split_of(const KernelProfile& kernel, const CodeLoop& loop) {
   }
 }
 
-Split split_among_blocks(const KernelProfile& kernel, const std::vector<Op>& ops,
-                         const CodeLoop& loop) {
-  const bool loads = loop.has(ops, OpKind::kLoad);
-  const bool stores = loop.has(ops, OpKind::kStore);
+Split split_among_blocks(const KernelProfile& kernel, const CodeLoop& loop) {
+  const bool loads = loop.has(OpKind::kLoad);
+  const bool stores = loop.has(OpKind::kStore);
   // Each part can have a generator of its own. But beside loads, such integers may be a search's.
   if (loop.carried == Carried::kSequence) return loads ? Split::kInDoubt : Split::kFree;
   if (loop.carried == Carried::kRecurrence) return Split::kNone;
@@ -123,12 +122,12 @@ Split split_of_main_loops(const KernelProfile& kernel) {
   for (const CodeLoop& loop : loops_round(ops, op)) {
     // A block's threads may pass its state on through memory, and then no inner loop can leave the
     // block either.
-    if (loop.has(ops, OpKind::kBarrier) && loop.carried != Carried::kRecurrence)
-      return loop.fills_a_tile_first(ops)
+    if (loop.has(OpKind::kBarrier) && loop.carried != Carried::kRecurrence)
+      return loop.fills_a_tile_first()
                  ? easiest.value_or(Split::kIfItStreams)
                  : std::max(easiest.value_or(Split::kInDoubt), Split::kInDoubt);
     if (kernel.stalls && kernel.stalls->is_deep_in_library(loop.last)) continue;
-    const Split split = split_among_blocks(kernel, ops, loop);
+    const Split split = split_among_blocks(kernel, loop);
     easiest = std::min(easiest.value_or(split), split);
   }
   return easiest.value_or(Split::kInDoubt);
@@ -139,7 +138,7 @@ Split split_of_loop_with(const KernelProfile& kernel, const InstructionStats& ac
   const std::vector<CodeLoop> loops = loops_round(ops, access.instruction->offset / kOpBytes);
   if (loops.empty()) return Split::kUnknown;
   const Split split = split_of(kernel, loops[0]);
-  return split == Split::kNone && !loops[0].has(ops, OpKind::kStore) ? Split::kUnknown : split;
+  return split == Split::kNone && !loops[0].has(OpKind::kStore) ? Split::kUnknown : split;
 }
 
 }  // namespace bwprobe

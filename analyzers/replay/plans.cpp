@@ -168,7 +168,7 @@ std::vector<ReplayPlan> plan_replays(const Analysis& analysis,
   std::set<LaunchKey> sampled;
   const bool only_times =
       !capture.recording.asked_for(view) || (view == View::kCounters && round != Round::kFirst);
-  for (const Selection& selection : !only_times ? selections : std::span<const Selection>()) {
+  for (const Selection& selection : only_times ? std::span<const Selection>() : selections) {
     for (LaunchKey& key : sampling_plan(analysis, view, selection, round))
       sampled.insert(std::move(key));
     if (view != View::kAddresses || selection.is_kernel || round == Round::kAfterCounters) continue;

@@ -41,11 +41,9 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
   }
   const bool reduces_first = queue.atomics < std::max(loads / kLoadsPerAtomicOfAReduction,
                                                       shared_updates / kSharedUpdatesOfAMerge);
+  const bool is_large = queue.busiest->array_bytes > kFitsSharedMemory;
   // The few sampled warps may each have had their own part of a small array.
-  const bool has_cold_ones =
-      queue.hot_share < kMost && queue.busiest->array_bytes > kFitsSharedMemory;
-  const bool is_too_large_to_copy =
-      queue.hot_addresses > 1 && queue.busiest->array_bytes > kFitsSharedMemory;
+  const bool has_cold_ones = queue.hot_share < kMost && is_large;
   Finding finding = about_kernel(kernel, "contended atomics");
   finding.location = kernel.location_of(*queue.busiest->instruction);
   finding.evidence = {
@@ -64,8 +62,7 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
       : has_its_result_used(kernel, *queue.busiest)
           ? "threads use what the atomic returns. If it hands out places, count the block's items "
             "in shared memory, reserve them all with one atomic for each counter, and give each "
-            "its place among "
-            "them."
+            "its place among them."
       : queue.hot_addresses == 1 && is_in_a_loop(*kernel.group->addresses, *queue.busiest)
           ? "keep a running value in a register, reduce it within the block after the loop, and do "
             "one atomic per block."
@@ -74,7 +71,7 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
       : queue.hot_addresses > 1 && queue.busiest->lane_stride == 0
           ? "a warp's lanes mostly share an address: sum those with __match_any_sync and shuffles, "
             "and let one of them do the atomic."
-      : is_too_large_to_copy
+      : queue.hot_addresses > 1 && is_large
           ? "the array is too large for a copy in each block: list each element's terms once, and "
             "let one warp gather and add them."
       : queue.hot_addresses > 1

@@ -59,11 +59,13 @@ bool reduces_an_angle(const KernelProfile& kernel, const InstructionStats& local
 
 std::vector<Location> lines_with_local_memory(const KernelProfile& kernel) {
   std::vector<Location> lines;
-  for (const AccountRow& row : kernel.account.rows) {
-    if (row.mechanism == Mechanism::kLocalMemory && kernel.group->addresses == nullptr)
-      lines.push_back(row.location.value_or(Location{}));
+  if (kernel.group->addresses == nullptr) {
+    for (const AccountRow& row : kernel.account.rows) {
+      if (row.mechanism == Mechanism::kLocalMemory)
+        lines.push_back(row.location.value_or(Location{}));
+    }
+    return lines;
   }
-  if (kernel.group->addresses == nullptr) return lines;
   for (const Instruction& instruction : kernel.group->addresses->local_instructions)
     lines.push_back(kernel.location_of(instruction).value_or(Location{}));
   return lines;

@@ -52,17 +52,18 @@ enum class OpKind : std::uint8_t {
 };
 inline constexpr OpKind kLastOpKind = OpKind::kSleep;
 
-// What a round of a loop takes over from the last one, in registers. Each kind binds the rounds
-// closer than the one before, and a loop has the closest of its values' kinds.
+// What a round of a loop takes over from the last one, in registers. Up to kRecurrence, each kind
+// binds the rounds closer than the one before, and a loop has the closest of its values' kinds.
 enum class Carried : std::uint8_t {
   kUnknown,
   kCounters,      // Or nothing.
   kTotal,         // A sum, an extreme or the like, whose terms could come in any order.
   kSequence,      // Integers that follow from their last values alone, such as a generator's.
-  kRunningTotal,  // A total that is stored as it grows.
+  kRunningTotal,  // A total that is stored as it grows, or that says where to store.
   kRecurrence,
+  kUnfollowed,  // The loop calls a function, or has too many paths.
 };
-inline constexpr Carried kLastCarried = Carried::kRecurrence;
+inline constexpr Carried kLastCarried = Carried::kUnfollowed;
 
 // One instruction. Its index is its offset over kOpBytes.
 struct Op {

@@ -1,5 +1,7 @@
 #include "probe/cuda/effect.h"
 
+#include <bit>
+
 namespace bwprobe::probe {
 namespace {
 
@@ -234,6 +236,43 @@ Effect effect_of(const MachineInstruction& code, OpKind kind) {
       kind == OpKind::kConstantLoad)
     return effect_of_access(code, kind);
   return Arithmetic{code, kind}.effect();
+}
+
+std::array<Registers, 2> texels_of(const MachineInstruction& code) {
+  constexpr std::uint64_t kFirstOfSurfaces = 0x199;
+  if (!code.uses_texture() || code.opcode() >= kFirstOfSurfaces) return {};
+  const auto channels = static_cast<unsigned>(std::popcount(code.high >> 8 & 0xf));
+  return {Registers{static_cast<unsigned>(code.low >> 16 & 0xff), std::min(channels, 2U)},
+          Registers{static_cast<unsigned>(code.high & 0xff), std::max(channels, 2U) - 2}};
+}
+
+Predicates predicates_of(const MachineInstruction& code) {
+  const auto field = [&](int bit) { return static_cast<unsigned>(code.high >> bit & 7); };
+  Predicates predicates;
+  switch (code.opcode()) {
+    case 0x01c:  // PLOP3
+      return {{field(23), field(13), field(4)}, field(17)};
+    case 0x006:  // VOTE
+    case 0x00b:  // FSETP
+    case 0x00c:  // ISETP
+    case 0x012:  // LOP3
+    case 0x02a:  // DSETP
+    case 0x034:  // HSETP2
+      predicates.read[0] = field(23);
+      [[fallthrough]];
+    case 0x102:  // FCHK
+    case 0x189:  // SHFL
+      predicates.written = field(17);
+      break;
+    case 0x007:  // SEL
+    case 0x008:  // FSEL
+    case 0x147:  // BRA
+      predicates.read[0] = field(23);
+      break;
+    default:
+      break;
+  }
+  return predicates;
 }
 
 }  // namespace bwprobe::probe

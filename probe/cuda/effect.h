@@ -3,9 +3,11 @@
 #include "probe/cuda/machine_code.h"
 #include "probe/cuda/traits.h"
 
-// An instruction's operands and result. Predicates and uniform registers are not followed.
+// An instruction's operands and result. Uniform registers are not followed.
 
 namespace bwprobe::probe {
+
+inline constexpr unsigned kTruePredicate = 7;
 
 struct Registers {
   unsigned first = kZeroRegister;
@@ -35,5 +37,16 @@ struct Effect {
 };
 
 Effect effect_of(const MachineInstruction& code, OpKind kind);
+
+// A fetch from a texture puts two channels in one pair of registers, and the rest in another.
+std::array<Registers, 2> texels_of(const MachineInstruction& code);
+
+// The predicates that an instruction uses, beside the one that guards it.
+struct Predicates {
+  std::array<unsigned, 3> read = {kTruePredicate, kTruePredicate, kTruePredicate};
+  unsigned written = kTruePredicate;
+};
+
+Predicates predicates_of(const MachineInstruction& code);
 
 }  // namespace bwprobe::probe

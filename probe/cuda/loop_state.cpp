@@ -1,5 +1,6 @@
 // One round of a loop is followed through the registers. A register whose value at the end comes
-// from its own at the start is carried, and the instructions on the way say as what.
+// from its own at the start is carried, and the instructions on the way say as what. A value also
+// comes from those that decide whether it is written.
 
 #include "probe/cuda/loop_state.h"
 
@@ -16,7 +17,11 @@ constexpr std::int32_t kMostFollowed = 4 * kMostOps;
 
 constexpr std::size_t kMostOpenPaths = 256;
 
-using RegisterSet = std::bitset<kZeroRegister>;
+// The predicates are numbered after the registers.
+constexpr unsigned kFirstPredicate = kZeroRegister;
+constexpr unsigned kFollowedValues = kFirstPredicate + kTruePredicate;
+
+using RegisterSet = std::bitset<kFollowedValues>;
 
 // The registers, as they were at the round's start, from which a value comes.
 struct Lineage {
@@ -26,6 +31,7 @@ struct Lineage {
   RegisterSet mixed;  // Those of them that were more than a term on the way.
   RegisterSet bound;  // Those that were so in floats, together with data, or as an address.
   bool has_data = false;
+  bool compares_floats = false;
 
   Lineage& operator|=(const Lineage& other) {
     from |= other.from;
@@ -34,6 +40,7 @@ struct Lineage {
     mixed |= other.mixed;
     bound |= other.bound;
     has_data |= other.has_data;
+    compares_floats |= other.compares_floats;
     return *this;
   }
 };
@@ -42,18 +49,31 @@ using Lineages = std::vector<Lineage>;  // By register.
 
 class LoopRound {
  public:
-  LoopRound() : values_(kZeroRegister) {
-    for (unsigned i = 0; i < kZeroRegister; ++i) values_[i].from.set(i);
+  LoopRound() : values_(kFollowedValues) {
+    for (unsigned i = 0; i < kFollowedValues; ++i) values_[i].from.set(i);
   }
 
-  void step(const MachineInstruction& code, const Op& op) {
+  // What decides whether an instruction runs, or which of its operands it takes.
+  [[nodiscard]] Lineage condition_of(const MachineInstruction& code) const {
+    Lineage all = predicate(code.low >> 12 & 7);
+    for (const unsigned one : predicates_of(code).read) all |= predicate(one);
+    return all;
+  }
+
+  // `branches` decided that the round comes this way.
+  void step(const MachineInstruction& code, const Op& op, const Lineage& branches) {
     using enum Effect::Kind;
     Effect effect = effect_of(code, op.kind);
     // A lone half is put into a register whose other half is stale.
     if (effect.kind == kMovesHalves && effect.operands[1].first == effect.result.first)
       effect.operands[1] = {};
     guard_ = op.is_conditional ? std::optional(code.low >> 12 & 0xf) : std::nullopt;
-    if (effect.kind == kStores) stores_.emplace_back(effect.operands[0], read(effect.operands[1]));
+    if (effect.kind == kStores) {
+      const Lineage value = read(effect.operands[1]);
+      stores_.push_back(
+          {effect.operands[0].first, read(effect.operands[0]).from | value.from,
+           effect.space == Effect::Space::kGlobal ? value.from & ~value.mixed : RegisterSet()});
+    }
     Lineage made;
     if (effect.kind >= kLoads) {
       const RegisterSet address = read(effect.operands[0]).from;
@@ -64,9 +84,14 @@ class LoopRound {
     } else {
       made = computed(effect);
     }
-    const Registers to = effect.result;
-    for (unsigned i = to.first; i < std::min(to.first + to.count, kZeroRegister); ++i)
-      write(i, made);
+    Lineage condition = condition_of(code);
+    condition |= branches;
+    if (const unsigned to = predicates_of(code).written; to != kTruePredicate)
+      write(kFirstPredicate + to, compared(effect, condition));
+    // Whole numbers that only count, such as a ring's place, are as good as the loop's own counter.
+    if (made.has_data || condition.has_data || condition.compares_floats) made |= condition;
+    write(effect.result, made);
+    for (const Registers texels : texels_of(code)) write(texels, {.has_data = true});
   }
 
   // Where two paths meet, a value may be that of either.
@@ -80,6 +105,7 @@ class LoopRound {
   [[nodiscard]] Carried carried() const {
     const Lineages after = after_many_rounds();
     RegisterSet totals;
+    RegisterSet kept;  // Or replaced, as is a tile that was fetched ahead, or a stale register.
     Carried closest = Carried::kCounters;
     for (unsigned i = 0; i < kZeroRegister; ++i) {
       if (!written_[i] || !after[i].from[i]) continue;
@@ -88,15 +114,14 @@ class LoopRound {
       if (after[i].bound[i] || (is_both && after[i].has_data)) return Carried::kRecurrence;
       if (after[i].mixed[i] || is_both) {
         closest = Carried::kSequence;
-      } else if (after[i].has_data && (after[i].added[i] || after[i].picked[i])) {
-        totals.set(i);
-        closest = std::max(closest, Carried::kTotal);
+      } else if (after[i].has_data) {
+        (after[i].added[i] || after[i].picked[i] ? totals : kept).set(i);
       }
     }
-    const bool stores_each_total = std::ranges::any_of(stores_, [&](const auto& store) {
-      const auto& [address, value] = store;
-      return address.first < kZeroRegister && written_[address.first] &&
-             (value.from & totals).any();
+    if (totals.any()) closest = std::max(closest, Carried::kTotal);
+    const bool stores_each_total = std::ranges::any_of(stores_, [&](const Store& store) {
+      return store.address < kZeroRegister && written_[store.address] &&
+             ((store.from & totals) | (store.put_out & kept)).any();
     });
     return stores_each_total ? Carried::kRunningTotal : closest;
   }
@@ -108,6 +133,12 @@ class LoopRound {
     Lineage value;
   };
 
+  struct Store {
+    unsigned address;
+    RegisterSet from;     // Of its address and its value.
+    RegisterSet put_out;  // Those that it stores to global memory as they are, or in a sum.
+  };
+
   [[nodiscard]] Lineage read(Registers those) const {
     Lineage all;
     for (unsigned i = those.first; i < std::min(those.first + those.count, kZeroRegister); ++i) {
@@ -116,6 +147,18 @@ class LoopRound {
           last != guarded_.end() && last->second.guard == guard_ ? last->second.value : values_[i];
     }
     return all;
+  }
+
+  [[nodiscard]] Lineage predicate(std::uint64_t index) const {
+    return index == kTruePredicate ? Lineage() : values_[kFirstPredicate + index];
+  }
+
+  // To compare a value and then keep or replace it is to take an extreme.
+  [[nodiscard]] Lineage compared(const Effect& effect, Lineage made) const {
+    for (const Registers operand : effect.operands) made |= read(operand);
+    made.picked |= made.from;
+    made.compares_floats |= (effect.uses & kAsFloat) != 0;
+    return made;
   }
 
   [[nodiscard]] Lineage computed(const Effect& effect) const {
@@ -130,6 +173,11 @@ class LoopRound {
       if (made.has_data || (effect.uses & kAsFloat) != 0) made.bound |= from;
     }
     return made;
+  }
+
+  void write(Registers to, const Lineage& value) {
+    for (unsigned i = to.first; i < std::min(to.first + to.count, kZeroRegister); ++i)
+      write(i, value);
   }
 
   void write(unsigned to, const Lineage& value) {
@@ -148,7 +196,7 @@ class LoopRound {
   // A value may take several rounds, and several registers, to come back to its own.
   [[nodiscard]] Lineages after_many_rounds() const {
     Lineages after = values_;
-    for (unsigned via = 0; via < kZeroRegister; ++via) {
+    for (unsigned via = 0; via < kFollowedValues; ++via) {
       if (!written_[via]) continue;
       const Lineage earlier = after[via];
       for (Lineage& value : after) {
@@ -166,7 +214,7 @@ class LoopRound {
   std::map<unsigned, Guarded> guarded_;
   std::optional<std::uint64_t> guard_;  // The current instruction's predicate.
   RegisterSet written_;
-  std::vector<std::pair<Registers, Lineage>> stores_;  // With their addresses.
+  std::vector<Store> stores_;
 };
 
 void merge_paths(Lineages& into, const Lineages& other) {
@@ -179,22 +227,33 @@ Carried carried_by(const std::vector<MachineInstruction>& code, const std::vecto
                    std::int32_t first, std::int32_t last) {
   LoopRound round;
   std::map<std::int32_t, Lineages> arriving;
+  std::map<std::int32_t, Lineage> conditions;  // Of the open branches, by where their paths meet.
   for (std::int32_t at = first; at <= last; ++at) {
     if (const auto path = arriving.extract(at)) merge_paths(round.values(), path.mapped());
+    conditions.erase(at);
+    Lineage branches;
+    for (const auto& open : conditions) branches |= open.second;
     const Op& op = ops[at];
-    round.step(code[at], op);
+    round.step(code[at], op, branches);
     // A callee's registers are not known. If a path goes round the call, as round a division's slow
     // path, that one counts.
     if (op.kind == OpKind::kCall && !op.is_conditional) {
-      if (arriving.empty()) return Carried::kUnknown;
+      if (arriving.empty()) return Carried::kUnfollowed;
       round.end_path();
     }
     if (op.kind != OpKind::kBranch || at == last) continue;
     const std::int32_t target = at + op.jump == first ? last : at + op.jump;
-    if (target > at && target <= last) merge_paths(arriving[target], round.values());
+    if (target > at && target <= last) {
+      merge_paths(arriving[target], round.values());
+      // At the end of an if's first arm, its condition goes on to hold for the second.
+      if (op.is_conditional)
+        conditions[target] |= round.condition_of(code[at]);
+      else if (const auto first_arm = conditions.find(at + 1); first_arm != conditions.end())
+        conditions[target] |= first_arm->second;
+    }
     // The end of an inner loop leads on to its exit.
     if (!op.is_conditional && target > at) round.end_path();
-    if (arriving.size() > kMostOpenPaths) return Carried::kUnknown;
+    if (arriving.size() > kMostOpenPaths) return Carried::kUnfollowed;
   }
   // Their accumulators are not followed.
   const bool has_tensor_cores =

@@ -91,3 +91,35 @@ extern "C" __global__ void carries(const float* in, const int* next, float* out,
   for (int i = 0; i < count; ++i) node = next[node];                            // recurrence
   out[node] = most + smooth + level;
 }
+
+__device__ __noinline__ float stepped(float value) { return value * value - 1; }
+__device__ float luminance(float4 texel) { return (texel.x + texel.y + texel.z) * texel.w; }
+
+// The same, where a comparison decides what is passed on, or the data comes another way.
+extern "C" __global__ void chooses(const float* in, cudaTextureObject_t image, float* out,
+                                   int count) {
+  const float* row = in + threadIdx.x * count;
+  float* results = out + threadIdx.x * count;
+  float sum = 0, best = 0, last = 0, charge = 0, phase = 0, orbit = in[0];
+  int hits = 0, kept = 0, at = 0, slot = 0;
+#define ROUNDS _Pragma("unroll 2") for (int i = 0; i < count; ++i)
+  ROUNDS row[i] > 0 ? results[i] = row[i] : 0;                    // counters
+  ROUNDS results[i] = row[slot = slot == 2 ? 0 : slot + 1];       // counters
+  ROUNDS sum += luminance(tex1Dfetch<float4>(image, i));          // total
+  ROUNDS row[i] > 0 ? sum += row[i] : 0;                          // total
+  ROUNDS hits += row[i] > sum;                                    // total
+  ROUNDS row[i] > best ? best = row[i], at = i : 0;               // total
+  ROUNDS results[i] = phase = phase > 1 ? 0 : phase + sum;        // sequence
+  ROUNDS row[i] > 0 ? results[kept++] = row[i] : 0;               // running total
+  ROUNDS results[i] = last = row[i] != 0 ? row[i] : last;         // running total
+  ROUNDS results[i] = charge = charge > 1 ? 0 : charge + row[i];  // recurrence
+  ROUNDS at += row[at] < row[i];                                  // recurrence
+  ROUNDS orbit = stepped(orbit);                                  // unfollowed
+  out[at + hits] = best + orbit;
+}
+
+// The slow path of a cosine fills a few registers under conditions, which no later round reads.
+extern "C" __global__ void waves(float* out, int count) {
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) out[threadIdx.x * count + i] = 3 * cosf(0.1f * i);
+}

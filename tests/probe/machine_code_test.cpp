@@ -116,13 +116,13 @@ TEST(Outline, SeesNoDependenceInARegisterThatIsReusedUnderAPredicate) {
   for (const std::int32_t load : loads) EXPECT_EQ(ops[load].address_source, 0) << load;
 }
 
-TEST(Outline, SaysWhatEachLoopCarries) {
-  constexpr std::array kNames = {"",         "counters",      "total",
-                                 "sequence", "running total", "recurrence"};
+void expect_loops_as_marked(const char* kernel, std::size_t loops) {
+  constexpr std::array kNames = {"",           "counters",  "total", "sequence", "running total",
+                                 "recurrence", "unfollowed"};
   for (const auto& [build, generation] : {std::pair("oldest.cubin", 7U), {"newest.cubin", 12U}}) {
     const std::string cubin = read_file(helper_path(build));
-    const probe::LineTable table(cubin, "carries");
-    const std::vector<Op> ops = probe::outline_of(cubin, "carries", generation);
+    const probe::LineTable table(cubin, kernel);
+    const std::vector<Op> ops = probe::outline_of(cubin, kernel, generation);
     std::set<std::uint32_t> lines;
     for (std::size_t i = 0; i < ops.size(); ++i) {
       if (ops[i].carried == Carried::kUnknown) continue;
@@ -132,8 +132,20 @@ TEST(Outline, SaysWhatEachLoopCarries) {
                                       kNames.at(static_cast<std::size_t>(ops[i].carried))))
           << build << " " << i;
     }
-    EXPECT_EQ(lines.size(), 8) << build;
+    EXPECT_EQ(lines.size(), loops) << build;
   }
+}
+
+TEST(Outline, SaysWhatEachLoopCarries) { expect_loops_as_marked("carries", 8); }
+
+TEST(Outline, FollowsWhatALoopCarriesThroughItsComparisons) {
+  expect_loops_as_marked("chooses", 12);
+}
+
+TEST(Outline, TakesNoLibraryFunctionsScratchForALoopsState) {
+  const std::vector<Op> ops = probe::outline_of(read_file(helper_path("oldest.cubin")), "waves", 7);
+  const auto outermost = std::ranges::min(ops, {}, &Op::jump);
+  EXPECT_EQ(outermost.carried, Carried::kCounters);
 }
 
 TEST(Outline, NotesEachDivisionOnce) {

@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "analyzers/kernels/kernel_profile.h"
+
 namespace bwprobe {
 namespace {
 
@@ -157,8 +159,7 @@ std::optional<InFlight> in_flight_of(const KernelProfile& kernel) {
 
 double share_of_same_trips(const KernelProfile& kernel) {
   constexpr double kShareOfDramLatency = 0.4;
-  const std::optional<InFlight> flight = in_flight_of(kernel);
-  return flight ? kShareOfDramLatency * flight->unloaded_time / kernel.time : 0;
+  return kernel.in_flight ? kShareOfDramLatency * kernel.in_flight->unloaded_time / kernel.time : 0;
 }
 
 }  // namespace bwprobe

@@ -2,9 +2,11 @@
 
 #include <optional>
 
-#include "analyzers/kernels/kernel_profile.h"
+#include "analyzers/kernels/instruction_stats.h"
 
 namespace bwprobe {
+
+struct KernelProfile;
 
 // Clear of the 1.5 of a kernel that reads two neighbours and writes one, which sampling blurs.
 inline constexpr double kReadsAgain = 1.6;

@@ -74,6 +74,7 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches,
   if (traffic) {
     find_limits();
     count_lines();
+    in_flight = in_flight_of(*this);
   }
   account = account_for_launch(*this);
 }

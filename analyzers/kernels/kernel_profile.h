@@ -10,6 +10,7 @@
 #include "analyzers/kernels/access_pattern.h"
 #include "analyzers/kernels/arrays.h"
 #include "analyzers/kernels/cost_model.h"
+#include "analyzers/kernels/in_flight.h"
 #include "analyzers/kernels/occupancy.h"
 #include "analyzers/kernels/stall_profile.h"
 #include "analyzers/kernels/traffic.h"
@@ -115,6 +116,7 @@ struct KernelProfile {
   bool has_ceiling_of_l2 = false;
   double memory_floor = 0;  // Its useful bytes at the ceiling, and the start of a launch.
   CostModel costs;          // Empty without `traffic`.
+  std::optional<InFlight> in_flight;
   Account account;
 
  private:

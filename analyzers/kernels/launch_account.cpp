@@ -104,7 +104,7 @@ class LaunchAccount {
   // Scattered sectors fill queues on the way to memory that no counter shows as busy.
   [[nodiscard]] double waiting_beyond_latency() const {
     if (!kernel_.stalls || has_unseen_accesses(*kernel_.group)) return 0;
-    const std::optional<InFlight> flight = in_flight_of(kernel_);
+    const std::optional<InFlight>& flight = kernel_.in_flight;
     if (!flight) return 0;
     return std::max(left() * warps_.awaiting_memory.share_of(Mechanism::kMemoryLatency) -
                         kWorthwhile * flight->unloaded_time,
@@ -123,7 +123,7 @@ class LaunchAccount {
                 std::min(std::max(cost_of(kernel_, waste), busy - useful_time()), left()));
     all_.add_scaled(banks, std::min(cost_of(kernel_, {.bank_passes = banks.sum()}), left()),
                     Mechanism::kSharedMemory);
-    if (const std::optional<InFlight> flight = in_flight_of(kernel_)) {
+    if (const std::optional<InFlight>& flight = kernel_.in_flight) {
       const double waiting = flight->needed_bytes / std::max(flight->bytes, 1.0) * useful_time();
       all_.add_scaled(loads_by_sectors(kernel_), std::min(waiting - useful_time(), left()),
                       Mechanism::kMemoryLatency);

@@ -105,7 +105,7 @@ std::string describe_occupancy_limiter(const KernelProfile& kernel) {
 }
 
 std::optional<Latency> latency_of(const KernelProfile& kernel) {
-  const std::optional<InFlight> flight = in_flight_of(kernel);
+  const std::optional<InFlight>& flight = kernel.in_flight;
   if (!flight) return std::nullopt;
   Latency latency{*flight, limiter_of(kernel, *flight)};
   if (latency.limiter == FlightLimiter::kOccupancy &&

@@ -77,7 +77,7 @@ double share_left(const KernelProfile& kernel, std::uint32_t width) {
         by == Mechanism::kSharedMemory)
       other_work += row.time;
   }
-  if (const std::optional<InFlight> flight = in_flight_of(kernel))
+  if (const std::optional<InFlight>& flight = kernel.in_flight)
     other_work +=
         std::max(kernel.account.time_of(Mechanism::kMemoryLatency) - flight->unloaded_time, 0.0);
   const double of_waits = static_cast<double>(width) / kWidestAccess;

@@ -90,7 +90,7 @@ LaunchMetrics metrics_of(const KernelProfile& kernel) {
     if (const auto unit = static_cast<Resource>(i); kernel.costs[unit] > 0)
       metrics.unit_loads.push_back({names_of(unit).id, kernel.costs[unit] / kernel.time});
   }
-  if (const std::optional<InFlight> flight = in_flight_of(kernel)) {
+  if (const std::optional<InFlight>& flight = kernel.in_flight) {
     metrics.bytes_in_flight = flight->bytes;
     metrics.bytes_needed_in_flight = flight->needed_bytes;
   }

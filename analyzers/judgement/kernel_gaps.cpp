@@ -19,6 +19,7 @@ enum class Obstacle : std::uint8_t {
   kParent,
   kUnseen,
   kUnsaved,
+  kUnwatched,
   kPassedOver,
 };
 
@@ -39,6 +40,9 @@ constexpr auto kObstacles = std::to_array<std::array<const char*, 3>>({
      "their bytes are unknown, and their accesses were not checked", ""},
     {"took their usual time only in launches that were not saved", kUncheckedAccesses,
      "record a run that gets there in fewer calls"},
+    {"run long, and mostly compute or make very many accesses",
+     "their addresses were not watched, which would take many seconds",
+     "give them less work, or use --collect timeline,addresses"},
     {"were not sampled", kUncheckedAccesses, "pick them with --kernel or --range"},
 });
 
@@ -59,6 +63,9 @@ std::map<Obstacle, Unchecked> unchecked_kernels(const Capture& capture, const Sc
     if (kernel.in_operator.work || scope.is_hidden_by_host(kernel)) return std::nullopt;
     if (kernel.group->is_parent) return Obstacle::kParent;
     if (kernel.group->has_sample_of_other_work) return Obstacle::kOtherWork;
+    if (kernel.group->addresses == nullptr && capture.recording.asked_for(View::kAddresses) &&
+        is_not_worth_watching(kernel))
+      return Obstacle::kUnwatched;
     if (kernel.traffic) return std::nullopt;
     if (has_unseen_accesses(*kernel.group)) return Obstacle::kUnseen;
     if (scope.stood_for.contains(&kernel)) return std::nullopt;
@@ -103,7 +110,6 @@ void add_kernel_gaps(const Capture& capture, const Scope& scope, bool lacks_a_vi
                      std::vector<Gap>& gaps) {
   double uncounted = 0;
   double partitioned = 0;
-  double unwatched = 0;
   bool lacks_lines = false;
   for (const KernelProfile* kernel : scope.kernels) {
     const double share = scope.own_share_of(*kernel);
@@ -112,7 +118,6 @@ void add_kernel_gaps(const Capture& capture, const Scope& scope, bool lacks_a_vi
     if (kernel->traffic && kernel->shape().in_graph && !kernel->traffic->is_counted && is_slow)
       uncounted += share;
     const AddressSample* sample = kernel->group->addresses;
-    if (sample == nullptr && is_not_worth_watching(*kernel)) unwatched += share;
     lacks_lines =
         lacks_lines || (scope.share_of(*kernel) >= kShareThatMatters && sample != nullptr &&
                         !sample->entry.has_line() && is_slow && kernel->library.empty());
@@ -132,11 +137,6 @@ void add_kernel_gaps(const Capture& capture, const Scope& scope, bool lacks_a_vi
     const auto& [what, cost, remedy] = kObstacles[static_cast<std::size_t>(obstacle)];
     if (is_worth_saying) gaps.push_back({describe_unchecked(obstacle, unchecked), cost, remedy});
   }
-  if (unwatched >= kShareThatMatters && capture.recording.asked_for(View::kAddresses))
-    gaps.push_back(
-        {in_kernels_that(unwatched, "run long, and mostly compute or make very many accesses"),
-         "their addresses were not watched, which would take many seconds",
-         "give them less work, or use --collect timeline,addresses"});
   if (partitioned >= kShareThatMatters)
     gaps.push_back({in_kernels_that(partitioned, "ran in a green context"),
                     "their ceiling is an estimate of what its SMs can move", ""});
@@ -162,6 +162,7 @@ std::string why_unchecked(const Capture& capture, const Scope& scope) {
       // There is nothing to find in a wait, and little to advise on a library's matrix product.
       if (why == Obstacle::kUnseen)
         return !kernel->library.empty() || !recording.asked_for(View::kCounters);
+      if (why == Obstacle::kUnwatched) return !kernel->library.empty() || mostly_computes(*kernel);
       // One that fills the GPU does not wait, and only ran beside one that does.
       if (why != Obstacle::kPassedOver)
         return why == Obstacle::kWaits && kernel->occupancy.waves < 1;

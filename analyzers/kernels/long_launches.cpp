@@ -20,14 +20,14 @@ double time_to_watch(const KernelProfile& kernel) {
          std::max(kNsOnAnSm / kernel.occupancy.busy_sms, kNsOfAWarp * kWarpSize / kernel.threads());
 }
 
+}  // namespace
+
 bool mostly_computes(const KernelProfile& kernel) {
   double computing = 0;
   for (const AccountRow& row : kernel.account.rows)
     computing += is_arithmetic(row.mechanism) ? row.time : 0;
   return kNear * computing > kernel.time - kernel.account.time_of(Mechanism::kIdleSms);
 }
-
-}  // namespace
 
 bool has_long_launch(const Capture& capture) {
   return std::ranges::any_of(capture.processes, [](const Process& process) {

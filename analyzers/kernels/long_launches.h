@@ -11,6 +11,9 @@ inline constexpr Time kLongLaunch = kSecond / 50;
 
 bool has_long_launch(const Capture& capture);
 
+// Then its accesses have little to explain.
+bool mostly_computes(const KernelProfile& kernel);
+
 // It is long, and its accesses have little to explain or are too many.
 bool is_not_worth_watching(const KernelProfile& kernel);
 

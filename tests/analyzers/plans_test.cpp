@@ -214,5 +214,24 @@ TEST(ALongLaunch, HasALineForAllOfItsTimeWithoutItsAddresses) {
     EXPECT_TRUE(row.location && row.location->has_line()) << names_of(row.mechanism).id;
 }
 
+TEST(ALongLaunch, IsUncheckedIfItsAccessesWereTooManyToWatch) {
+  Capture capture = recorded_capture("missed/survey_answers.bad");
+  capture.address_samples.clear();
+  constexpr int kTimesLonger = 10'000;
+  const Time start = capture.processes.at(0).kernels.at(0).start;
+  for (KernelRun& run : capture.processes[0].kernels) {
+    run.start = start + (run.start - start) * kTimesLonger;
+    run.duration *= kTimesLonger;
+  }
+  for (CounterSample& sample : capture.counter_samples) {
+    for (auto& [metric, value] : sample.values) {
+      if (metric == Metric::kWarpInstructions || metric == Metric::kDurationNs)
+        value *= kTimesLonger;
+    }
+  }
+  EXPECT_THAT(Analysis(capture).diagnose().why_unchecked, HasSubstr("very many accesses"));
+  EXPECT_EQ(recorded("patterns/well_levels.good").why_unchecked, "") << "it only computes";
+}
+
 }  // namespace
 }  // namespace bwprobe::test

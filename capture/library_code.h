@@ -46,8 +46,14 @@ inline std::string_view kernel_library_of(std::string_view path) {
       {"/include/cub/", "CUB"},
       {"/cccl/cub/", "CUB"},
   });
+  // A user's folder or source file may be named after a library too.
+  const std::size_t last_slash = path.rfind('/');
+  const bool is_shared_object = path.find(".so", last_slash) != std::string_view::npos;
   for (const auto& [part, library] : kLibraries) {
-    if (path.find(part) != std::string_view::npos) return library;
+    const std::size_t at = path.rfind(part);
+    if (part.starts_with("/lib") ? is_shared_object && at == last_slash
+                                 : at != std::string_view::npos)
+      return library;
   }
   return is_made_by_inductor(path) ? "torch.compile" : "";
 }

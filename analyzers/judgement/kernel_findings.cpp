@@ -53,7 +53,7 @@ std::vector<Cause> all_causes(const KernelProfile& kernel) {
     if (misses_the_limit(kernel, *rule, *cause->finding.gain)) continue;
     if (!is_gain_precise(kernel, *rule, *cause))
       cause->gain_to_warn = std::max(cause->gain_to_warn, rules::kClearlyWorthwhile);
-    if (!rule->fix_in_triton.empty() && kernel.is_triton())
+    if (!rule->fix_in_triton.empty() && kernel.is_triton() && !cause->holds_in_triton)
       cause->finding.fix = rule->fix_in_triton;
     if (adapt_to_library(kernel, *rule, *cause)) causes.push_back(std::move(*cause));
   }
@@ -66,13 +66,16 @@ bool is_worth_fixing(const Cause& cause) {
 }
 
 const Cause& main_cause(const std::vector<Cause>& causes) {
-  double best = 0;
-  for (const Cause& cause : causes)
-    best = std::max(best, is_worth_fixing(cause) ? std::log(cause.finding.gain->factor()) : 0);
-  const auto found = std::ranges::find_if(causes, [&](const Cause& cause) {
-    return is_worth_fixing(cause) && std::log(cause.finding.gain->factor()) >= kExplainsMost * best;
-  });
-  return found == causes.end() ? causes[0] : *found;
+  const bool are_all_notes = std::ranges::none_of(causes, is_worth_fixing);
+  const auto weight_of = [&](const Cause& cause) {
+    const double gain = cause.finding.gain->factor();
+    // A note with so large a gain is one only because its fix is in doubt.
+    const bool counts = are_all_notes ? gain >= rules::kClearlyWorthwhile : is_worth_fixing(cause);
+    return counts ? std::log(gain) : 0;
+  };
+  const double best = weight_of(*std::ranges::max_element(causes, {}, weight_of));
+  return *std::ranges::find_if(
+      causes, [&](const Cause& cause) { return weight_of(cause) >= kExplainsMost * best; });
 }
 
 // A kernel that runs once, beside those that the program times, fills buffers or checks results.
@@ -125,9 +128,8 @@ KernelCause weigh_in_sweep(const KernelProfile& kernel, const Sweep& sweep, Find
 
 std::optional<std::string> file_to_edit(const Scope& scope, const KernelProfile& kernel,
                                         const Finding& finding) {
-  // The fix for the last is to move the data, which is not in the kernel.
   if (!kernel.library.empty() || !scope.obstacle_to_saving(kernel).empty() ||
-      finding.id == rules::kHostMemoryAccess.id)
+      rules::kernel_rule(finding.id)->is_mended_by_host)
     return std::nullopt;
   const AddressSample* sample = kernel.group->addresses;
   return sample != nullptr && sample->entry.has_line() ? sample->entry.file : "";
@@ -182,11 +184,10 @@ KernelCauses find_causes(const Scope& scope, std::span<const KernelProfile* cons
       found.main.try_emplace(kernel, KernelCause{accepted.finding});
       // What only shows as a symptom of the accepted cause is accepted with it.
       std::erase_if(causes, [&](const Cause& other) {
-        return other.finding.id == accepted.finding.id || !is_worth_fixing(other) ||
-               ((other.finding.id == rules::kMemoryLatency.id ||
-                 other.finding.id == rules::kUncoalescedAccess.id) &&
-                other.finding.location == accepted.finding.location) ||
-               rules::kernel_rule(other.finding.id)->is_about_the_launch;
+        const rules::KernelRule& rule = *rules::kernel_rule(other.finding.id);
+        return rule.id == accepted.finding.id || !is_worth_fixing(other) ||
+               (rule.is_general && other.finding.location == accepted.finding.location) ||
+               rule.is_about_the_launch;
       });
       cause = choose(*kernel, causes);
     }

@@ -64,7 +64,13 @@ std::uint64_t longest_run(const ThreadWalk& walk) {
 
 // Addresses alone cannot tell `items[i].x` from `words[8 * i]`. The fault and its gain are the
 // same, so the quoted line only picks the words.
-bool names_a_member(std::string_view line) {
+bool names_a_member(const Instruction& access) {
+  std::string_view line = access.location.text;
+  line = line.substr(0, std::min(line.find("//"), line.find("/*")));
+  // A plain assignment stores on its left, and loads on its right.
+  if (const std::size_t at = line.rfind(" = ");
+      at != std::string_view::npos && line.find(';') > at && line.find(" = ") == at)
+    line = access.operation == Operation::kStore ? line.substr(0, at) : line.substr(at);
   for (std::size_t i = 0; i + 2 < line.size(); ++i) {
     const std::string_view pair = line.substr(i, 2);
     // In `in[8 * i] * p->scale`, the member is not what is indexed.
@@ -210,8 +216,7 @@ std::vector<AccessPattern> access_patterns(const AddressSample& sample,
       pattern.requests += member->requests;
       pattern.lanes += member->lanes;
       pattern.cost.add(member->global);
-      pattern.names_a_member =
-          pattern.names_a_member || names_a_member(member->instruction->location.text);
+      pattern.names_a_member = pattern.names_a_member || names_a_member(*member->instruction);
       if (member->global.wasted_sectors > pattern.worst.global.wasted_sectors)
         pattern.worst = *member;
       any_aligned = any_aligned || member->global.wasted_sectors == 0;

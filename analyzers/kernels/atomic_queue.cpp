@@ -14,6 +14,9 @@ constexpr double kUneven = 2;
 constexpr double kBusySlice = 0.15;
 // Among so few sampled warps, a smaller share may have met by chance.
 constexpr double kLeastHotShare = 0.1;
+// A loop that only updates a value is this short. One that probes a table is longer, or has no
+// floats.
+constexpr std::uint32_t kLongestUpdate = 24;
 
 struct LineUse {
   std::set<std::uint64_t> blocks;
@@ -41,6 +44,18 @@ std::map<std::uint64_t, LineUse> uses_of_lines(const AddressSample& sample,
 }
 
 }  // namespace
+
+bool retries_arithmetic(const std::vector<Op>& ops, std::uint64_t swap) {
+  if (swap >= ops.size() || ops[swap].kind != OpKind::kCompareAndSwap) return false;
+  for (std::uint64_t end = swap; end < std::min(ops.size(), swap + kLongestUpdate); ++end) {
+    const std::uint64_t start = end + ops[end].jump;
+    if (ops[end].kind != OpKind::kBranch || start > swap || end - start > kLongestUpdate) continue;
+    return std::any_of(&ops[start], &ops[end], [](const Op& op) {
+      return op.kind == OpKind::kFloat || op.kind == OpKind::kDouble;
+    });
+  }
+  return false;
+}
 
 std::optional<AtomicQueue> atomic_queue_of(const KernelProfile& kernel) {
   AtomicQueue queue;

@@ -17,6 +17,9 @@ struct AtomicQueue {
   double turns = 0;               // At the L2 slice that has most.
 };
 
+// Whether this op is a compare-and-swap in a loop that only works out a float's new value.
+bool retries_arithmetic(const std::vector<Op>& ops, std::uint64_t swap);
+
 // Empty if none meet, or the counters show that they do not queue.
 std::optional<AtomicQueue> atomic_queue_of(const KernelProfile& kernel);
 

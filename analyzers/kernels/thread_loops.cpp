@@ -18,6 +18,9 @@ struct CodeLoop {
   [[nodiscard]] bool has(OpKind kind) const {
     return std::ranges::count(body, kind, &Op::kind) > 0;
   }
+  [[nodiscard]] bool is_innermost() const {
+    return std::ranges::count(body, Carried::kUnknown, &Op::carried) == std::ssize(body);
+  }
   [[nodiscard]] bool fills_a_tile_first() const {
     const auto first_of = [&](OpKind kind) { return std::ranges::find(body, kind, &Op::kind); };
     return std::min(first_of(OpKind::kSharedStore), first_of(OpKind::kAsyncCopy)) <
@@ -36,6 +39,10 @@ std::vector<CodeLoop> loops_round(const std::vector<Op>& ops, std::uint64_t op) 
       loops.push_back({first, at, {&ops[first], &ops[at]}, ops[at].carried});
   }
   return loops;
+}
+
+const std::vector<Op>& outline_of(const KernelProfile& kernel) {
+  return kernel.stalls ? kernel.stalls->ops() : kernel.group->addresses->outline;
 }
 
 std::uint64_t main_op(const KernelProfile& kernel) {
@@ -60,10 +67,14 @@ bool feeds_itself_through_memory(const KernelProfile& kernel, const CodeLoop& lo
   const WarpTrace& warp = kernel.group->addresses->warps[0];
   using Moment = std::pair<std::size_t, std::uint64_t>;
   // With the line, by address and executions: the rounds of a rarer access are not known.
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::pair<Moment, std::uint32_t>> stored;
+  std::map<std::tuple<Space, std::uint64_t, std::uint64_t>, std::pair<Moment, std::uint32_t>>
+      stored;
+  // An outer loop's rounds each fill their scratch arrays anew.
+  const bool is_innermost = loop.is_innermost();
   for (const Operation operation : {Operation::kStore, Operation::kLoad}) {
     for (const InstructionStats& stats : kernel.instructions) {
-      const bool is_wanted = stats.is(Space::kGlobal) && stats.is(operation) && loop.holds(stats);
+      const bool is_wanted =
+          (is_innermost || stats.is(Space::kGlobal)) && stats.is(operation) && loop.holds(stats);
       const InstructionTrace* trace = is_wanted ? trace_of(warp, stats.index) : nullptr;
       // One that stays in its place is a total.
       if (trace == nullptr || trace->requests.front().first == trace->requests.back().first)
@@ -71,12 +82,13 @@ bool feeds_itself_through_memory(const KernelProfile& kernel, const CodeLoop& lo
       const std::uint32_t line = stats.instruction->location.line;
       for (std::size_t round = 0; round < trace->requests.size(); ++round) {
         const Moment now{round, stats.instruction->offset};
-        const std::pair address(trace->requests[round].first, trace->executions);
+        const std::tuple address(stats.instruction->space, trace->requests[round].first,
+                                 trace->executions);
         if (operation == Operation::kStore) {
           stored.try_emplace(address, now, line);
         } else if (const auto store = stored.find(address); store != stored.end()) {
           const auto& [then, stores_line] = store->second;
-          if (then < now && (then.first < round || line <= stores_line)) return true;
+          if (then < now && (then.first < round || (line != 0 && line <= stores_line))) return true;
         }
       }
     }
@@ -93,6 +105,8 @@ Split split_of(const KernelProfile& kernel, const CodeLoop& loop) {
       return Split::kWithTotals;
     case Carried::kRunningTotal:
       return Split::kAsScan;
+    case Carried::kUnfollowed:
+      return Split::kInDoubt;
     default:
       return Split::kNone;
   }
@@ -101,8 +115,13 @@ Split split_of(const KernelProfile& kernel, const CodeLoop& loop) {
 Split split_among_blocks(const KernelProfile& kernel, const CodeLoop& loop) {
   const bool loads = loop.has(OpKind::kLoad);
   const bool stores = loop.has(OpKind::kStore);
-  // Each part can have a generator of its own. But beside loads, such integers may be a search's.
-  if (loop.carried == Carried::kSequence) return loads ? Split::kInDoubt : Split::kFree;
+  // Each part can have a generator of its own. But beside loads, such integers may be a search's;
+  // and if no round does anything with them, only the last is wanted, as of an iterated hash.
+  if (loop.carried == Carried::kSequence) {
+    const bool are_drawn = stores || loop.has(OpKind::kAtomic) || loop.has(OpKind::kFloat) ||
+                           loop.has(OpKind::kDouble);
+    return are_drawn && !loads ? Split::kFree : Split::kInDoubt;
+  }
   if (loop.carried == Carried::kRecurrence) return Split::kNone;
   // Only the addresses show whether it reads its own results.
   return loads && stores && kernel.instructions.empty() ? Split::kIfItStreams
@@ -111,10 +130,14 @@ Split split_among_blocks(const KernelProfile& kernel, const CodeLoop& loop) {
 
 }  // namespace
 
+bool has_cooperating_threads(const KernelProfile& kernel) {
+  return (!kernel.stalls && kernel.instructions.empty()) ||
+         std::ranges::count(outline_of(kernel), OpKind::kBarrier, &Op::kind) > 0;
+}
+
 Split split_of_main_loops(const KernelProfile& kernel) {
   if (!kernel.stalls && kernel.instructions.empty()) return Split::kUnknown;
-  const std::vector<Op>& ops =
-      kernel.stalls ? kernel.stalls->ops() : kernel.group->addresses->outline;
+  const std::vector<Op>& ops = outline_of(kernel);
   if (std::ranges::all_of(ops, [](const Op& op) { return op.carried == Carried::kUnknown; }))
     return Split::kUnknown;
   const std::uint64_t op = main_op(kernel);
@@ -122,10 +145,11 @@ Split split_of_main_loops(const KernelProfile& kernel) {
   for (const CodeLoop& loop : loops_round(ops, op)) {
     // A block's threads may pass its state on through memory, and then no inner loop can leave the
     // block either.
-    if (loop.has(OpKind::kBarrier) && loop.carried != Carried::kRecurrence)
-      return loop.fills_a_tile_first()
-                 ? easiest.value_or(Split::kIfItStreams)
-                 : std::max(easiest.value_or(Split::kInDoubt), Split::kInDoubt);
+    if (loop.has(OpKind::kBarrier)) {
+      const bool recurs = loop.carried == Carried::kRecurrence;
+      if (loop.fills_a_tile_first() && !recurs) return easiest.value_or(Split::kIfItStreams);
+      return std::max(easiest.value_or(recurs ? Split::kNone : Split::kInDoubt), Split::kInDoubt);
+    }
     if (kernel.stalls && kernel.stalls->is_deep_in_library(loop.last)) continue;
     const Split split = split_among_blocks(kernel, loop);
     easiest = std::min(easiest.value_or(split), split);
@@ -138,7 +162,8 @@ Split split_of_loop_with(const KernelProfile& kernel, const InstructionStats& ac
   const std::vector<CodeLoop> loops = loops_round(ops, access.instruction->offset / kOpBytes);
   if (loops.empty()) return Split::kUnknown;
   const Split split = split_of(kernel, loops[0]);
-  return split == Split::kNone && !loops[0].has(OpKind::kStore) ? Split::kUnknown : split;
+  const bool keeps_only_the_end = split == Split::kNone && !loops[0].has(OpKind::kStore);
+  return keeps_only_the_end || split == Split::kInDoubt ? Split::kUnknown : split;
 }
 
 }  // namespace bwprobe

@@ -16,6 +16,9 @@ enum class Split : std::uint8_t {
   kNone,
 };
 
+// Whether a block's threads may pass values to one another, so that they must stay together.
+bool has_cooperating_threads(const KernelProfile& kernel);
+
 // The easiest among the loops round the instruction that warps spend most time on.
 Split split_of_main_loops(const KernelProfile& kernel);
 

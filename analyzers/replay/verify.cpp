@@ -14,14 +14,9 @@ constexpr std::uint32_t kUsualThreads = 256;
 constexpr std::uint32_t kMostThreads = 1024;
 constexpr double kLeastMeasuredGain = 1.05;
 
-bool blames_grid(const Finding& finding) {
-  return finding.id == rules::kSmallGrid.id || finding.id == rules::kTailWave.id ||
-         finding.id == rules::kIdleBlocks.id;
-}
-
-bool blames_block(const Finding& finding) {
-  return finding.id == rules::kLowOccupancy.id || finding.id == rules::kPartialWarpBlock.id ||
-         finding.id == rules::kShortBlocks.id || finding.id == rules::kMemoryLatency.id;
+rules::Reshape reshape_for(const Finding& finding) {
+  const rules::KernelRule* rule = rules::kernel_rule(finding.id);
+  return rule == nullptr ? rules::Reshape::kNothing : rule->reshapes;
 }
 
 // The same threads in blocks of about this size.
@@ -80,7 +75,7 @@ std::string describe_refusal(const Trial& trial) {
 }  // namespace
 
 bool may_need_no_edit(const Finding& finding) {
-  return blames_grid(finding) || blames_block(finding);
+  return reshape_for(finding) != rules::Reshape::kNothing;
 }
 
 std::vector<LaunchShape> shapes_to_try(const LaunchOfFinding& subject, const SavedLaunch& saved) {
@@ -89,7 +84,7 @@ std::vector<LaunchShape> shapes_to_try(const LaunchOfFinding& subject, const Sav
   const auto add = [&](const LaunchShape& shape) {
     if (shape != now && std::ranges::count(shapes, shape) == 0) shapes.push_back(shape);
   };
-  if (blames_grid(subject.finding)) {
+  if (reshape_for(subject.finding) == rules::Reshape::kGrid) {
     std::ranges::for_each(other_grids(subject, saved), add);
   } else if (Occupancy(subject.shape, saved.device).limiter == Limiter::kSharedMemory &&
              now.shared_bytes > 0) {
@@ -102,7 +97,7 @@ std::vector<LaunchShape> shapes_to_try(const LaunchOfFinding& subject, const Sav
     add(resized(now, threads));
     add(regrouped(now, threads));
   }
-  if (blames_block(subject.finding)) add(regrouped(now, kUsualThreads));
+  if (reshape_for(subject.finding) == rules::Reshape::kBlock) add(regrouped(now, kUsualThreads));
   return shapes;
 }
 

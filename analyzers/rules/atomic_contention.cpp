@@ -15,12 +15,30 @@ constexpr double kLeastGainOfAReduction = 2;
 // Of an atomic's time, what it still takes once it no longer queues.
 constexpr double kLeftOfSharedAtomics = 0.3;
 
+constexpr const char* kCopyForEachBlock =
+    "give each block its own copy in shared memory, and merge that once at the end.";
+constexpr const char* kReservePlaces =
+    "threads use what the atomic returns. If it hands out places, count the block's items in "
+    "shared memory, reserve them all with one atomic for each counter, and give each its place "
+    "among them.";
+
 // Then each thread needs a value of its own from it, such as a place in a list, and no sum will do.
 bool has_its_result_used(const KernelProfile& kernel, const InstructionStats& atomic) {
   if (atomic.lanes < 2 * static_cast<double>(kernel.shape().grid.count())) return false;
   const std::vector<Op>& ops = kernel.group->addresses->outline;
   const std::uint64_t op = atomic.instruction->offset / kOpBytes;
   return op < ops.size() && ops[op].kind == OpKind::kAtomic && ops[op].result_holds != 0;
+}
+
+// Each fix merges updates, which would break a swap that claims a slot or takes a lock.
+Cause unless_it_claims(const KernelProfile& kernel, const InstructionStats& atomic, Cause cause) {
+  const std::vector<Op>& ops = kernel.group->addresses->outline;
+  const std::uint64_t op = atomic.instruction->offset / kOpBytes;
+  if (op < ops.size() && ops[op].kind == OpKind::kCompareAndSwap && !retries_arithmetic(ops, op)) {
+    cause.finding.fix.insert(0, "if this compare-and-swap only updates a sum or an extreme, ");
+    cause.gain_to_warn = kNeverAWarning;
+  }
+  return cause;
 }
 
 bool is_in_a_loop(const AddressSample& sample, const InstructionStats& atomic) {
@@ -44,6 +62,8 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
   const bool is_large = queue.busiest->array_bytes > kFitsSharedMemory;
   // The few sampled warps may each have had their own part of a small array.
   const bool has_cold_ones = queue.hot_share < kMost && is_large;
+  const bool has_one_address =
+      queue.hot_addresses == 1 || queue.busiest->highest == queue.busiest->lowest;
   Finding finding = about_kernel(kernel, "contended atomics");
   finding.location = kernel.location_of(*queue.busiest->instruction);
   finding.evidence = {
@@ -53,29 +73,29 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
                 "few addresses, for {} of the time.",
                 queue.atomics,
                 format_percent(kernel.account.time_of(Mechanism::kAtomics) / kernel.time))
+      : queue.hot_addresses == 0
+          ? fmt::format("{:.0f} atomics a launch queue up within {}.", queue.atomics,
+                        format_bytes(static_cast<double>(queue.busiest->array_bytes)))
           : fmt::format("{:.0f} atomics a launch, from all blocks, queue up at {}{}.",
                         queue.atomics, queue.hot_addresses > 1 ? "about " : "",
                         format_count(queue.hot_addresses, "address"))};
   finding.fix =
       has_cold_ones ? "find the index that so many share. If it is padding, skip those updates; "
                       "otherwise sum them within the block first."
-      : has_its_result_used(kernel, *queue.busiest)
-          ? "threads use what the atomic returns. If it hands out places, count the block's items "
-            "in shared memory, reserve them all with one atomic for each counter, and give each "
-            "its place among them."
-      : queue.hot_addresses == 1 && is_in_a_loop(*kernel.group->addresses, *queue.busiest)
+      : has_its_result_used(kernel, *queue.busiest) ? kReservePlaces
+      : has_one_address && is_in_a_loop(*kernel.group->addresses, *queue.busiest)
           ? "keep a running value in a register, reduce it within the block after the loop, and do "
             "one atomic per block."
       : reduces_first
           ? "let each block take more of the data, so that there are fewer partial results to add."
-      : queue.hot_addresses > 1 && queue.busiest->lane_stride == 0
+      : !has_one_address && queue.busiest->lane_stride == 0
           ? "a warp's lanes mostly share an address: sum those with __match_any_sync and shuffles, "
             "and let one of them do the atomic."
-      : queue.hot_addresses > 1 && is_large
+      : !has_one_address && is_large
           ? "the array is too large for a copy in each block: list each element's terms once, and "
             "let one warp gather and add them."
-      : queue.hot_addresses > 1
-          ? "give each block its own copy in shared memory, and merge that once at the end."
+      : !has_one_address
+          ? kCopyForEachBlock
           : "reduce within the warp and the block first, then do one atomic per block.";
   finding.measurements = {{"atomics", queue.atomics}, {"sampled_addresses", queue.hot_addresses}};
   // Each block still has its turn.
@@ -131,10 +151,11 @@ std::optional<Cause> on_a_small_table(const KernelProfile& kernel, const Instruc
   finding.evidence = {
       fmt::format("This atomic takes {} of the time, and a block's all fall within {}.",
                   format_percent(time / kernel.time), format_bytes(static_cast<double>(reach)))};
-  finding.fix = "give each block its own copy in shared memory, and merge that once at the end.";
-  return Cause{.finding = finding,
-               .relief = {.is_rough = true, .lines = lines_of(kernel, updates)},
-               .least_gain = kClearlyWorthwhile};
+  finding.fix = has_its_result_used(kernel, atomic) ? kReservePlaces : kCopyForEachBlock;
+  return unless_it_claims(kernel, atomic,
+                          {.finding = finding,
+                           .relief = {.is_rough = true, .lines = lines_of(kernel, updates)},
+                           .least_gain = kClearlyWorthwhile});
 }
 
 // Lanes of one warp that share an address take turns, even if no other warp comes there.
@@ -145,7 +166,9 @@ std::optional<Cause> within_warps(const KernelProfile& kernel) {
   for (const InstructionStats& stats : kernel.instructions) {
     if (!stats.is(Operation::kAtomic)) continue;
     const double own = time_on(kernel, {&stats}, {Mechanism::kAtomics});
-    if (own > time) std::tie(costliest, time) = std::pair(&stats, own);
+    // A line's atomics all have its time, and an unrolled loop's remainder may hardly run.
+    if (costliest == nullptr || std::pair(own, stats.lanes) > std::pair(time, costliest->lanes))
+      std::tie(costliest, time) = std::pair(&stats, own);
   }
   if (costliest == nullptr || time < kMost * kernel.time) return std::nullopt;
   const std::vector<std::uint64_t> addresses = costliest->example->addresses();
@@ -164,17 +187,18 @@ std::optional<Cause> within_warps(const KernelProfile& kernel) {
   finding.fix =
       "combine the lanes that share an address first, in registers or with shuffles, and "
       "let one of them do the atomic.";
-  return Cause{.finding = finding,
-               .relief = {.also_lowers = kBookkeeping,
-                          .share_of_launch = 1 - (1 - left) * time / kernel.time},
-               .least_gain = kClearlyWorthwhile};
+  return unless_it_claims(kernel, *costliest,
+                          {.finding = finding,
+                           .relief = {.also_lowers = kBookkeeping,
+                                      .share_of_launch = 1 - (1 - left) * time / kernel.time},
+                           .least_gain = kClearlyWorthwhile});
 }
 
 std::optional<Cause> atomic_contention(const KernelProfile& kernel) {
   if (waits_for_other_blocks(kernel)) return std::nullopt;
   const std::optional<AtomicQueue> queue = atomic_queue_of(kernel);
   if (queue && cost_of(kernel, {.atomic_turns = queue->turns}) >= kMost * kernel.time)
-    return in_global_memory(kernel, *queue);
+    return unless_it_claims(kernel, *queue->busiest, in_global_memory(kernel, *queue));
   return within_warps(kernel);
 }
 

@@ -1,25 +1,11 @@
+#include "analyzers/kernels/atomic_queue.h"
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
 namespace {
 
-// A loop that only updates a value is this short. One that probes a table is longer, or has no
-// floats.
-constexpr std::uint32_t kLongestUpdate = 24;
 // Of the loop's time, what a native atomic still takes, since nothing waits for it.
 constexpr double kLeftForNativeAtomic = 0.2;
-
-bool retries_arithmetic(const std::vector<Op>& ops, std::uint64_t swap) {
-  if (swap >= ops.size() || ops[swap].kind != OpKind::kCompareAndSwap) return false;
-  for (std::uint64_t end = swap; end < std::min(ops.size(), swap + kLongestUpdate); ++end) {
-    const std::uint64_t start = end + ops[end].jump;
-    if (ops[end].kind != OpKind::kBranch || start > swap || end - start > kLongestUpdate) continue;
-    return std::any_of(&ops[start], &ops[end], [](const Op& op) {
-      return op.kind == OpKind::kFloat || op.kind == OpKind::kDouble;
-    });
-  }
-  return false;
-}
 
 std::optional<Cause> atomic_retry(const KernelProfile& kernel) {
   if (!kernel.stalls) return std::nullopt;

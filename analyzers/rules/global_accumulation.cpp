@@ -55,6 +55,8 @@ std::optional<Cause> global_accumulation(const KernelProfile& kernel) {
     return std::nullopt;
   const InstructionStats& store = *array->accesses[0];
   if (kernel.is_deep_in_library(store)) return std::nullopt;
+  // Registers cannot be indexed, so each element that the data may pick needs one of its own.
+  if (store.is_gather && array->size > kMostBytesOfThread * kernel.threads()) return std::nullopt;
   const double updates =
       array->requested / std::min(array->distinct, kernel.traffic->useful.written);
   Finding finding = about_kernel(kernel, "accumulating in global memory");

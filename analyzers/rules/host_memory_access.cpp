@@ -13,6 +13,8 @@ std::optional<Cause> host_memory_access(const KernelProfile& kernel) {
     return std::nullopt;
   // Unless it waits between the launches, the host has no safe moment to change their input.
   const bool is_unchanged = 2 * kernel.group->unawaited >= kernel.group->launches;
+  const std::uint64_t batches = kernel.group->launches - kernel.group->unawaited;
+  const bool may_be_refilled = static_cast<double>(batches) > kFewestCrossings;
   // The launches may take turns on all the memory that is pinned.
   const double pinned =
       std::prev(kernel.timeline->pinned_bytes.upper_bound(kernel.group->last_work->call->start))
@@ -31,18 +33,28 @@ std::optional<Cause> host_memory_access(const KernelProfile& kernel) {
       "Each of {} reads {} of mapped host memory over PCIe, which gives {} here. {}",
       format_count(kernel.group->launches, "launch"), format_bytes(bytes),
       format_bandwidth(kernel.ceilings.pinned_transfer(true)),
-      is_unchanged
-          ? "They follow one another with no wait, so the host does not change it in between."
-          : "Whether the host changes it in between cannot be seen.")};
+      !is_unchanged ? "Whether the host changes it in between cannot be seen."
+      : may_be_refilled
+          ? fmt::format("They come in {} batches with no wait inside, so the host can change it "
+                        "only between those.",
+                        batches)
+          : "They follow one another with no wait, so the host does not change it in between.")};
   finding.is_certain = is_unchanged;
-  finding.fix = fmt::format("{}copy the data to the GPU once, and give the kernel that copy.",
-                            is_unchanged ? "" : "if it stays the same, ");
+  finding.fix = fmt::format(
+      "{}copy the data to the GPU {}, and give the kernel that copy.",
+      is_unchanged ? "" : "if it stays the same, ",
+      is_unchanged && may_be_refilled ? "each time that the host has filled it" : "once");
   finding.measurements = {{"host_bytes", bytes}};
   const double written = kernel.traffic->on_host.written;
-  return Cause{.finding = finding,
-               .relief = {.only_partly = {Resource::kPcie},
-                          .their_share = written / std::max(bytes, written)},
-               .gain_to_warn = is_unchanged ? kWorthwhile : INFINITY};
+  const double share_of_copies =
+      is_unchanged && may_be_refilled
+          ? static_cast<double>(batches) / static_cast<double>(kernel.group->launches)
+          : 0;
+  return Cause{
+      .finding = finding,
+      .relief = {.only_partly = {Resource::kPcie},
+                 .their_share = std::max(written / std::max(bytes, written), share_of_copies)},
+      .gain_to_warn = is_unchanged ? kWorthwhile : kNeverAWarning};
 }
 
 }  // namespace
@@ -50,6 +62,7 @@ std::optional<Cause> host_memory_access(const KernelProfile& kernel) {
 const KernelRule kHostMemoryAccess{.id = "host-memory-access",
                                    .check = host_memory_access,
                                    .lowers = {Resource::kPcie, Resource::kL2},
+                                   .is_mended_by_host = true,
                                    .needs = {View::kAddresses}};
 
 }  // namespace bwprobe::rules

@@ -57,6 +57,7 @@ const KernelRule kIdleBlocks{
     .check = idle_blocks,
     .lowers = kBookkeeping | Resources{Resource::kBlockStarts, Resource::kL1, Resource::kConstant},
     .is_about_the_launch = true,
+    .reshapes = Reshape::kGrid,
     .needs = {View::kAddresses}};
 
 }  // namespace bwprobe::rules

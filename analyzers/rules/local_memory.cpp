@@ -47,13 +47,21 @@ Variables variables_of(const KernelProfile& kernel) {
 }
 
 // The slow path of sin, cos and tan has no lines of its own. It multiplies by the digits of 2/pi,
-// which all lanes load from a table of a few words.
+// in a short loop that loads them from a table of a few words and keeps each product.
 bool reduces_an_angle(const KernelProfile& kernel, const InstructionStats& local) {
   constexpr double kLargestTable = 256;
+  constexpr std::uint64_t kLongestLoop = 24 * kOpBytes;
   return std::ranges::any_of(kernel.arrays, [&](const ArrayTraffic& array) {
     const InstructionStats& load = *array.accesses[0];
-    return array.is_read && array.size <= kLargestTable && load.lane_stride.value_or(0) == 0 &&
-           load.instruction->location == local.instruction->location;
+    const auto keeps_its_product = [&](const InstructionStats& store) {
+      return store.is(Space::kLocal) && store.is(Operation::kStore) &&
+             store.requests == load.requests && store.highest > store.lowest &&
+             store.instruction->offset - load.instruction->offset < kLongestLoop;
+    };
+    return array.is_read && array.size <= kLargestTable && load.highest > load.lowest &&
+           load.lane_stride.value_or(0) == 0 && load.index_source == nullptr &&
+           load.instruction->location == local.instruction->location &&
+           std::ranges::any_of(kernel.instructions, keeps_its_product);
   });
 }
 
@@ -153,8 +161,9 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   Relief relief{.gives_threads_more = true,
                 .lines = lines_with_local_memory(kernel),
                 .waste = Waste{.dram_bytes = trips * bytes}};
-  if (indexed != nullptr && sample->local_bytes <= kFrameOfSlowPaths &&
-      reduces_an_angle(kernel, *indexed)) {
+  const bool is_of_a_sine = indexed != nullptr && sample->local_bytes <= kFrameOfSlowPaths &&
+                            reduces_an_angle(kernel, *indexed);
+  if (is_of_a_sine) {
     relief = {.also_lowers = kArithmetic,
               .only_partly = kArithmetic,
               .their_share = kInstructionsOfFastPath};
@@ -200,7 +209,7 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   }
   finding.is_certain = counted || indexed != nullptr;
   finding.measurements = {{"local_bytes", bytes}, {"registers", kernel.shape().registers}};
-  Cause cause{.finding = finding, .relief = relief};
+  Cause cause{.finding = finding, .relief = relief, .holds_in_triton = is_of_a_sine};
   if (array != nullptr && fits_nowhere(kernel))
     cause.gain_to_warn = is_filled_once(kernel) ? kClearlyWorthwhile : kNeverAWarning;
   return cause;

@@ -84,6 +84,7 @@ const KernelRule kLowOccupancy{
     .check = low_occupancy,
     .lowers = {Resource::kBlockStarts},
     .is_about_the_launch = true,
+    .reshapes = Reshape::kBlock,
     .fix_in_triton = "raise BLOCK if it is small; otherwise raise num_warps, or lower num_stages."};
 
 }  // namespace bwprobe::rules

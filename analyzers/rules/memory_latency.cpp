@@ -82,7 +82,10 @@ std::optional<Cause> memory_latency(const KernelProfile& kernel) {
 
 }  // namespace
 
-const KernelRule kMemoryLatency{
-    .id = "memory-latency", .check = memory_latency, .needs = {View::kAddresses, View::kCounters}};
+const KernelRule kMemoryLatency{.id = "memory-latency",
+                                .check = memory_latency,
+                                .is_general = true,
+                                .reshapes = Reshape::kBlock,
+                                .needs = {View::kAddresses, View::kCounters}};
 
 }  // namespace bwprobe::rules

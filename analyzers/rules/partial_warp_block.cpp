@@ -40,6 +40,7 @@ const KernelRule kPartialWarpBlock{
     .check = partial_warp_block,
     .lowers = kArithmetic |
               Resources{Resource::kBlockStarts, Resource::kL1, Resource::kL2, Resource::kConstant},
-    .is_about_the_launch = true};
+    .is_about_the_launch = true,
+    .reshapes = Reshape::kBlock};
 
 }  // namespace bwprobe::rules

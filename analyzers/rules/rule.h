@@ -70,7 +70,11 @@ struct Cause {
   double least_gain = 0;
   double gain_to_warn = kWorthwhile;
   bool is_beyond_caller = false;  // No other layout of the data would mend it, only other code.
+  bool holds_in_triton = false;  // Its fix does, so the rule's `fix_in_triton` does not replace it.
 };
+
+// What a replay may change in a launch, to see whether that alone mends the fault.
+enum class Reshape : std::uint8_t { kNothing, kGrid, kBlock };
 
 struct KernelRule {
   std::string id;
@@ -78,6 +82,9 @@ struct KernelRule {
   Resources lowers;                  // The others' times stay, and bound the gain.
   bool is_about_the_grid = false;    // So it says nothing of the kernel's other launch shapes.
   bool is_about_the_launch = false;  // Rather than the code, whose faults often show in it.
+  bool is_mended_by_host = false;    // So no edit of the kernel can be checked for it.
+  bool is_general = false;  // It may be only the symptom of another rule's fault on its line.
+  Reshape reshapes = Reshape::kNothing;
   std::vector<View> needs;
   std::string_view fix_in_triton;   // Where a kernel has no threads or vector types to change.
   std::string_view fix_for_caller;  // Of a library's kernel. Without one, that gets no finding.

@@ -23,6 +23,7 @@ const KernelRule kShortBlocks{.id = "short-blocks",
                               .check = short_blocks,
                               .lowers = {Resource::kBlockStarts},
                               .is_about_the_launch = true,
+                              .reshapes = Reshape::kBlock,
                               .needs = {View::kCounters},
                               .fix_in_triton = "raise BLOCK, or give each program several rows."};
 

@@ -48,7 +48,7 @@ bool needs_more_than_blocks(const KernelProfile& kernel) {
 bool streams(const KernelProfile& kernel) {
   constexpr double kBytesOfAThread = 256;
   const KernelTraffic& traffic = *kernel.traffic;
-  const std::optional<InFlight> flight = in_flight_of(kernel);
+  const std::optional<InFlight>& flight = kernel.in_flight;
   return flight && 2 * flight->active_lanes > kWarpSize &&
          traffic.useful.total() > kBytesOfAThread * kernel.threads() &&
          traffic.requested.total() < kReadsAgain * traffic.useful.total();
@@ -86,7 +86,8 @@ std::optional<Cause> with_recurrence(const KernelProfile& kernel, Finding findin
       1.0);
   const double in_reach = std::min(sms, kernel.threads() / kWarpSize / kSchedulersOfAnSm);
   finding.evidence.emplace_back("Each round of a thread's loop needs the last one's result.");
-  if (on_busy_sms > kSaturated && in_reach > kClearlyWorthwhile * kWaitOfALoneWarp * busy_sms) {
+  if (on_busy_sms > kSaturated && in_reach > kClearlyWorthwhile * kWaitOfALoneWarp * busy_sms &&
+      !has_cooperating_threads(kernel)) {
     finding.fix = "use smaller blocks, so that the same threads are spread over more SMs.";
     return Cause{.finding = finding,
                  .relief = {.share_of_launch =
@@ -104,7 +105,8 @@ std::optional<Cause> with_recurrence(const KernelProfile& kernel, Finding findin
                .relief = {.share_of_launch = std::max(1 / launches, kernel.occupancy.waves)},
                .symptom = symptom,
                .least_gain = kClearlyWorthwhile,
-               .gain_to_warn = kNeverAWarning};
+               .gain_to_warn = kNeverAWarning,
+               .holds_in_triton = true};
 }
 
 std::optional<Cause> small_grid(const KernelProfile& kernel) {
@@ -180,6 +182,7 @@ const KernelRule kSmallGrid{
     .check = small_grid,
     .is_about_the_grid = true,
     .is_about_the_launch = true,
+    .reshapes = Reshape::kGrid,
     .fix_in_triton = "lower BLOCK, or split the work along another axis, for more programs."};
 
 }  // namespace bwprobe::rules

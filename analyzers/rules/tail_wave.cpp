@@ -70,7 +70,10 @@ std::optional<Cause> tail_wave(const KernelProfile& kernel) {
 
 }  // namespace
 
-const KernelRule kTailWave{
-    .id = "tail-wave", .check = tail_wave, .is_about_the_grid = true, .is_about_the_launch = true};
+const KernelRule kTailWave{.id = "tail-wave",
+                           .check = tail_wave,
+                           .is_about_the_grid = true,
+                           .is_about_the_launch = true,
+                           .reshapes = Reshape::kGrid};
 
 }  // namespace bwprobe::rules

@@ -19,7 +19,7 @@ std::optional<Cause> of_unknown_shape(const KernelProfile& kernel) {
   found->cause.least_gain = kLeastGeneralGain;
   // A search goes where its keys lead, in any layout.
   found->cause.gain_to_warn =
-      pattern.shape == AccessShape::kScattered && split_of_main_loops(kernel) == Split::kInDoubt
+      pattern.shape == AccessShape::kScattered && split_of_main_loops(kernel) >= Split::kInDoubt
           ? kNeverAWarning
           : kClearlyWorthwhile;
   return found->finish(
@@ -81,6 +81,7 @@ std::optional<Cause> uncoalesced_access(const KernelProfile& kernel) {
 const KernelRule kUncoalescedAccess{.id = "uncoalesced-access",
                                     .check = uncoalesced_access,
                                     .lowers = kLayout,
+                                    .is_general = true,
                                     .fix_for_caller = kStoreAdjacent};
 
 }  // namespace bwprobe::rules

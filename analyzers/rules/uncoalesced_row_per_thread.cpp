@@ -70,7 +70,7 @@ std::optional<Cause> swapped_axes(const KernelProfile& kernel, Uncoalesced found
       "swap the roles of threadIdx.x and threadIdx.y, so that y picks the row.");
 }
 
-Cause short_rows(Uncoalesced found, std::uint64_t elements) {
+Cause short_rows(Uncoalesced found, std::uint64_t elements, Split split) {
   const std::uint64_t lanes =
       std::bit_floor(std::max<std::uint64_t>(elements / kFewestStepsOfLane, 4));
   found.cause.relief.share_of_launch = 1 / kMostGainOfShortRows;
@@ -78,9 +78,10 @@ Cause short_rows(Uncoalesced found, std::uint64_t elements) {
       fmt::format("Each thread walks its own row of about {} elements, so neighbouring threads are "
                   "far apart in this {}.",
                   elements, found.access),
-      fmt::format("give each row {} neighbouring lanes, and reduce across them. The rows are too "
+      fmt::format("{}give each row {} neighbouring lanes, and {} across them. The rows are too "
                   "short for a whole warp.",
-                  lanes));
+                  split == Split::kUnknown ? "if a row's steps can be taken in any order, " : "",
+                  lanes, split == Split::kAsScan ? "scan" : "reduce"));
 }
 
 std::string describe_walk(const Uncoalesced& found) {
@@ -126,7 +127,10 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
   if (!found->pattern->loops_along_run && found->stride <= kFewElements)
     return piecemeal_access(kernel, *found);
   if (!belongs_to_one_thread(kernel, *found->pattern)) return swapped_axes(kernel, *found);
-  const Split split = split_of_loop_with(kernel, found->pattern->worst);
+  // If the walk along the row was unrolled whole, a loop round it goes from row to row.
+  const Split split = found->pattern->loops_along_run
+                          ? split_of_loop_with(kernel, found->pattern->worst)
+                          : Split::kUnknown;
   if (split == Split::kNone) return rows_in_order(kernel, *found);
   // Rows of uneven length cannot be transposed as they are, nor a recurrence shared by a warp.
   if (found->pattern->ragged_row > 0 && split_of_main_loops(kernel) == Split::kNone)
@@ -138,7 +142,7 @@ std::optional<Cause> uncoalesced_row_per_thread(const KernelProfile& kernel) {
   const std::uint64_t elements = found->stride / found->pattern->worst.instruction->width;
   if ((reduces || found->pattern->ragged_row > 0) && elements < kFewestStepsOfLane * kWarpSize) {
     if (!found->pattern->worst.is(Operation::kLoad)) return std::nullopt;
-    return short_rows(*found, elements);
+    return short_rows(*found, elements, split);
   }
   // With a thread for each element, each moves one element of every array.
   if (!reduces) {

@@ -31,9 +31,10 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
     return static_cast<std::uint64_t>(std::abs(step)) >= found->stride;
   });
   // The warp jumps only from one row of the block to the next.
-  const bool has_short_rows = block.y > 1 && (block.x == 1 || 2 * jumps <= std::ssize(steps));
-  // Runs of lanes in a flat block, as in a tensor core's fragment, have no two indices to swap.
-  if (is_down_a_column && block.y == 1 && jumps > 0 && 3 * jumps <= std::ssize(steps))
+  const bool spans_rows = block.y > 1 && block.x < kWarpSize;
+  const bool has_short_rows = spans_rows && (block.x == 1 || 2 * jumps <= std::ssize(steps));
+  // Runs of lanes within one row, as in a tensor core's fragment, have no two indices to swap.
+  if (is_down_a_column && !spans_rows && jumps > 0 && 3 * jumps <= std::ssize(steps))
     return std::nullopt;
   const char* fix =
       has_short_rows ? "make the block 32 threads wide, so that a warp stays within one row; if it "

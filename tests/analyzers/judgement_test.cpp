@@ -2,6 +2,7 @@
 
 #include "analyzers/analysis.h"
 #include "analyzers/replay/sampling_plan.h"
+#include "capture/library_code.h"
 #include "reports/report.h"
 #include "tests/support/expect.h"
 
@@ -202,12 +203,59 @@ TEST(SourceText, DoesNotMakeAStructOfAnArrayBesideOne) {
             "warning[uncoalesced-strided]");
 }
 
+TEST(SourceText, NamesAMemberOnlyOnTheAccesssSideAndOutsideComments) {
+  for (const char* line : {"out[i].x = in[8 * i];", "out[i] = in[8 * i];  // items[i].x"}) {
+    Access strided = load(4, 32);
+    strided.text = line;
+    EXPECT_EQ(said(diagnose({.duration = 400 * kMicrosecond, .accesses = {strided, store(4, 4)}})),
+              "warning[uncoalesced-strided]")
+        << line;
+  }
+}
+
+TEST(SourceText, ChangesNoLevelLineOrGain) {
+  const auto verdicts = [](const Capture& capture) {
+    std::vector<std::tuple<Severity, std::uint32_t, double>> all;
+    for (const Finding& finding : Analysis(capture).diagnose().findings) {
+      all.emplace_back(finding.severity, finding.location ? finding.location->line : 0,
+                       finding.gain ? finding.gain->factor() : 0);
+    }
+    return all;
+  };
+  for (const std::string& name : recorded_names({"cases", "pairs", "patterns"})) {
+    Capture capture = recorded_capture(name);
+    const auto with_text = verdicts(capture);
+    for (AddressSample& sample : capture.address_samples) {
+      for (Instruction& access : sample.instructions) access.location.text.clear();
+    }
+    for (StallSample& sample : capture.stall_samples) {
+      for (CodePlace& place : sample.places) place.location.text.clear();
+    }
+    EXPECT_EQ(verdicts(capture), with_text) << name;
+  }
+}
+
+TEST(ALibrary, IsNotWhateverBearsItsName) {
+  EXPECT_EQ(kernel_library_of("/usr/lib/libcublasLt.so.13"), "cuBLAS");
+  EXPECT_EQ(kernel_library_of("/cuda/include/cub/device/device_scan.cuh"), "CUB");
+  for (const char* own : {"/src/libcufft_demo/main.cu", "/src/libnpp_port.cu",
+                          "/src/libcublas_bench/libmine.so", "libnccl.cu"})
+    EXPECT_EQ(kernel_library_of(own), "") << own;
+}
+
 TEST(ASignature, ExcusesAnIdleKernelOnlyIfItHoldsNoPointerOrStruct) {
   const auto idle = [](const char* name) {
     return said(diagnose({.name = name, .duration = 85 * kMicrosecond, .accesses = {}}));
   };
   EXPECT_EQ(idle("_Z1k6Params"), "error[no-memory-traffic]");
   EXPECT_EQ(idle("_Z1kjf"), "");
+}
+
+TEST(Notes, GiveWayToOneWithFarMoreToGain) {
+  const Access strided{.offset = [](std::uint64_t t, std::uint64_t i) { return 8 * (t + 512 * i); },
+                       .iterations = 4096};
+  const Kernel kernel{.duration = 2 * kMillisecond, .grid = {2}, .accesses = {strided}};
+  EXPECT_EQ(said(diagnose(in_a_loop(kernel, Carried::kUnfollowed))), "note[small-grid]");
 }
 
 TEST(AGridWithFewThreads, IsBlamedBeforeItsScatteredLoads) {

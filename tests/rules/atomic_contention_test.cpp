@@ -1,4 +1,4 @@
-#include "tests/support/expect.h"
+#include "tests/support/advised.h"
 
 namespace bwprobe::test {
 namespace {
@@ -45,6 +45,41 @@ TEST(AtomicContention, CopiesNoArrayThatSharedMemoryCannotHold) {
   EXPECT_THAT(
       diagnose({.duration = 20 * kMillisecond, .accesses = {load(16, 16), add}}).findings.at(0).fix,
       HasSubstr("too large for a copy"));
+}
+
+TEST(AtomicContention, SumsNoAtomicsOfASmallTableWhoseResultsAreUsed) {
+  const Diagnosis diagnosis = with_changed("reported/lidar_heights.bad", [](Capture& capture) {
+    for (AddressSample& sample : capture.address_samples) {
+      for (Op& op : sample.outline) op.result_holds |= op.kind == OpKind::kAtomic ? 1 : 0;
+    }
+  });
+  EXPECT_THAT(fix(diagnosis), HasSubstr("reserve them all"));
+}
+
+TEST(AtomicContention, CountsNoAddressesIfTheSampledBlocksDidNotMeet) {
+  const Access add{Operation::kAtomic, 4,
+                   [](std::uint64_t t, std::uint64_t) { return t / 256 % 64 * 128 + t % 32 * 4; },
+                   1, 1};
+  const Diagnosis diagnosis = diagnose({.duration = 6 * kMillisecond,
+                                        .accesses = {load(16, 16), add},
+                                        .counters = {{Metric::kAtomicPercent, 90}}});
+  EXPECT_THAT(evidence(diagnosis), HasSubstr("queue up within"));
+  EXPECT_THAT(fix(diagnosis), HasSubstr("own copy in shared memory"));
+}
+
+TEST(AtomicContention, MergesSwapsOnlyIfTheyUpdateAValue) {
+  const auto swapping_beside = [](OpKind other) {
+    const Access swap{Operation::kAtomic, 4,
+                      [](std::uint64_t t, std::uint64_t) { return t % 64 * 4; }, 1, 1};
+    Kernel kernel = in_a_loop({.duration = 6 * kMillisecond, .accesses = {load(16, 16), swap}},
+                              Carried::kRecurrence, {other});
+    kernel.outline[2].kind = OpKind::kCompareAndSwap;
+    return diagnose(kernel);
+  };
+  EXPECT_EQ(said(swapping_beside(OpKind::kFloat)), "warning[atomic-contention]");
+  const Diagnosis claims = swapping_beside(OpKind::kInteger);
+  EXPECT_EQ(said(claims), "note[atomic-contention]");
+  EXPECT_THAT(fix(claims), ::testing::StartsWith("if this compare-and-swap only updates"));
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-#include "analyzers/analysis.h"
-#include "tests/support/expect.h"
+#include "tests/support/advised.h"
 
 namespace bwprobe::test {
 namespace {
@@ -63,6 +62,23 @@ TEST(LocalMemory, IsOnlyANoteForAnArrayThatFitsNowhereAndKeepsChanging) {
   for (AddressSample& sample : capture.address_samples) sample.local_bytes = 4096;
   EXPECT_THAT(alarms(Analysis(capture).diagnose()), Not(HasSubstr("local-memory")));
   EXPECT_EQ(alarms(recorded("reported/radio_codes.bad")), "warning[local-memory]");
+}
+
+TEST(LocalMemory, TakesNoArrayBesideASmallTableForASinesSlowPath) {
+  Capture capture = recorded_capture("mistakes/large_phase.bad");
+  expect_words(Analysis(capture).diagnose(), "sine or cosine", "-");
+  // The table's loads now come after the stores, which so cannot keep their products.
+  for (AddressSample& sample : capture.address_samples) {
+    for (Instruction& access : sample.instructions) {
+      if (access.space == Space::kGlobal && access.operation == Operation::kLoad)
+        access.offset += 24 * kOpBytes;
+    }
+  }
+  expect_words(Analysis(capture).diagnose(), "local memory", "sine or cosine");
+}
+
+TEST(LocalMemory, GivesASineTheSameFixInTriton) {
+  EXPECT_THAT(fix(with_changed("mistakes/large_phase.bad", as_triton)), HasSubstr("few periods"));
 }
 
 }  // namespace

@@ -54,5 +54,24 @@ TEST(SmallGrid, SplitsALoopByWhatItCarries) {
   EXPECT_THAT(fix_with(Carried::kRecurrence), HasSubstr("smaller blocks"));
 }
 
+TEST(SmallGrid, IsOnlyANoteForALoopThatCallsAFunction) {
+  const Diagnosis diagnosis = with_loops_of("patterns/pendulum_fan.bad", Carried::kUnfollowed);
+  EXPECT_EQ(said(diagnosis), "note[small-grid]");
+  EXPECT_THAT(fix(diagnosis), ::testing::StartsWith("if a thread's steps do not need"));
+}
+
+TEST(SmallGrid, PartsNoThreadsThatMeetAtABarrier) {
+  const Diagnosis diagnosis = with_changed("patterns/pendulum_fan.bad", [](Capture& capture) {
+    for (StallSample& sample : capture.stall_samples) sample.outline[0].kind = OpKind::kBarrier;
+  });
+  EXPECT_EQ(alarms(diagnosis), "");
+}
+
+TEST(SmallGrid, SplitsNoRecurrenceInTritonEither) {
+  const Diagnosis diagnosis = with_changed("patterns/cell_batches.bad", as_triton);
+  EXPECT_THAT(fix(diagnosis), HasSubstr("merge them"));
+  EXPECT_THAT(fix(with_changed("patterns/account_balance.bad", as_triton)), HasSubstr("BLOCK"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -123,5 +123,31 @@ TEST(UncoalescedRowPerThread, IsNoWarningForRecurrencesOverRowsOfUnevenLength) {
   EXPECT_THAT(with(Carried::kRecurrence), Not(HasSubstr("row-per-thread")));
 }
 
+TEST(UncoalescedRowPerThread, SharesAShortRowByWhatItsLoopCarries) {
+  const Access row{.offset = [](std::uint64_t t, std::uint64_t i) { return 192 * t + 4 * i; },
+                   .iterations = 48};
+  const auto fix_with = [&](Carried carried) {
+    return fix(diagnose(
+        in_a_loop({.duration = 4 * kMillisecond, .grid = {16384}, .accesses = {row}}, carried)));
+  };
+  EXPECT_THAT(fix_with(Carried::kTotal),
+              ::testing::StartsWith("give each row 16 neighbouring lanes, and reduce"));
+  EXPECT_THAT(fix_with(Carried::kRunningTotal), HasSubstr("and scan across them"));
+  for (const Carried carried : {Carried::kRecurrence, Carried::kUnfollowed})
+    EXPECT_THAT(fix_with(carried), ::testing::StartsWith("if a row's steps can be taken in any"));
+}
+
+TEST(UncoalescedRowPerThread, JudgesNoUnrolledRowByTheLoopRoundIt) {
+  Kernel kernel{.duration = 8 * kMillisecond, .grid = {4096}, .accesses = {}};
+  for (std::uint64_t word = 0; word < 20; ++word) {
+    kernel.accesses.push_back(
+        {.offset = [=](std::uint64_t t,
+                       std::uint64_t i) { return 80 * (t + (i << 20)) + 4 * word; },
+         .iterations = 16});
+  }
+  EXPECT_THAT(fix(diagnose(in_a_loop(kernel, Carried::kCounters))),
+              ::testing::StartsWith("if a row's steps can be taken in any"));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

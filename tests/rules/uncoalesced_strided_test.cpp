@@ -1,4 +1,4 @@
-#include "tests/support/expect.h"
+#include "tests/support/advised.h"
 
 namespace bwprobe::test {
 namespace {
@@ -86,6 +86,14 @@ TEST(UncoalescedStrided, HasNoIndicesToSwapInARegionThatOneThreadSearches) {
   };
   EXPECT_THAT(in_runs_of(1), HasSubstr("[uncoalesced-strided]"));
   EXPECT_THAT(in_runs_of(4), Not(HasSubstr("[uncoalesced-strided]")));
+}
+
+TEST(UncoalescedStrided, WidensNoBlockThatIsAWarpWide) {
+  const Access pairs{.offset = [](std::uint64_t t, std::uint64_t) {
+    return 4 * (t / 2 % 128 * 262144 + t % 2 + t / 256 * 2);
+  }};
+  EXPECT_THAT(fix(diagnose({.duration = kMillisecond, .block = {32, 8}, .accesses = {pairs}})),
+              Not(HasSubstr("32 threads wide")));
 }
 
 }  // namespace

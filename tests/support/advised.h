@@ -29,6 +29,18 @@ inline Diagnosis with_loops_of(const std::string& name, Carried carried) {
   });
 }
 
+// Its kernels get lines in Python and C's linkage.
+inline void as_triton(Capture& capture) {
+  const auto rename = [](std::string& name) { name.insert(0, "kernel"); };
+  for (KernelShape& shape : capture.processes.at(0).shapes) rename(shape.name);
+  for (CounterSample& sample : capture.counter_samples) rename(sample.launch.name);
+  for (StallSample& sample : capture.stall_samples) rename(sample.launch.name);
+  for (AddressSample& sample : capture.address_samples) {
+    rename(sample.launch.name);
+    sample.entry.file = "/changed/kernel.py";
+  }
+}
+
 // Changes each operator of this name, or all of them.
 template <class Change>
 Diagnosis with_changed_ops(const std::string& job, std::string_view name, Change change) {

@@ -106,7 +106,16 @@ AddressSample sample_of(const Kernel& kernel, const LaunchKey& key) {
     sample.allocations.push_back({address_of(buffer), kernel.buffer_bytes});
   sample.footprint = kernel.footprint;
   sample.code = kernel.code;
+  sample.outline = kernel.outline;
   return sample;
+}
+
+OpKind kind_of(const Access& access) {
+  const bool loads = access.operation == Operation::kLoad;
+  if (access.operation == Operation::kAtomic) return OpKind::kAtomic;
+  if (access.space == Space::kShared) return loads ? OpKind::kSharedLoad : OpKind::kSharedStore;
+  if (access.space == Space::kLocal) return loads ? OpKind::kLocalLoad : OpKind::kLocalStore;
+  return loads ? OpKind::kLoad : OpKind::kStore;
 }
 
 }  // namespace
@@ -120,6 +129,18 @@ Access store(std::uint32_t width, std::uint64_t stride, int buffer) {
   Access access = load(width, stride, buffer);
   access.operation = Operation::kStore;
   return access;
+}
+
+Kernel in_a_loop(Kernel kernel, Carried carried, const std::vector<OpKind>& others) {
+  std::vector<Op>& ops = kernel.outline = {Op()};
+  for (const Access& access : kernel.accesses) ops.push_back({kind_of(access)});
+  for (const OpKind kind : others) ops.push_back({kind});
+  ops.push_back({.kind = OpKind::kBranch,
+                 .is_conditional = true,
+                 .jump = 1 - static_cast<std::int32_t>(ops.size()),
+                 .carried = carried});
+  ops.push_back({OpKind::kExit});
+  return kernel;
 }
 
 Program::Program() : Program(made_up_ceilings()) {}

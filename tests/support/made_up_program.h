@@ -50,7 +50,11 @@ struct Kernel {
   std::vector<CodeSite> code;
   std::vector<LineCount> lines;
   std::vector<CodeSite> code_run;
+  std::vector<Op> outline;  // An access's op has the number of its line.
 };
+
+// Gives it the outline of one loop: its accesses, and then these instructions.
+Kernel in_a_loop(Kernel kernel, Carried carried, const std::vector<OpKind>& others = {});
 
 class Program {
  public:

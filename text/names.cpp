@@ -113,6 +113,18 @@ std::string with_templates_to_depth(const std::string& name, int deepest) {
   return rest;
 }
 
+bool is_number(const std::string& type) {
+  static const std::set<std::string> of_numbers = {
+      "bool", "char", "short", "int", "long", "unsigned", "signed", "float", "double", "const",
+      "volatile",
+      // Classes that wrap one number.
+      "__half", "__nv_bfloat16", "__nv_fp8_e4m3", "__nv_fp8_e5m2", "c10::Half", "c10::BFloat16",
+      "cutlass::half_t", "cutlass::bfloat16_t"};
+  std::istringstream words(type);
+  return std::all_of(std::istream_iterator<std::string>(words), {},
+                     [](const std::string& word) { return of_numbers.contains(word); });
+}
+
 }  // namespace
 
 std::string instance_name(const std::string& demangled) {
@@ -162,17 +174,19 @@ std::vector<std::string> parameter_types(const std::string& demangled) {
 }
 
 bool takes_only_numbers(const std::string& demangled, Pointers pointers) {
-  static const std::set<std::string> builtin = {"bool",     "char",   "short", "int",    "long",
-                                                "unsigned", "signed", "float", "double", "const"};
-  if (!demangled.ends_with(')')) return false;
-  std::string parameters = demangled.substr(demangled.rfind('(') + 1);
-  std::ranges::replace_if(
-      parameters,
-      [&](char c) { return c == ',' || c == ')' || (c == '*' && pointers == Pointers::kAllowed); },
-      ' ');
-  std::istringstream words(parameters);
-  return std::all_of(std::istream_iterator<std::string>(words), {},
-                     [&](const std::string& word) { return builtin.contains(word); });
+  return demangled.ends_with(')') &&
+         std::ranges::all_of(parameter_types(demangled), [&](const std::string& type) {
+           return is_number(without(type, "*")) &&
+                  (pointers == Pointers::kAllowed || type.find('*') == std::string::npos);
+         });
+}
+
+std::size_t pointers_to_structs(const std::string& demangled) {
+  return std::ranges::count_if(parameter_types(demangled), [](const std::string& type) {
+    const std::string pointee = without(type, "*");
+    return type.ends_with('*') && !is_number(pointee) && pointee != "void" &&
+           pointee != "void const";
+  });
 }
 
 bool is_called(const std::string& name, const std::string& given) {

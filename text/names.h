@@ -34,8 +34,11 @@ std::vector<std::string> split_at_commas(const std::string& text);
 std::vector<std::string> parameter_types(const std::string& demangled);
 
 enum class Pointers : std::uint8_t { kRefused, kAllowed };
-// Whether the parameters are known, and are all of built-in types.
+// Whether the parameters are known, and are all numbers.
 bool takes_only_numbers(const std::string& demangled, Pointers pointers);
+
+// How many parameters point to a struct, such as a Particle or a float3.
+std::size_t pointers_to_structs(const std::string& demangled);
 
 inline std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <map>
 #include <set>
+#include <utility>
+
+#include "text/names.h"
 
 namespace bwprobe {
 namespace {
@@ -62,23 +64,20 @@ std::uint64_t longest_run(const ThreadWalk& walk) {
   return longest;
 }
 
-// Addresses alone cannot tell `items[i].x` from `words[8 * i]`. The fault and its gain are the
-// same, so the quoted line only picks the words.
-bool names_a_member(const Instruction& access) {
-  std::string_view line = access.location.text;
-  line = line.substr(0, std::min(line.find("//"), line.find("/*")));
-  // A plain assignment stores on its left, and loads on its right.
-  if (const std::size_t at = line.rfind(" = ");
-      at != std::string_view::npos && line.find(';') > at && line.find(" = ") == at)
-    line = access.operation == Operation::kStore ? line.substr(0, at) : line.substr(at);
-  for (std::size_t i = 0; i + 2 < line.size(); ++i) {
-    const std::string_view pair = line.substr(i, 2);
-    // In `in[8 * i] * p->scale`, the member is not what is indexed.
-    const bool is_arrow = pair == "->" && line.find('[') == std::string_view::npos;
-    if ((pair == "]." || is_arrow) && std::isalpha(static_cast<unsigned char>(line[i + 2])) != 0)
-      return true;
+// Addresses alone cannot tell `items[i].x` from `words[8 * i]`, so the parameters' types do. A
+// pointer to one struct of settings shows as an array of which all threads read the same few bytes.
+Elements elements_of(const std::string& signature, const std::vector<InstructionStats>& stats) {
+  if (takes_only_numbers(signature, Pointers::kAllowed)) return Elements::kNumbers;
+  std::map<const Allocation*, bool> is_settings;
+  for (const InstructionStats& one : stats) {
+    if (!one.is(Space::kGlobal)) continue;
+    is_settings.try_emplace(one.allocation, true).first->second &=
+        one.is(Operation::kLoad) && one.lowest == one.highest;
   }
-  return false;
+  const auto settings =
+      std::ranges::count_if(is_settings, [](const auto& entry) { return entry.second; });
+  return std::cmp_greater(pointers_to_structs(signature), settings) ? Elements::kStructs
+                                                                    : Elements::kUnknown;
 }
 
 AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk,
@@ -88,19 +87,21 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
   std::set<std::uint64_t> fields;
   for (const auto& access : walk.accesses) fields.insert(access.first % stride);
   std::set<std::pair<std::uint32_t, std::uint32_t>> lines_and_widths;
-  const bool has_member = pattern.names_a_member;
   for (const InstructionStats* member : members) {
     lines_and_widths.emplace(member->instruction->location.line, member->instruction->width);
   }
-  const AccessShape of_fields = pattern.may_be_of_structs        ? AccessShape::kStructFields
-                                : pattern.thread_bytes >= stride ? AccessShape::kRowPerThread
-                                                                 : AccessShape::kStrided;
+  // Where the next warp takes the element beside this thread's, the stride is a matrix's row.
+  const bool has_structs =
+      pattern.elements == Elements::kStructs && !pattern.neighbour_warp_adjacent;
+  const AccessShape of_fields = pattern.elements != Elements::kNumbers ? AccessShape::kStructFields
+                                : pattern.thread_bytes >= stride       ? AccessShape::kRowPerThread
+                                                                       : AccessShape::kStrided;
   // What one access could hold is no row: a struct without an alignment, or a few neighbours.
   if (stride <= kWidestAccess && pattern.thread_run >= stride) return of_fields;
   // A loop that was unrolled whole is one line that covers the stride.
   const bool covers_stride = fields.size() >= 4 && pattern.thread_run >= stride * 3 / 4;
   if (covers_stride &&
-      (stride > kLargestStruct / 4 || (!has_member && lines_and_widths.size() == 1))) {
+      (stride > kLargestStruct / 4 || (!has_structs && lines_and_widths.size() == 1))) {
     return AccessShape::kRowPerThread;
   }
   // A compiler that gives each thread several elements of a strided view leaves them evenly spaced.
@@ -111,10 +112,10 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
       });
   // Any two fields may be half a struct apart.
   const bool may_be_fields =
-      has_member || (fields.size() < 4 && members[0]->instruction->location.has_line());
+      has_structs || (fields.size() < 4 && members[0]->instruction->location.has_line());
   if (is_evenly_spaced && !may_be_fields && lines_and_widths.size() == 1)
     return AccessShape::kStrided;
-  if (has_member ? stride <= 4 * kLargestStruct : stride <= kLargestStruct && fields.size() > 1)
+  if (has_structs ? stride <= 4 * kLargestStruct : stride <= kLargestStruct && fields.size() > 1)
     return of_fields;
   return AccessShape::kStrided;
 }
@@ -194,7 +195,7 @@ void classify(AccessPattern& pattern, const AddressSample& sample, const Group& 
 
 std::vector<AccessPattern> access_patterns(const AddressSample& sample,
                                            const std::vector<InstructionStats>& stats,
-                                           bool may_have_structs) {
+                                           const std::string& signature) {
   using Key = std::tuple<std::uint64_t, Operation, std::optional<std::int64_t>>;
   std::map<Key, Group> groups;
   std::vector<Group*> group_of(sample.instructions.size());
@@ -208,20 +209,20 @@ std::vector<AccessPattern> access_patterns(const AddressSample& sample,
       if (Group* group = group_of[trace.instruction]) group->traces[&warp].push_back(&trace);
     }
   }
+  const Elements elements = elements_of(signature, stats);
   std::vector<AccessPattern> patterns;
   for (const auto& [key, group] : groups) {
-    AccessPattern pattern{.worst = *group.members[0], .members = group.members};
+    AccessPattern pattern{
+        .worst = *group.members[0], .members = group.members, .elements = elements};
     bool any_aligned = false;
     for (const InstructionStats* member : group.members) {
       pattern.requests += member->requests;
       pattern.lanes += member->lanes;
       pattern.cost.add(member->global);
-      pattern.names_a_member = pattern.names_a_member || names_a_member(*member->instruction);
       if (member->global.wasted_sectors > pattern.worst.global.wasted_sectors)
         pattern.worst = *member;
       any_aligned = any_aligned || member->global.wasted_sectors == 0;
     }
-    pattern.may_be_of_structs = may_have_structs || pattern.names_a_member;
     classify(pattern, sample, group);
     // A stencil's neighbours cannot be aligned as well as its centre.
     if (pattern.shape == AccessShape::kMisaligned && any_aligned)

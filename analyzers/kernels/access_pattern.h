@@ -17,12 +17,16 @@ enum class AccessShape : std::uint8_t {
   kScattered,
 };
 
+// What a kernel's parameters say that its arrays hold.
+enum class Elements : std::uint8_t { kNumbers, kUnknown, kStructs };
+
 // The global loads, or stores, that go through one array in the same way. An unrolled loop is
 // many instructions and one pattern.
 struct AccessPattern {
   AccessShape shape = AccessShape::kCoalesced;
   InstructionStats worst;  // The instruction that wastes most.
   std::vector<const InstructionStats*> members;
+  Elements elements = Elements::kUnknown;
   GlobalCost cost;
   double requests = 0;
   double lanes = 0;
@@ -33,16 +37,13 @@ struct AccessPattern {
   bool loops_along_run = false;
   bool neighbour_warp_adjacent = false;  // The next warp or row continues where this thread is.
   bool neighbour_warp_repeats = false;   // Or it reads the very same.
-  bool names_a_member = false;  // Its source says `items[i].x`, so the stride is one struct.
-  bool may_be_of_structs = false;
 
   [[nodiscard]] bool is_uncoalesced() const { return shape > AccessShape::kMasked; }
 };
 
-// The most wasteful first. A kernel that is given only arrays of numbers has no struct, unless its
-// source names a member.
+// The most wasteful first. The signature is the kernel's, demangled.
 std::vector<AccessPattern> access_patterns(const AddressSample& sample,
                                            const std::vector<InstructionStats>& stats,
-                                           bool may_have_structs);
+                                           const std::string& signature);
 
 }  // namespace bwprobe

@@ -66,8 +66,7 @@ KernelProfile::KernelProfile(const Timeline& of, const KernelGroup& launches,
       is_debug_build(of.debug_functions.contains(launches.shape->name)) {
   if (group->addresses != nullptr) {
     instructions = instruction_stats(*group->addresses);
-    patterns = access_patterns(*group->addresses, instructions,
-                               !takes_only_numbers(signature, Pointers::kAllowed));
+    patterns = access_patterns(*group->addresses, instructions, signature);
     arrays = traffic_by_array(instructions);
   }
   if (!device->name.empty()) traffic = traffic_of(*group, instructions, *device);

@@ -8,26 +8,15 @@ std::optional<Cause> uncoalesced_struct_fields(const KernelProfile& kernel) {
       uncoalesced_with(kernel, AccessShape::kStructFields, "uncoalesced access to struct fields");
   if (!found) return std::nullopt;
   const std::uint64_t used = found->pattern->thread_bytes;
-  if (used >= found->stride && !found->pattern->names_a_member) {
-    return piecemeal_access(kernel, *found);
-  }
+  if (used >= found->stride) return piecemeal_access(kernel, *found);
   // The same threads remain, in as many blocks.
   Relief& relief = found->cause.relief;
   relief.only_partly = relief.only_partly | Resources{Resource::kBlockStarts};
-  if (used >= found->stride) {
-    return found->finish(fmt::format("Each thread {}s its {}-byte struct one field at a time, so "
-                                     "each {} is spread over the whole array.",
-                                     found->access, found->stride, found->access),
-                         "keep each field in an array of its own, or align the struct to 16 bytes "
-                         "and move it whole.");
-  }
-  // Otherwise a thread may have several records, as in Triton.
-  const std::string whole = found->pattern->names_a_member
-                                ? fmt::format("its {}-byte struct", found->stride)
-                                : fmt::format("every {}", found->stride);
+  // The stride need not be one struct: a thread may have several, as in Triton.
   return found->finish(
-      fmt::format("Each thread {}s {} bytes of {}, and the fields in between are moved with them.",
-                  found->access, used, whole),
+      fmt::format(
+          "Each thread {}s {} bytes of every {}, and the fields in between are moved with them.",
+          found->access, used, found->stride),
       "keep each field in an array of its own.");
 }
 

@@ -196,33 +196,16 @@ TEST(Ignoring, OneKernelsTimerLeavesAnothersOnTheSameLine) {
   EXPECT_EQ(std::ranges::count(rest.findings, false, &Finding::is_ignored), 1);
 }
 
-TEST(SourceText, DoesNotMakeAStructOfAnArrayBesideOne) {
-  Access strided = load(4, 32);
-  strided.text = "out[i] = in[8 * i] * p->scale;";
-  EXPECT_EQ(said(diagnose({.duration = 400 * kMicrosecond, .accesses = {strided, store(4, 4)}})),
-            "warning[uncoalesced-strided]");
-}
-
-TEST(SourceText, NamesAMemberOnlyOnTheAccesssSideAndOutsideComments) {
-  for (const char* line : {"out[i].x = in[8 * i];", "out[i] = in[8 * i];  // items[i].x"}) {
-    Access strided = load(4, 32);
-    strided.text = line;
-    EXPECT_EQ(said(diagnose({.duration = 400 * kMicrosecond, .accesses = {strided, store(4, 4)}})),
-              "warning[uncoalesced-strided]")
-        << line;
-  }
-}
-
-TEST(SourceText, ChangesNoLevelLineOrGain) {
+TEST(SourceText, ChangesNoFinding) {
   const auto verdicts = [](const Capture& capture) {
-    std::vector<std::tuple<Severity, std::uint32_t, double>> all;
+    std::vector<std::tuple<std::string, Severity, std::uint32_t, std::string, double>> all;
     for (const Finding& finding : Analysis(capture).diagnose().findings) {
-      all.emplace_back(finding.severity, finding.location ? finding.location->line : 0,
-                       finding.gain ? finding.gain->factor() : 0);
+      all.emplace_back(finding.id, finding.severity, finding.location ? finding.location->line : 0,
+                       finding.fix, finding.gain ? finding.gain->factor() : 0);
     }
     return all;
   };
-  for (const std::string& name : recorded_names({"cases", "pairs", "patterns"})) {
+  for (const std::string& name : recorded_names({"cases", "pairs", "patterns", "reported"})) {
     Capture capture = recorded_capture(name);
     const auto with_text = verdicts(capture);
     for (AddressSample& sample : capture.address_samples) {

@@ -10,8 +10,6 @@ namespace bwprobe {
 namespace {
 
 constexpr double kMuchWorse = 1.5;
-// A framework that polls its events finds a few more or fewer complete in each run.
-constexpr double kStrayEventWaits = 8;
 
 class FindingComparer {
  public:
@@ -81,17 +79,12 @@ class FindingComparer {
     return !finding.kernel ? "" : is_old ? renamed(*finding.kernel) : *finding.kernel;
   }
 
-  // These faults come and go without a change to the program's counted calls.
   [[nodiscard]] bool has_other_interruptions(const Finding& finding) const {
-    const auto differ = [&](double Interruptions::*count, double slack = 0) {
-      const auto [least, most] =
-          std::minmax(before_.interruptions.*count, after_.interruptions.*count);
-      return most > kWorthwhile * least + slack;
-    };
-    return (finding.id == rules::kRecompileInLoop.id && differ(&Interruptions::module_loads)) ||
-           (finding.id == rules::kSyncInLoop.id &&
-            differ(&Interruptions::event_waits, kStrayEventWaits)) ||
-           (finding.id == rules::kManagedMemoryFaults.id && differ(&Interruptions::migrated_bytes));
+    const rules::ProgramRule* rule = rules::program_rule(finding.id);
+    if (rule == nullptr || rule->shows_in == nullptr) return false;
+    const auto [least, most] =
+        std::minmax(before_.interruptions.*rule->shows_in, after_.interruptions.*rule->shows_in);
+    return most > kWorthwhile * least + rule->stray_count;
   }
 
   // A gain is a ratio of times. If the work behind it is the same, only noise can have carried it

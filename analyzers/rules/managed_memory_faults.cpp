@@ -67,6 +67,7 @@ std::vector<Lead> managed_memory_faults(const Program& program, const Unclaimed&
 }  // namespace
 
 const ProgramRule kManagedMemoryFaults{.id = "managed-memory-faults",
-                                       .check = managed_memory_faults};
+                                       .check = managed_memory_faults,
+                                       .shows_in = &Interruptions::migrated_bytes};
 
 }  // namespace bwprobe::rules

@@ -99,6 +99,8 @@ std::vector<Lead> recompile_in_loop(const Program& program, const Unclaimed& unc
 
 }  // namespace
 
-const ProgramRule kRecompileInLoop{.id = "recompile-in-loop", .check = recompile_in_loop};
+const ProgramRule kRecompileInLoop{.id = "recompile-in-loop",
+                                   .check = recompile_in_loop,
+                                   .shows_in = &Interruptions::module_loads};
 
 }  // namespace bwprobe::rules

@@ -23,6 +23,11 @@ std::vector<std::string> ids_that_need(View view) {
   return ids;
 }
 
+const ProgramRule* program_rule(const std::string& id) {
+  const auto found = std::ranges::find(registry().program_rules, id, &ProgramRule::id);
+  return found == registry().program_rules.end() ? nullptr : *found;
+}
+
 const KernelRule* kernel_rule(const std::string& id) {
   const auto found = std::ranges::find(registry().kernel_rules, id, &KernelRule::id);
   return found == registry().kernel_rules.end() ? nullptr : *found;

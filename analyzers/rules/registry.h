@@ -18,6 +18,9 @@ const Registry& registry();
 // The ids of the rules that cannot fire without this view.
 std::vector<std::string> ids_that_need(View view);
 
+// Null unless such a rule gives the finding.
+const ProgramRule* program_rule(const std::string& id);
+
 // Null unless the finding is about how one kernel runs, whatever the host does around it.
 const KernelRule* kernel_rule(const std::string& id);
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "analyzers/diagnosis.h"
 #include "analyzers/finding.h"
 #include "analyzers/kernels/gain.h"
 #include "analyzers/rules/program.h"
@@ -45,6 +46,9 @@ struct ProgramRule {
   std::vector<Lead> (*check)(const Program&, const Unclaimed&);
   std::vector<View> needs;         // Beside the timeline.
   bool is_about_the_step = false;  // So it is asked for each process that has a step of its own.
+  // For a fault that can come and go while the program's counted calls stay the same.
+  double Interruptions::*shows_in = nullptr;
+  double stray_count = 0;  // By how much that differs between runs of one program.
 };
 
 // From this gain on, even code that is written as most code is gets a warning.

@@ -16,6 +16,8 @@ constexpr Time kLongestTurnaroundInPython = 500'000;
 constexpr double kShortestKernel = 3;
 // What a wait alone costs is near what tracing adds to it.
 constexpr double kGainOfBareWaits = 1.5;
+// A framework that polls its events finds a few more or fewer complete in each run.
+constexpr double kStrayEventWaits = 8;
 
 struct Waits {
   std::uint64_t count = 0;
@@ -131,6 +133,9 @@ std::vector<Lead> sync_in_loop(const Program& program, const Unclaimed&) {
 
 }  // namespace
 
-const ProgramRule kSyncInLoop{.id = "sync-in-loop", .check = sync_in_loop};
+const ProgramRule kSyncInLoop{.id = "sync-in-loop",
+                              .check = sync_in_loop,
+                              .shows_in = &Interruptions::event_waits,
+                              .stray_count = kStrayEventWaits};
 
 }  // namespace bwprobe::rules

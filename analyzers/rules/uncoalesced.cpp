@@ -125,9 +125,16 @@ std::optional<Uncoalesced> uncoalesced_with(const KernelProfile& kernel, AccessS
 std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced found) {
   if (kernel.is_at_ceiling()) return std::nullopt;
   const std::uint32_t width = found.pattern->worst.instruction->width;
+  std::uint64_t start = found.pattern->worst.lowest;
+  for (const InstructionStats* member : found.pattern->members)
+    start = std::min(start, member->lowest);
+  const bool can_widen =
+      width < kWidestAccess &&
+      start % std::min<std::uint64_t>(std::bit_floor(found.stride), kWidestAccess) == 0 &&
+      (found.stride % kWidestAccess == 0 || kWidestAccess % found.stride == 0);
   // Accesses that are wider than a thread's bytes now also need fewer threads, and fewer blocks.
   Relief& relief = found.cause.relief;
-  if (found.stride < kWidestAccess) {
+  if (can_widen && found.stride < kWidestAccess) {
     relief = {.gives_threads_more = true, .lines = relief.lines};
   } else {
     relief.gives_threads_more = false;
@@ -137,13 +144,6 @@ std::optional<Cause> piecemeal_access(const KernelProfile& kernel, Uncoalesced f
   // The caches merge the pieces, so what else DRAM moves is not theirs.
   relief.only_partly = relief.only_partly | Resources{Resource::kDram};
   found.cause.finding.title = title_in(kernel, "piecemeal access");
-  std::uint64_t start = found.pattern->worst.lowest;
-  for (const InstructionStats* member : found.pattern->members)
-    start = std::min(start, member->lowest);
-  const bool can_widen =
-      width < kWidestAccess &&
-      start % std::min<std::uint64_t>(std::bit_floor(found.stride), kWidestAccess) == 0 &&
-      (found.stride % kWidestAccess == 0 || kWidestAccess % found.stride == 0);
   return found.finish(
       fmt::format("Each thread {0}s {1} adjacent bytes, {2} at a time, so each {0} uses a part of "
                   "its sectors.",

@@ -59,6 +59,8 @@ TEST(UncoalescedStructFields, IsANoteIfTheCacheHidesIt) {
   const Diagnosis diagnosis = diagnose(kernel);
   ASSERT_EQ(said(diagnosis), "note[uncoalesced-struct-fields]");
   EXPECT_THAT(evidence(diagnosis), HasSubstr("costs little"));
+  // Twelve bytes cannot be widened, so the fix leaves as many threads and blocks.
+  EXPECT_THAT(diagnosis.findings[0].fix, HasSubstr("neighbouring elements"));
   kernel.duration = 140 * kMicrosecond;
   EXPECT_EQ(said(diagnose(kernel)), "") << "at its ceiling";
 }

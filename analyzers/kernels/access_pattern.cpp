@@ -64,6 +64,9 @@ std::uint64_t longest_run(const ThreadWalk& walk) {
   return longest;
 }
 
+// What a kernel's parameters say that its arrays hold.
+enum class Elements : std::uint8_t { kNumbers, kUnknown, kStructs };
+
 // Addresses alone cannot tell `items[i].x` from `words[8 * i]`, so the parameters' types do. A
 // pointer to one struct of settings shows as an array of which all threads read the same few bytes.
 Elements elements_of(const std::string& signature, const std::vector<InstructionStats>& stats) {
@@ -81,21 +84,19 @@ Elements elements_of(const std::string& signature, const std::vector<Instruction
 }
 
 AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk,
-                            std::uint64_t stride,
-                            const std::vector<const InstructionStats*>& members) {
+                            std::uint64_t stride, Elements elements) {
   if (pattern.loops_along_run) return AccessShape::kRowPerThread;
   std::set<std::uint64_t> fields;
   for (const auto& access : walk.accesses) fields.insert(access.first % stride);
   std::set<std::pair<std::uint32_t, std::uint32_t>> lines_and_widths;
-  for (const InstructionStats* member : members) {
+  for (const InstructionStats* member : pattern.members) {
     lines_and_widths.emplace(member->instruction->location.line, member->instruction->width);
   }
   // Where the next warp takes the element beside this thread's, the stride is a matrix's row.
-  const bool has_structs =
-      pattern.elements == Elements::kStructs && !pattern.neighbour_warp_adjacent;
-  const AccessShape of_fields = pattern.elements != Elements::kNumbers ? AccessShape::kStructFields
-                                : pattern.thread_bytes >= stride       ? AccessShape::kRowPerThread
-                                                                       : AccessShape::kStrided;
+  const bool has_structs = elements == Elements::kStructs && !pattern.neighbour_warp_adjacent;
+  const AccessShape of_fields = elements != Elements::kNumbers   ? AccessShape::kStructFields
+                                : pattern.thread_bytes >= stride ? AccessShape::kRowPerThread
+                                                                 : AccessShape::kStrided;
   // What one access could hold is no row: a struct without an alignment, or a few neighbours.
   if (stride <= kWidestAccess && pattern.thread_run >= stride) return of_fields;
   // A loop that was unrolled whole is one line that covers the stride.
@@ -112,7 +113,7 @@ AccessShape shape_of_stride(const AccessPattern& pattern, const ThreadWalk& walk
       });
   // Any two fields may be half a struct apart.
   const bool may_be_fields =
-      has_structs || (fields.size() < 4 && members[0]->instruction->location.has_line());
+      has_structs || (fields.size() < 4 && pattern.members[0]->instruction->location.has_line());
   if (is_evenly_spaced && !may_be_fields && lines_and_widths.size() == 1)
     return AccessShape::kStrided;
   if (has_structs ? stride <= 4 * kLargestStruct : stride <= kLargestStruct && fields.size() > 1)
@@ -144,7 +145,8 @@ std::uint64_t ragged_row_bytes(const AddressSample& sample, const Group& group,
   return walks ? (worst.example->addresses().back() - worst.example->first) / steps.size() : 0;
 }
 
-void classify(AccessPattern& pattern, const AddressSample& sample, const Group& group) {
+void classify(AccessPattern& pattern, const AddressSample& sample, const Group& group,
+              Elements elements) {
   const InstructionStats& worst = pattern.worst;
   if (pattern.cost.wasted_sectors <= kNegligibleWaste * pattern.cost.sectors ||
       is_small_table(worst, sample, group)) {
@@ -188,7 +190,7 @@ void classify(AccessPattern& pattern, const AddressSample& sample, const Group& 
   }
   pattern.loops_along_run = fullest.loop_step != 0 && fullest.loop_step < stride &&
                             fullest.loop_step <= std::max(kSectorBytes, pattern.thread_run);
-  pattern.shape = shape_of_stride(pattern, fullest, stride, group.members);
+  pattern.shape = shape_of_stride(pattern, fullest, stride, elements);
 }
 
 }  // namespace
@@ -212,8 +214,7 @@ std::vector<AccessPattern> access_patterns(const AddressSample& sample,
   const Elements elements = elements_of(signature, stats);
   std::vector<AccessPattern> patterns;
   for (const auto& [key, group] : groups) {
-    AccessPattern pattern{
-        .worst = *group.members[0], .members = group.members, .elements = elements};
+    AccessPattern pattern{.worst = *group.members[0], .members = group.members};
     bool any_aligned = false;
     for (const InstructionStats* member : group.members) {
       pattern.requests += member->requests;
@@ -223,7 +224,7 @@ std::vector<AccessPattern> access_patterns(const AddressSample& sample,
         pattern.worst = *member;
       any_aligned = any_aligned || member->global.wasted_sectors == 0;
     }
-    classify(pattern, sample, group);
+    classify(pattern, sample, group, elements);
     // A stencil's neighbours cannot be aligned as well as its centre.
     if (pattern.shape == AccessShape::kMisaligned && any_aligned)
       pattern.shape = AccessShape::kCoalesced;

@@ -17,16 +17,12 @@ enum class AccessShape : std::uint8_t {
   kScattered,
 };
 
-// What a kernel's parameters say that its arrays hold.
-enum class Elements : std::uint8_t { kNumbers, kUnknown, kStructs };
-
 // The global loads, or stores, that go through one array in the same way. An unrolled loop is
 // many instructions and one pattern.
 struct AccessPattern {
   AccessShape shape = AccessShape::kCoalesced;
   InstructionStats worst;  // The instruction that wastes most.
   std::vector<const InstructionStats*> members;
-  Elements elements = Elements::kUnknown;
   GlobalCost cost;
   double requests = 0;
   double lanes = 0;

@@ -13,7 +13,7 @@ namespace bwprobe {
 enum class CodeKind : std::uint8_t {
   kFloatToDouble = 1,
   kDoubleToFloat = 2,
-  kIntegerDivision = 3,  // One for each division, which is many instructions.
+  kIntegerDivision = 3,  // One for each, of many instructions. In an outline, by a given value.
   kSpecialFunction = 4,  // Any instruction of that pipeline, as are three of each division's.
   kIndexedConstant = 5,
   kUnseenAccess = 6,  // By a texture, a surface or a tensor map, which no patch sees.

@@ -201,7 +201,7 @@ struct StallSample {
   std::vector<Op> outline;
   std::vector<CodePlace> places;  // In order.
   std::vector<StallCount> counts;
-  std::uint64_t in_callees = 0;  // The samples in functions that were compiled apart.
+  std::uint64_t in_callees = 0;  // Samples without an instruction, in functions compiled apart.
   BWPROBE_FIELDS(launch, outline, places, counts, in_callees)
 };
 

@@ -64,11 +64,12 @@ if(BWPROBE_HAS_CUDA)
   list(GET codes -1 newest)
   set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/probe/cubin_kernels.cu)
   set(parents ${CMAKE_CURRENT_SOURCE_DIR}/gpu/child_grids.cu)
-  add_custom_command(OUTPUT oldest.cubin newest.cubin debug.cubin parents.cubin bare.cubin
+  add_custom_command(OUTPUT oldest.cubin newest.cubin debug.cubin parents.cubin bare.cubin linked.cubin
     DEPENDS ${kernels} ${parents}
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -lineinfo -arch=sm_75 ${kernels} -o oldest.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -lineinfo -arch=${newest} ${kernels} -o newest.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -arch=sm_75 ${kernels} -o bare.cubin
+    COMMAND ${CMAKE_CUDA_COMPILER} -cubin -dlink -rdc=true -lineinfo -arch=sm_90 ${kernels} -o linked.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -G -arch=sm_75 ${kernels} -o debug.cubin
     COMMAND ${CMAKE_CUDA_COMPILER} -cubin -dlink -rdc=true -arch=sm_75 ${parents} -o parents.cubin)
 

@@ -38,6 +38,28 @@ std::vector<CodeSite> code_sites(std::string_view cubin, const std::string& func
   return sites;
 }
 
+// From where they are in the GPU to their offsets. Those in the driver's code have no line.
+void place_instructions(const replayer::LoadedKernel& kernel, const LineTable& lines,
+                        std::vector<Instruction>& instructions) {
+  const std::vector<LinkedFunction> functions = linked_functions(kernel.cubin, kernel.name());
+  std::map<std::uint64_t, const LinkedFunction*> by_start;
+  for (const LinkedFunction& function : functions) {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+    BWPROBE_SANITIZER(sanitizerGetFunctionPcAndSize, kernel.module, function.name.c_str(), &start,
+                      &size);
+    by_start[start] = &function;
+  }
+  for (Instruction& instruction : instructions) {
+    const auto next = by_start.upper_bound(instruction.offset);
+    if (next == by_start.begin()) continue;
+    const auto [start, function] = *std::prev(next);
+    if (instruction.offset - start >= function->code.size()) continue;
+    instruction.offset += function->offset - start;
+    instruction.location = lines.at(instruction.offset);
+  }
+}
+
 }  // namespace
 
 Patcher::Patcher(replayer::Player& player) : player_(player) {
@@ -84,10 +106,6 @@ const TouchedSectors& Patcher::take_sectors() {
 
 AddressSample Patcher::sample(const replayer::Due& due, const Pick& pick) {
   const replayer::LoadedKernel& kernel = due.kernel;
-  std::uint64_t start = 0;
-  std::uint64_t size = 0;
-  BWPROBE_SANITIZER(sanitizerGetFunctionPcAndSize, kernel.module, kernel.name().c_str(), &start,
-                    &size);
   BWPROBE_DRIVER(cuMemcpyDtoH, copy_, buffer_.at(), sizeof *copy_);
   AddressSample sample = decode_buffer(*copy_, pick.launch, allocations_of(player_.memory()));
   sample.local_bytes = kernel.local_bytes;
@@ -95,10 +113,7 @@ AddressSample Patcher::sample(const replayer::Due& due, const Pick& pick) {
   sample.arguments = pick.arguments;
   const LineTable lines(kernel.cubin, kernel.name());
   sample.entry = lines.at(0);
-  for (Instruction& instruction : sample.instructions) {
-    instruction.offset -= start;
-    instruction.location = lines.at(instruction.offset);
-  }
+  place_instructions(kernel, lines, sample.instructions);
   if (patches_[kernel.module] == Patch::kSamplingAll)
     sample.outline = outline_of(kernel.cubin, kernel.name(), player_.device().compute_major);
   sample.local_instructions = local_instructions(kernel.cubin, kernel.name());

@@ -126,7 +126,6 @@ Traced Tracer::run(const Kernel& kernel, Time limit) const {
               .written = bitmaps.as<std::uint32_t>(bitmap_bytes_),
               .traits = is_original ? bitmaps.as<std::uint32_t>(2 * bitmap_bytes_) : nullptr,
               .traits_of_ops = traits_on_gpu.as<std::uint32_t>(),
-              .ops = traits.size(),
               // Odd, so that they are not all in one column of the grid.
               .block_stride = kernel.shape().grid.count() / (kWatchedBlocks - 1) | 1,
               .shared_bytes = shared_bytes,
@@ -136,6 +135,7 @@ Traced Tracer::run(const Kernel& kernel, Time limit) const {
   std::uint64_t code_size = 0;
   BWPROBE_SANITIZER(sanitizerGetFunctionPcAndSize, kernel.module(), kernel.name().c_str(),
                     &trace.first_pc, &code_size);
+  trace.ops = std::min<std::uint64_t>(traits.size(), code_size / kOpBytes);
   BWPROBE_DRIVER(cuMemsetD8, bitmaps.at(), 0, (is_original ? 4 : 2) * bitmap_bytes_);
   BWPROBE_DRIVER(cuMemsetD8, blocks.at(), 0, bytes_of_blocks);
   BWPROBE_DRIVER(cuMemcpyHtoD, on_gpu.at(), &trace, sizeof trace);

@@ -102,10 +102,10 @@ void sample_stalls(replayer::Player& player, replayer::Job job) try {
   player.play(job, {[&](const Due& due) {
                 const Pick* pick = picks.find(due);
                 if (pick == nullptr) return player.run(due);
-                StallSample sample = sampler.sample(pick->launch, pick->time, [&] {
-                  player.run(due, pick->sm_count, kSlowdownOfCounting);
-                });
                 const std::string& name = due.kernel.name();
+                StallSample sample = sampler.sample(
+                    pick->launch, linked_functions(due.kernel.cubin, name), pick->time,
+                    [&] { player.run(due, pick->sm_count, kSlowdownOfCounting); });
                 sample.outline = outline_of(due.kernel.cubin, name, job.plan.device.compute_major);
                 sample.places = LineTable(due.kernel.cubin, name).places();
                 if (!sample.outline.empty()) Link::send(sample);

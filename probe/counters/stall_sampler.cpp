@@ -102,8 +102,8 @@ void StallSampler::choose_period(Time time) {
   configure(std::exchange(unapplied_, {}));
 }
 
-StallSample StallSampler::sample(const LaunchKey& key, Time time,
-                                 const std::function<void()>& launch) {
+StallSample StallSampler::sample(const LaunchKey& key, const std::vector<LinkedFunction>& functions,
+                                 Time time, const std::function<void()>& launch) {
   choose_period(time);
   BWPROBE_SAMPLING(Start);
   launch();
@@ -113,12 +113,18 @@ StallSample StallSampler::sample(const LaunchKey& key, Time time,
   const CUpti_PCSamplingData& data = buffer_->data;
   do {
     BWPROBE_SAMPLING(GetData, .pcSamplingData = &buffer_->data);
+    // CUPTI (13.0) takes a function that was compiled apart for the driver's, and only counts it.
+    sample.in_callees += data.nonUsrKernelsTotalSamples;
     for (const CUpti_PCSamplingPCData& at : std::span(data.pPcData, data.totalNumPcs)) {
+      const auto function = std::ranges::find(
+          functions, std::string_view(at.functionName != nullptr ? at.functionName : ""),
+          &LinkedFunction::name);
       for (const auto& [index, samples] : std::span(at.stallReason, at.stallReasonCount)) {
         const auto stall = stalls_.find(index);
         if (stall == stalls_.end()) continue;
-        const bool is_own = at.functionName != nullptr && at.functionName == key.name;
-        (is_own ? counts[{at.pcOffset / kOpBytes, stall->second}] : sample.in_callees) += samples;
+        (function == functions.end()
+             ? sample.in_callees
+             : counts[{(function->offset + at.pcOffset) / kOpBytes, stall->second}]) += samples;
       }
     }
   } while (data.totalNumPcs > 0);

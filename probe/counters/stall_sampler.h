@@ -7,6 +7,7 @@
 
 #include "capture/device.h"
 #include "capture/samples.h"
+#include "probe/cuda/linked_code.h"
 
 namespace bwprobe::probe {
 
@@ -17,7 +18,8 @@ class StallSampler {
   StallSampler(CUcontext context, const Device& device);
 
   // `launch` runs one kernel, which takes about `time`, and waits for it.
-  StallSample sample(const LaunchKey& key, Time time, const std::function<void()>& launch);
+  StallSample sample(const LaunchKey& key, const std::vector<LinkedFunction>& functions, Time time,
+                     const std::function<void()>& launch);
 
  private:
   struct Buffer {

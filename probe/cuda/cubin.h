@@ -85,6 +85,27 @@ inline std::vector<Symbol> symbols_of(std::string_view cubin) {
   return symbols;
 }
 
+struct Relocation {
+  std::uint64_t offset;  // In the section that it changes.
+  std::uint64_t symbol;
+  std::uint64_t addend;
+};
+
+inline std::vector<Relocation> relocations_of(std::string_view cubin, const std::string& section) {
+  std::vector<Relocation> found;
+  for (const auto& [prefix, size] :
+       {std::pair(".rel", sizeof(Elf64_Rel)), std::pair(".rela", sizeof(Elf64_Rela))}) {
+    const std::string_view table = section_of(cubin, prefix + section);
+    for (std::size_t at = 0; at + size <= table.size(); at += size) {
+      Elf64_Rela entry{};
+      std::memcpy(&entry, table.data() + at, size);
+      found.push_back(
+          {entry.r_offset, ELF64_R_SYM(entry.r_info), static_cast<std::uint64_t>(entry.r_addend)});
+    }
+  }
+  return found;
+}
+
 inline bool has_line_table(std::string_view cubin) {
   return !section_of(cubin, ".debug_line").empty();
 }
@@ -101,6 +122,30 @@ inline std::vector<std::string_view> debug_functions(std::string_view cubin) {
   return functions;
 }
 
+// Who calls whom, as indices into the symbols.
+struct CallGraph {
+  using Lists = std::map<std::uint32_t, std::vector<std::uint32_t>>;
+
+  explicit CallGraph(std::string_view cubin) {
+    // Lists of pairs. A pair that starts with 0 begins the next list.
+    const std::string_view graph = section_of(cubin, ".nv.callgraph");
+    const std::array lists = {&direct, &pointed_to, &through_pointers};
+    std::size_t list = 0;
+    std::array<std::uint32_t, 2> pair{};
+    for (std::size_t at = sizeof pair; at + sizeof pair <= graph.size(); at += sizeof pair) {
+      std::memcpy(pair.data(), graph.data() + at, sizeof pair);
+      if (pair[0] == 0 && ++list == lists.size()) break;
+      if (pair[0] == 0) continue;
+      if (lists.at(list) == &pointed_to) std::swap(pair[0], pair[1]);
+      (*lists.at(list))[pair[0]].push_back(pair[1]);
+    }
+  }
+
+  Lists direct;            // By the caller.
+  Lists through_pointers;  // Prototypes, by the caller.
+  Lists pointed_to;        // Functions, by their prototype.
+};
+
 // The functions that launch kernels from the GPU, themselves or through others that they call.
 inline std::vector<std::string_view> parent_functions(std::string_view cubin) {
   const std::string_view names = section_of(cubin, ".strtab");
@@ -112,15 +157,10 @@ inline std::vector<std::string_view> parent_functions(std::string_view cubin) {
   const auto name_of = [&](std::uint32_t index) {
     return index < symbols.size() ? symbols[index].name : std::string_view();
   };
-  // Pairs of symbols, the caller first. A pair that starts with 0 begins a list; the first list is
-  // of the direct calls.
-  const std::string_view graph = section_of(cubin, ".nv.callgraph");
   std::multimap<std::string_view, std::string_view> callers;
-  std::array<std::uint32_t, 2> pair{};
-  for (std::size_t at = sizeof pair; at + sizeof pair <= graph.size(); at += sizeof pair) {
-    std::memcpy(pair.data(), graph.data() + at, sizeof pair);
-    if (pair[0] == 0) break;
-    callers.emplace(launches(name_of(pair[1])) ? "" : name_of(pair[1]), name_of(pair[0]));
+  for (const CallGraph graph(cubin); const auto& [caller, callees] : graph.direct) {
+    for (const std::uint32_t callee : callees)
+      callers.emplace(launches(name_of(callee)) ? "" : name_of(callee), name_of(caller));
   }
   std::vector<std::string_view> parents = {""};
   for (std::size_t i = 0; i < parents.size(); ++i) {

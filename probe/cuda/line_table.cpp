@@ -1,9 +1,7 @@
 #include "probe/cuda/line_table.h"
 
-#include <set>
-
 #include "capture/library_code.h"
-#include "probe/cuda/cubin.h"
+#include "probe/cuda/linked_code.h"
 
 namespace bwprobe::probe {
 namespace {
@@ -81,38 +79,32 @@ struct Header {
 };
 
 // Each function's code is a section that begins at address 0, so only the relocations tell whose a
-// sequence is. Gives their offsets in the table, with their addends.
-std::map<std::uint64_t, std::uint64_t> relocations_to(std::string_view cubin,
-                                                      std::string_view function) {
-  const std::string_view names = section_of(cubin, ".strtab");
-  std::set<std::uint64_t> symbols;
-  std::uint64_t index = 0;
-  for (Cursor table{section_of(cubin, ".symtab")}; !table.rest.empty(); ++index) {
-    Cursor name{names};
-    name.take(table.fixed<Elf64_Sym>().st_name);
-    if (name.take(function.size()) == function && name.fixed<char>() == 0) symbols.insert(index);
-  }
+// sequence is. Gives their offsets in the table, with the offsets that they stand for in the code.
+std::map<std::uint64_t, std::uint64_t> relocations_to(
+    std::string_view cubin, const std::vector<Symbol>& symbols,
+    const std::vector<LinkedFunction>& functions) {
   std::map<std::uint64_t, std::uint64_t> found;
-  for (const bool has_addends : {false, true}) {
-    Cursor table{section_of(cubin, has_addends ? ".rela.debug_line" : ".rel.debug_line")};
-    while (!table.rest.empty()) {
-      const auto entry = table.fixed<Elf64_Rel>();
-      const std::uint64_t addend = has_addends ? table.fixed<std::uint64_t>() : 0;
-      if (symbols.contains(ELF64_R_SYM(entry.r_info))) found[entry.r_offset] = addend;
-    }
+  for (const Relocation& one : relocations_of(cubin, ".debug_line")) {
+    if (one.symbol >= symbols.size()) continue;
+    const auto named =
+        std::ranges::find(functions, symbols[one.symbol].name, &LinkedFunction::name);
+    if (named != functions.end()) found[one.offset] = named->offset + one.addend;
   }
   return found;
 }
 
-// They follow the kernel's own code. The compiler's, such as for pow, have no lines.
-std::map<std::uint64_t, CodePlace> subroutines_of(std::string_view cubin,
-                                                  std::string_view function) {
-  const std::vector<Symbol> symbols = symbols_of(cubin);
-  const auto kernel = std::ranges::find(symbols, function, &Symbol::name);
+// The compiler's, such as for pow, have no lines, and are known by their names.
+std::map<std::uint64_t, CodePlace> subroutines_of(const std::vector<Symbol>& symbols,
+                                                  const std::vector<LinkedFunction>& functions) {
   std::map<std::uint64_t, CodePlace> places;
-  for (const Symbol& symbol : symbols) {
-    if (kernel != symbols.end() && symbol.section == kernel->section && symbol.offset > 0)
-      places[symbol.offset].location.function = symbol.name.substr(symbol.name.rfind('$') + 1);
+  for (const LinkedFunction& function : functions) {
+    if (function.offset > 0) places[function.offset].location.function = function.name;
+    const auto own = std::ranges::find(symbols, function.name, &Symbol::name);
+    for (const Symbol& symbol : symbols) {
+      if (own != symbols.end() && symbol.section == own->section && symbol.offset > 0)
+        places[function.offset + symbol.offset].location.function =
+            symbol.name.substr(symbol.name.rfind('$') + 1);
+    }
   }
   return places;
 }
@@ -168,12 +160,14 @@ void run_standard(std::uint8_t opcode, const Header& header, Cursor& program, Se
 
 }  // namespace
 
-LineTable::LineTable(std::string_view cubin, std::string_view function)
-    : places_(subroutines_of(cubin, function)) {
+LineTable::LineTable(std::string_view cubin, std::string_view function) {
+  const std::vector<Symbol> symbols = symbols_of(cubin);
+  const std::vector<LinkedFunction> functions = linked_functions(cubin, function);
+  places_ = subroutines_of(symbols, functions);
   const std::string_view table = section_of(cubin, ".debug_line");
   if (table.empty()) return;
   const std::string_view names = section_of(cubin, ".debug_str");
-  const auto relocations = relocations_to(cubin, function);
+  const auto relocations = relocations_to(cubin, symbols, functions);
   for (Cursor units{table}; !units.rest.empty();) {
     Cursor program{units.take(units.fixed<std::uint32_t>())};
     // Later versions have other headers.

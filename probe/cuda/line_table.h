@@ -7,9 +7,9 @@
 
 namespace bwprobe::probe {
 
-// The source lines of one function in a cubin. CUPTI would give only the innermost line of inlined
-// code, which for an atomic or a half's conversion is in the Toolkit's headers. The table also says
-// where that code was called, by an extension of NVIDIA's to DWARF 2.
+// The source lines of a function and its callees. CUPTI would give only the innermost line of
+// inlined code, which for an atomic or a half's conversion is in the Toolkit's headers. The table
+// also says where that code was called, by an extension of NVIDIA's to DWARF 2.
 class LineTable {
  public:
   LineTable(std::string_view cubin, std::string_view function);

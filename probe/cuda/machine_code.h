@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probe/cuda/cubin.h"
+#include "probe/cuda/linked_code.h"
 
 // What can be read from a function's instructions. The bits that we read are the same from sm_75 to
 // sm_120, which a test checks on both. Counters say how busy a unit is, and only the code says why,
@@ -32,11 +32,12 @@ struct MachineInstruction {
 
 template <class Visit>
 void for_each_instruction(std::string_view cubin, const std::string& function, Visit visit) {
-  const std::string_view code = section_of(cubin, std::string(kCodeSection) + function);
   MachineInstruction instruction{};
-  for (std::size_t at = 0; at + sizeof instruction <= code.size(); at += sizeof instruction) {
-    std::memcpy(&instruction, code.data() + at, sizeof instruction);
-    visit(at, instruction);
+  for (const auto& [name, offset, code] : linked_functions(cubin, function)) {
+    for (std::size_t at = 0; at < code.size(); at += sizeof instruction) {
+      std::memcpy(&instruction, code.data() + at, sizeof instruction);
+      visit(offset + at, instruction);
+    }
   }
 }
 

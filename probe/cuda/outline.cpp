@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "probe/cuda/divisor_flow.h"
 #include "probe/cuda/loop_state.h"
 
 namespace bwprobe::probe {
@@ -59,7 +60,8 @@ OpKind kind_of(const MachineInstruction& code, std::uint32_t generation) {
 
 // In instructions, from this one.
 std::int32_t jump_of(const MachineInstruction& code, std::uint32_t generation) {
-  if (!is_one_of(code, {0x144, 0x147})) return 0;
+  const bool goes_through_register = (code.low >> 9 & 7) == 1;
+  if (!is_one_of(code, {0x144, 0x147}) || goes_through_register) return 0;
   const std::int64_t upper = static_cast<std::int32_t>(code.low >> 32) >> 2;
   const auto lower = static_cast<std::int64_t>(code.low >> 16 & 0xff);
   const std::int64_t words = generation >= 9 ? upper * 256 + lower : upper;
@@ -161,19 +163,41 @@ std::vector<Op> outline_of(std::string_view cubin, const std::string& function,
   for (const auto& [offset, kind] : notable_instructions(cubin, function)) {
     if (kind != CodeKind::kSpecialFunction) ops[offset / kOpBytes].note = kind;
   }
+  for (const auto& [from, to] : references_in(cubin, linked_functions(cubin, function))) {
+    if (from / kOpBytes < ops.size() && ops[from / kOpBytes].kind == OpKind::kCall)
+      ops[from / kOpBytes].jump = static_cast<std::int32_t>(to / kOpBytes - from / kOpBytes);
+  }
   // Each loop is walked twice, so that a value from its end reaches its start.
   AddressFlow flow;
+  DivisorFlow divisors;
   std::set<std::int32_t> repeated;
   for (std::int32_t at = 0; at < std::ssize(ops); ++at) {
     Op& op = ops[at];
     if (op.jump < -at || op.jump >= std::ssize(ops) - at) op.jump = 0;
     flow.step(code[at], at, op);
+    if (divisors.step(code[at], at, op)) op.note = {};
     if (op.kind == OpKind::kBranch && op.is_conditional && op.jump < 0 &&
         repeated.insert(at).second)
       at += op.jump - 1;
   }
   note_what_loops_carry(code, ops);
   return ops;
+}
+
+bool may_poll(std::string_view cubin, const std::string& function, std::uint32_t generation) {
+  std::set<std::int64_t> loads;
+  for_each_instruction(cubin, function, [&](std::uint64_t offset, const MachineInstruction& code) {
+    if (code.loads_for_whole_system()) loads.insert(static_cast<std::int64_t>(offset / kOpBytes));
+  });
+  if (loads.empty()) return false;
+  const std::vector<Op> ops = outline_of(cubin, function, generation);
+  // A loop may reach one through a call.
+  if (ops.empty() || std::ranges::count(ops, OpKind::kCall, &Op::kind) > 0) return true;
+  for (std::int64_t at = 0; at < std::ssize(ops); ++at) {
+    if (ops[at].jump < 0 && loads.lower_bound(at + ops[at].jump) != loads.lower_bound(at))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace bwprobe::probe

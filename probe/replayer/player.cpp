@@ -7,6 +7,7 @@
 
 #include "probe/cuda/describe_device.h"
 #include "probe/cuda/machine_code.h"
+#include "probe/cuda/outline.h"
 #include "probe/failure.h"
 
 namespace bwprobe::replayer {
@@ -139,8 +140,7 @@ bool Player::may_wait(const Due& due) {
   if (!shares_memory) return false;
   const auto [known, is_new] = polls_.try_emplace(&due.kernel);
   if (is_new)
-    known->second = probe::has_instruction(due.kernel.cubin, due.kernel.name(),
-                                           &probe::MachineInstruction::loads_for_whole_system);
+    known->second = probe::may_poll(due.kernel.cubin, due.kernel.name(), device_.compute_major);
   return known->second;
 }
 

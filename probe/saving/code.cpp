@@ -131,6 +131,7 @@ bool CodeNotes::note_launch(const Launch& launch, std::span<const CUlaunchAttrib
     if (shapes_the_launch(attribute))
       noted->attributes.append(reinterpret_cast<const char*>(&attribute), sizeof attribute);
   }
+  if (origin.graph == 0) keeper_.note_host_values(noted->parameters);
   keeper_.note_launch(kernel.name, is_early ? noted->parameters : std::string_view());
   return writer_.append(*noted);
 }

@@ -93,6 +93,13 @@ void Keeper::note_launch(std::string_view kernel, std::string_view parameters) {
   if (!parameters.empty()) memory_.note_pointers(parameters, kernel);
 }
 
+void Keeper::note_host_values(std::string_view parameters) {
+  for (journal::Copy& write : host_values_.take_for(parameters)) {
+    write.kind = note_input(static_cast<std::uint32_t>(write.to.address), write).id;
+    writer_.append(write);
+  }
+}
+
 Keeper::Kind Keeper::note_input(std::uint32_t site, const journal::Copy& input) {
   std::uint64_t hash = site;
   for (const std::uint64_t size : {input.width, input.height, input.depth})
@@ -234,6 +241,7 @@ DataToWrite Keeper::reader_of(std::uint32_t number, const Unsaved& stretch) {
 
 void Keeper::before_free(std::uint64_t address, std::uint64_t size,
                          std::optional<CUstream> stream) {
+  host_values_.remove(address);
   const MemoryTable::Removed removed = memory_.remove(address, size);
   for (const Unsaved& stretch : launches_ == 0 ? std::span<const Unsaved>() : removed.unsaved) {
     const Kind kind = kind_with(stretch.kind);
@@ -268,6 +276,7 @@ void Keeper::before_allocation(std::uint64_t size) {
 }
 
 void Keeper::forget(CUcontext context) {
+  host_values_.remove();
   memory_.forget(context);
   copies_.forget(context);
 }
@@ -287,6 +296,7 @@ void Keeper::save_what_is_there() {
   constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30;
   std::vector<DataToWrite> all;
   std::uint64_t bytes = 0;
+  host_values_.begin_afresh();
   const auto allocations = memory_.begin_afresh();
   for (const auto& [allocation, context] : allocations) {
     if (allocation.memory != Memory::kVariable) writer_.append(allocation);

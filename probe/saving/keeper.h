@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "probe/saving/gpu_copies.h"
+#include "probe/saving/host_values.h"
 #include "probe/saving/memory_table.h"
 #include "probe/saving/time_allowance.h"
 #include "probe/saving/writer.h"
@@ -20,6 +21,9 @@ class Keeper {
       : writer_(writer), budget_(budget), files_(journal) {}
 
   MemoryTable& memory() { return memory_; }
+  HostValues& host_values() { return host_values_; }
+  // Just before the record of the launch with these parameters.
+  void note_host_values(std::string_view parameters);
   // `kernel` outlives this. Only a kernel's first launches need give their parameters.
   void note_launch(std::string_view kernel, std::string_view parameters);
   void note_allocation(const journal::Allocation& allocation, std::uint32_t site);
@@ -80,6 +84,7 @@ class Keeper {
   DataFiles files_;
   GpuCopies copies_{files_};
   MemoryTable memory_;
+  HostValues host_values_;
   TimeAllowance allowance_;
   std::atomic<std::uint64_t> launches_ = 0;
   std::atomic<std::uint64_t> bytes_in_journal_ = 0;

@@ -1,5 +1,6 @@
 #include "probe/saving/saver.h"
 
+#include <cstring>
 #include <utility>
 
 #include <unistd.h>
@@ -90,13 +91,16 @@ bool Saver::note_transfers(Transfers transfers, const journal::Origin& origin, c
   bool is_saved = writer.admit(call.site, call.amount) > 0;
   for (journal::Copy& copy : transfers.copies) {
     copy.origin = origin;
+    keeper.host_values().after_write(copy.to.address);
     if (is_saved) keeper.note_copy(copy, call.site, stream, call.kind == CallKind::kCopy);
     is_saved = is_saved && writer.append(copy);
   }
   for (journal::Memset& memset : transfers.memsets) {
     memset.origin = origin;
+    keeper.host_values().after_write(memset.address);
     is_saved = is_saved && writer.append(memset);
   }
+  if (call.kind == CallKind::kCopy) keeper.host_values().after_wait();
   return is_saved;
 }
 
@@ -104,6 +108,7 @@ bool Saver::note(const Api& api, const CUpti_CallbackData& data, const Call& cal
                  CUstream stream) {
   if (call.kind == CallKind::kEventRecord && has_timed_events)
     guest::latest_timer_mark() = call.start;
+  if (only_waits(call.kind)) keeper.host_values().after_wait();
   if (!queues_work(call.kind) && !allocates(call.kind) && call.kind != CallKind::kPoolAlloc)
     return true;
   journal::Origin origin{call.correlation, current_device()};
@@ -131,6 +136,9 @@ bool Saver::note(const Api& api, const CUpti_CallbackData& data, const Call& cal
     case CallKind::kAllocManaged:
       return allocate(journal::Memory::kManaged);
     case CallKind::kAllocHost:
+      // Memory that is only registered may be gone with no call to say so.
+      if (std::strstr(data.functionName, "Register") == nullptr)
+        keeper.host_values().add({call.object, call.amount});
       return allocate(journal::Memory::kPinned);
     default:
       return true;

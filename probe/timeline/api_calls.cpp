@@ -197,6 +197,8 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
                    : takes_site_on_entry(api.kind) ? guest::cuda_call_site(id)
                                                    : kNoIndex;
     g_entry.context = data.contextUid;
+    if (saver != nullptr && api.kind == CallKind::kLaunch && saver->writer.is_admitting())
+      saver->keeper.host_values().before_launch();
     g_entry.start = guest::now();
   } else if (hints_at_concurrency(id)) {
     note_concurrency_hint(id);

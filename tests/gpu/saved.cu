@@ -95,20 +95,37 @@ struct InTextures {
   __device__ int operator()() const { return tex2D<int>(image, 3, 2) * tex1Dfetch<int>(line, 0); }
 };
 
-void textures() {
+cudaTextureObject_t texture_of(const cudaResourceDesc& resource) {
+  const cudaTextureDesc sampling{};
+  cudaTextureObject_t texture = 0;
+  check(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));
+  return texture;
+}
+
+cudaResourceDesc line_of_fours() {
+  cudaResourceDesc line{cudaResourceTypeLinear};
+  line.res.linear = {on_gpu(std::vector(64, 4)), cudaCreateChannelDesc<int>(), 256};
+  return line;
+}
+
+cudaResourceDesc image_of_fours() {
   const std::vector<int> fours(64 * 64, 4);
   cudaResourceDesc image{cudaResourceTypeArray};
   const cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
   check(cudaMallocArray(&image.res.array.array, &format, 64, 64));
   check(cudaMemcpy2DToArray(image.res.array.array, 0, 0, fours.data(), 256, 256, 64,
                             cudaMemcpyHostToDevice));
-  cudaResourceDesc line{cudaResourceTypeLinear};
-  line.res.linear = {on_gpu(fours), format, 256};
-  const cudaTextureDesc sampling{};
-  InTextures both{};
-  check(cudaCreateTextureObject(&both.image, &image, &sampling, nullptr));
-  check(cudaCreateTextureObject(&both.line, &line, &sampling, nullptr));
-  launch(both);
+  return image;
+}
+
+void textures() { launch(InTextures{texture_of(image_of_fours()), texture_of(line_of_fours())}); }
+
+// The last texture gets the handle of the first, which is gone before any launch.
+void reused_texture() {
+  const cudaTextureObject_t unused = texture_of(line_of_fours());
+  const cudaTextureObject_t image = texture_of(image_of_fours());
+  check(cudaDestroyTextureObject(unused));
+  launch(InTextures{image, texture_of(line_of_fours())});
 }
 
 __global__ void copy_one(const int* from, int* to) { *to = *from; }
@@ -121,6 +138,24 @@ void pinned() {
   copy_one<<<1, 1>>>(stride, copy);
   launch(At{copy});
   check(cudaFreeHost(stride));
+}
+
+__global__ void add_to(volatile int* counter, int amount) { *counter = *counter + amount; }
+
+// The host resets a counter that kernels add to, and leaves another value there in the end.
+void host_counter() {
+  int* counter = nullptr;
+  int* copy = on_gpu(std::vector{0});
+  check(cudaMallocHost(&counter, sizeof *counter));
+  for (const int amount : {1, kStride / 2}) {
+    *counter = amount;
+    add_to<<<1, 1>>>(counter, amount);
+    check(cudaDeviceSynchronize());
+  }
+  copy_one<<<1, 1>>>(counter, copy);
+  launch(At{copy});
+  check(cudaDeviceSynchronize());
+  *counter = 0;
 }
 
 // It is gone by the time that it would be saved.
@@ -442,7 +477,9 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> ways = {{"variables", variables},
                                                   {"function-pointer", function_pointer},
                                                   {"textures", textures},
+                                                  {"reused-texture", reused_texture},
                                                   {"pinned", pinned},
+                                                  {"host-counter", host_counter},
                                                   {"unmapped", unmapped},
                                                   {"managed", managed},
                                                   {"stored-pointer", stored_pointer},

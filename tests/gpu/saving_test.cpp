@@ -72,8 +72,9 @@ TEST_P(EachWay, ReachesTheReplay) {
 }
 
 INSTANTIATE_TEST_SUITE_P(OfTheData, EachWay,
-                         ::testing::Values("variables", "function-pointer", "textures", "pinned",
-                                           "managed", "stored-pointer", "pool", "mapped", "pitched",
+                         ::testing::Values("variables", "function-pointer", "textures",
+                                           "reused-texture", "pinned", "host-counter", "managed",
+                                           "stored-pointer", "pool", "mapped", "pitched",
                                            "updated-graph", "changed-node", "graph-memory", "once",
                                            "destroys-input", "fills-the-gpu-later", "reset",
                                            "late-phase", "phases", "long-loop", "large-pool"));

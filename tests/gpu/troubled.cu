@@ -78,10 +78,10 @@ bool child_exits_with(int status) {
   return wait(&ending) > 0 && WIFEXITED(ending) && WEXITSTATUS(ending) == status;
 }
 
-// The flag is clear again when it is saved.
+// The flag is clear again when it is saved, as it lies in too much memory to save at each launch.
 void set_a_flag_for_a_while(bool is_awaited) {
   int* flag = nullptr;
-  cudaMallocHost(&flag, sizeof *flag);
+  cudaMallocHost(&flag, 4096);
   *flag = is_awaited ? 0 : 1;
   if (is_awaited) wait_by_atomics<<<1, 1>>>(flag);
   if (!is_awaited) insist<<<1, 1>>>(flag);

@@ -123,3 +123,34 @@ extern "C" __global__ void waves(float* out, int count) {
 #pragma unroll 1
   for (int i = 0; i < count; ++i) out[threadIdx.x * count + i] = 3 * cosf(0.1f * i);
 }
+
+// Each line that divides ends in whether its divisor is given to the launch.
+extern "C" __global__ void divisors(unsigned* data, const unsigned* extents, unsigned width,
+                                    unsigned count) {
+  unsigned place = data[threadIdx.x], sum = 0, other = count;
+  sum += place / (width * count);         // given
+  sum += place / extents[blockIdx.x];     // given
+  sum += width / data[threadIdx.x + 32];  // varies
+#pragma unroll 1
+  for (unsigned axis = 0; axis < count; ++axis) sum += place /= extents[axis];  // given
+#pragma unroll 1
+  for (unsigned trial = 3; trial < width; trial += 2) sum += place % trial;  // varies
+#pragma unroll 1
+  while (other > 1) other = width % other;  // varies
+  data[threadIdx.x] = sum + other;
+}
+
+__device__ __noinline__ float scaled(const float* from) { return from[threadIdx.x] * 3; }
+__device__ __noinline__ float halved(float value) { return value / 2; }
+__device__ __noinline__ float squared(float value) { return value * value; }
+__device__ float (*g_steps[])(float) = {halved, squared};
+
+extern "C" __global__ void calls(float* data, int step) {
+  data[threadIdx.x] = g_steps[step](scaled(data));
+}
+
+extern "C" __global__ void adds_once(const int* terms, volatile int* total, int count) {
+  int sum = 0;
+  for (int i = 0; i < count; ++i) sum += terms[i];
+  *total = *total + sum;
+}

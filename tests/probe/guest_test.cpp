@@ -222,19 +222,6 @@ TEST(Cubin, ShowsDivisionsDoublesConstantsAndTextures) {
   }
 }
 
-TEST(Cubin, ShowsLoadsThatCanSeeTheHostsWrites) {
-  for (const char* build : {"oldest", "newest"}) {
-    const std::string cubin = read_file(helper_path(fmt::format("{}.cubin", build)));
-    const auto has_one = [&](const char* function) {
-      return probe::has_instruction(cubin, function,
-                                    &probe::MachineInstruction::loads_for_whole_system);
-    };
-    EXPECT_TRUE(has_one("polls")) << build;
-    EXPECT_FALSE(has_one("plain")) << build;
-    EXPECT_FALSE(has_one("two_lines")) << build;
-  }
-}
-
 TEST(Cubin, ShowsDebugBuildsAndLocalMemory) {
   for (const char* build : {"oldest", "newest"}) {
     const std::string cubin = read_file(helper_path(fmt::format("{}.cubin", build)));

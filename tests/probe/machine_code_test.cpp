@@ -158,5 +158,58 @@ TEST(Outline, NotesEachDivisionOnce) {
             0);
 }
 
+TEST(Outline, NotesOnlyDivisionsByWhatTheLaunchIsGiven) {
+  for (const auto& [build, generation] :
+       {std::pair("oldest.cubin", 7U), {"linked.cubin", 9U}, {"newest.cubin", 12U}}) {
+    const std::string cubin = read_file(helper_path(build));
+    const probe::LineTable table(cubin, "divisors");
+    const std::vector<Op> ops = probe::outline_of(cubin, "divisors", generation);
+    int found = 0;
+    for (const auto& [offset, kind] : probe::notable_instructions(cubin, "divisors")) {
+      if (kind != CodeKind::kIntegerDivision) continue;
+      EXPECT_THAT(text_at(table.at(offset)),
+                  ::testing::EndsWith(ops.at(offset / kOpBytes).note == kind ? "given" : "varies"))
+          << build;
+      ++found;
+    }
+    EXPECT_EQ(found, 6) << build;
+  }
+}
+
+TEST(Outline, HoldsTheFunctionsThatWereCompiledApart) {
+  const std::string cubin = read_file(helper_path("linked.cubin"));
+  const probe::LineTable table(cubin, "calls");
+  const std::vector<Op> ops = probe::outline_of(cubin, "calls", 9);
+  std::vector<std::string> returning;
+  for (const std::int32_t op : indices_of(ops, OpKind::kReturn))
+    returning.push_back(text_at(table.at(op * kOpBytes)));
+  EXPECT_THAT(returning, ::testing::UnorderedElementsAre(HasSubstr("float scaled("),
+                                                         HasSubstr("float halved("),
+                                                         HasSubstr("float squared(")));
+  const std::vector<std::int32_t> calls = indices_of(ops, OpKind::kCall);
+  ASSERT_EQ(calls.size(), 2);
+  EXPECT_THAT(text_at(table.at((calls[0] + ops[calls[0]].jump) * kOpBytes)),
+              HasSubstr("float scaled("));
+  EXPECT_EQ(ops[calls[1]].jump, 0) << "it goes through a pointer";
+  EXPECT_EQ(probe::linked_functions(cubin, "plain").size(), 1);
+}
+
+TEST(Outline, ShowsLoopsThatCanSeeTheHostsWrites) {
+  for (const auto& [build, generation] : {std::pair("oldest.cubin", 7U), {"newest.cubin", 12U}}) {
+    const std::string cubin = read_file(helper_path(build));
+    EXPECT_TRUE(probe::may_poll(cubin, "polls", generation)) << build;
+    for (const char* other : {"plain", "two_lines", "gathers", "adds_once"})
+      EXPECT_FALSE(probe::may_poll(cubin, other, generation)) << build << " " << other;
+  }
+}
+
+TEST(Outline, GivesACallThroughAPointerNoTarget) {
+  const std::vector<Op> ops = probe::outline_of(read_file(helper_path("oldest.cubin")), "calls", 7);
+  const std::vector<std::int32_t> calls = indices_of(ops, OpKind::kCall);
+  ASSERT_EQ(calls.size(), 2);
+  EXPECT_GT(ops[calls[0]].jump, 0);
+  EXPECT_EQ(ops[calls[1]].jump, 0);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

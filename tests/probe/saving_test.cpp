@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "probe/journal/budget.h"
+#include "probe/saving/host_values.h"
 #include "probe/saving/memory_table.h"
 #include "probe/saving/time_allowance.h"
 
@@ -74,6 +75,51 @@ TEST(MemoryTable, SavesPinnedMemoryOnlyIfAKernelMayReadIt) {
   EXPECT_THAT(table.take_unsaved({}), IsEmpty());
   table.note_pointers(pointer_to(kMiB), "kernel");
   EXPECT_TRUE(table.take_unsaved({}).at(0).is_on_host);
+}
+
+class AHostValue : public ::testing::Test {
+ protected:
+  AHostValue() { values_.add({address(), sizeof counter_}); }
+
+  [[nodiscard]] std::uint64_t address() const { return reinterpret_cast<std::uint64_t>(&counter_); }
+  // Gives what a replay writes before it.
+  std::string launch_with(std::uint64_t pointer) {
+    values_.before_launch();
+    counter_ = static_cast<char>(counter_ + (pointer == address() ? 1 : 0));
+    std::string written;
+    for (const journal::Copy& write : values_.take_for(pointer_to(pointer))) written += write.bytes;
+    return written;
+  }
+
+  char counter_ = 'a';
+  HostValues values_;
+};
+
+TEST_F(AHostValue, IsSavedAsTheFirstLaunchWithItFindsIt) {
+  EXPECT_EQ(launch_with(address() + 1), "");
+  counter_ = 'k';
+  EXPECT_EQ(launch_with(address()), "k");
+}
+
+TEST_F(AHostValue, IsSavedAgainOnlyIfTheHostChangedItAfterAWait) {
+  EXPECT_EQ(launch_with(address()), "a");
+  EXPECT_EQ(launch_with(address()), "") << "the last launch may still be running";
+  values_.after_wait();
+  EXPECT_EQ(launch_with(address()), "") << "the replay's launches count as far";
+  values_.after_wait();
+  counter_ = 'a';
+  values_.after_wait();
+  EXPECT_EQ(launch_with(address()), "a");
+}
+
+TEST_F(AHostValue, DoesNotUndoACopyThatIsUnderWay) {
+  values_.after_write(address());
+  EXPECT_EQ(launch_with(address()), "");
+}
+
+TEST_F(AHostValue, IsNotReadOnceItIsFreed) {
+  values_.remove(address());
+  EXPECT_EQ(launch_with(address()), "");
 }
 
 }  // namespace

@@ -123,6 +123,8 @@ void find_indices(const std::vector<Op>& ops, std::vector<InstructionStats>& all
     const auto source = by_op.find(op + ops[op].address_source);
     if (source == by_op.end()) continue;
     const InstructionStats& index = *source->second;
+    // One value that all threads load, such as a width, only scales a regular access.
+    if (index.is(Space::kGlobal) && index.lowest == index.highest && stats.lane_stride) continue;
     stats.index_source = index.instruction;
     stats.is_gather = 2 * index.requests >= stats.requests && index.lane_stride != 0;
   }

@@ -152,8 +152,9 @@ std::optional<double> KernelProfile::share(Metric which) const {
 std::optional<double> KernelProfile::efficiency(Operation operation) const {
   const auto measured = share(operation == Operation::kLoad ? Metric::kLoadEfficiencyPercent
                                                             : Metric::kStoreEfficiencyPercent);
-  // The counter reads 0 when there are no such instructions.
-  if (measured) return *measured > 0 ? measured : std::nullopt;
+  // The counter reads 0 when there are no such instructions, and counts a shared word for each
+  // lane.
+  if (measured) return *measured > 0 ? std::optional(std::min(*measured, 1.0)) : std::nullopt;
   GlobalCost sum;
   for (const InstructionStats& stats : instructions) {
     if (stats.is(operation)) sum.add(stats.global);
@@ -181,6 +182,11 @@ std::optional<Location> KernelProfile::launch_location() const {
   }
   const Location entry = entry_of(*group);
   return is_users(entry) ? entry : launch;
+}
+
+const std::vector<Op>& KernelProfile::outline() const {
+  static const std::vector<Op> none;
+  return stalls ? stalls->ops() : group->addresses != nullptr ? group->addresses->outline : none;
 }
 
 std::span<const CodeSite> KernelProfile::code() const {

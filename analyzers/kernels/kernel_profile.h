@@ -66,6 +66,8 @@ struct KernelProfile {
     return stalls && stalls->is_deep_in_library(access.instruction->offset / kOpBytes);
   }
 
+  // Empty if no view has it.
+  [[nodiscard]] const std::vector<Op>& outline() const;
   // Its notable instructions: as often as they ran if its lines were counted, else each once.
   [[nodiscard]] std::span<const CodeSite> code() const;
   // How many of those are of this kind, and the user's line with most of them.

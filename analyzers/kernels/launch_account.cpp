@@ -21,6 +21,7 @@ constexpr Resources kSharedByAllSms = {Resource::kDram, Resource::kPcie, Resourc
                                        Resource::kAtomics};
 // Up to this size an array stays in L1, and its reads go no further.
 constexpr double kFitsL1 = 128 << 10;
+constexpr double kBytesOfRequest = kWarpSize * sizeof(float);
 
 class LaunchAccount {
  public:
@@ -171,9 +172,13 @@ class LaunchAccount {
     // Bytes that no view sees may well be useful.
     if (is_busier && has_unseen_accesses(*kernel_.group))
       return all_.add(Mechanism::kUnknown, time, kernel_.location());
-    if (lines.sum() > (kWorthwhile - 1) * kernel_.traffic->useful.total() ||
-        (is_busier && kernel_.instructions.empty()))
-      all_.add_scaled(lines, time, Mechanism::kWastedBytes);
+    const bool has_surplus = lines.sum() > (kWorthwhile - 1) * kernel_.traffic->useful.total();
+    if (!has_surplus && !(is_busier && kernel_.instructions.empty())) return;
+    // Without the addresses, any access may be one of those.
+    if (kernel_.group->addresses == nullptr)
+      add_by_executions(lines, Mechanism::kWastedBytes, kBytesOfRequest, OpKind::kLoad,
+                        OpKind::kStore);
+    all_.add_scaled(lines, time, Mechanism::kWastedBytes);
   }
 
   void add_surplus_bytes(Resource unit, Ledger& lines) const {
@@ -187,14 +192,13 @@ class LaunchAccount {
                   *access->instruction);
       }
     }
-    constexpr double kBytesOfLocalRequest = kWarpSize * sizeof(float);
     for (const InstructionStats& stats : kernel_.instructions) {
-      if (!kernel_.stalls && stats.is(Space::kLocal))
-        lines.add(Mechanism::kLocalMemory, kBytesOfLocalRequest * stats.requests,
-                  *stats.instruction);
+      if (stats.is(Space::kLocal) &&
+          !(kernel_.stalls && kernel_.stalls->has_samples_of(stats.instruction->offset / kOpBytes)))
+        lines.add(Mechanism::kLocalMemory, kBytesOfRequest * stats.requests, *stats.instruction);
     }
     // Only the stalls show spills.
-    add_by_executions(lines, Mechanism::kLocalMemory, kBytesOfLocalRequest, OpKind::kLocalLoad,
+    add_by_executions(lines, Mechanism::kLocalMemory, kBytesOfRequest, OpKind::kLocalLoad,
                       OpKind::kLocalStore);
   }
 

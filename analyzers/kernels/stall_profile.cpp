@@ -31,14 +31,22 @@ bool falls_through(const Op& op) {
 
 StallProfile::StallProfile(const StallSample& sample, double warp_instructions,
                            const std::map<std::uint32_t, double>& costs)
-    : sample_(&sample), executions_(ops().size()), visited_in_(ops().size()) {
+    : sample_(&sample),
+      sampled_ops_(ops().size()),
+      executions_(ops().size()),
+      visited_in_(ops().size()) {
   for (std::uint32_t i = 0; i < ops().size(); ++i) {
     const Op& op = ops()[i];
     if (op.jump == 0) continue;
     jumps_to_.emplace(i + op.jump, i);
     if (op.kind == OpKind::kCall) calls_[i + op.jump].push_back(i);
   }
-  count_executions(warp_instructions);
+  const std::vector<std::uint32_t> far_calls = find_far_calls();
+  const double in_callees = far_calls.empty() ? 0 : static_cast<double>(sample.in_callees);
+  double all = in_callees;
+  for (const StallCount& count : sample.counts) all += static_cast<double>(count.samples);
+  const double share_in_callees = in_callees / std::max(all, 1.0);
+  count_executions((1 - share_in_callees) * warp_instructions);
   for (std::uint32_t i = 0; i < ops().size(); ++i) {
     if (const CodePlace* place = place_of(i); place != nullptr && !place->location.function.empty())
       ++inlined_lengths_[{place->location.function, place->location.line}];
@@ -47,8 +55,6 @@ StallProfile::StallProfile(const StallSample& sample, double warp_instructions,
     std::ranges::stable_sort(calls, std::greater(), [&](std::uint32_t i) { return executions(i); });
     calls.resize(std::min(calls.size(), kMostOrigins));
   }
-  auto all = static_cast<double>(sample.in_callees);
-  for (const StallCount& count : sample.counts) all += static_cast<double>(count.samples);
   // A warp that is passed over waits for whatever the others run.
   double passed_over = 0;
   for (const StallCount& count : sample.counts) {
@@ -63,18 +69,24 @@ StallProfile::StallProfile(const StallSample& sample, double warp_instructions,
   const double instructions = std::reduce(executions_.begin(), executions_.end());
   for (std::uint32_t i = 0; i < ops().size(); ++i)
     waits_.push_back({i, Wait::For::kIssue, passed_over * executions(i) / instructions});
-  // A function that was compiled apart has no outline, so its calls stand for it.
-  std::vector<std::uint32_t> far_calls;
   double far_executions = 0;
-  for (std::uint32_t i = 0; i < ops().size() && sample.in_callees > 0; ++i) {
-    if (ops()[i].kind != OpKind::kCall || ops()[i].jump != 0) continue;
-    far_calls.push_back(i);
-    far_executions += executions(i);
-  }
+  for (const std::uint32_t call : far_calls) far_executions += executions(call);
   for (const std::uint32_t call : far_calls)
     waits_.push_back(
-        {call, Wait::For::kResult,
-         static_cast<double>(sample.in_callees) / all * executions(call) / far_executions});
+        {call, Wait::For::kResult, share_in_callees * executions(call) / far_executions});
+}
+
+// Those whose function has no samples of its own, so that they stand for it.
+std::vector<std::uint32_t> StallProfile::find_far_calls() {
+  std::vector<std::uint32_t> calls;
+  if (sample_->in_callees == 0 || sample_->counts.empty()) return calls;
+  const std::uint32_t end = std::ranges::max(sample_->counts, {}, &StallCount::op).op + 1;
+  for (std::uint32_t i = 0; i < end; ++i) {
+    if (ops()[i].kind == OpKind::kCall && (ops()[i].jump == 0 || i + ops()[i].jump >= end))
+      calls.push_back(i);
+  }
+  if (!calls.empty()) sampled_ops_ = end;
+  return calls;
 }
 
 // A warp is "selected" once for each instruction. The mean over straight code evens out chance.

@@ -37,6 +37,8 @@ class StallProfile {
 
   [[nodiscard]] const std::vector<Op>& ops() const { return sample_->outline; }
   [[nodiscard]] const std::vector<Wait>& waits() const { return waits_; }
+  // Otherwise it is in a function that was compiled apart, and its executions are not known.
+  [[nodiscard]] bool has_samples_of(std::uint64_t op) const { return op < sampled_ops_; }
   // By warps.
   [[nodiscard]] double executions(std::uint32_t op) const { return executions_[op]; }
   [[nodiscard]] double executions_of(OpKind kind) const;
@@ -48,6 +50,7 @@ class StallProfile {
   [[nodiscard]] bool is_in_subroutine(std::uint32_t op) const;
 
  private:
+  std::vector<std::uint32_t> find_far_calls();
   void count_executions(double warp_instructions);
   void lead_back(const StallCount& count, double share,
                  const std::map<std::uint32_t, double>& costs);
@@ -57,6 +60,7 @@ class StallProfile {
   [[nodiscard]] const CodePlace* place_of(std::uint32_t op) const;
 
   const StallSample* sample_;
+  std::size_t sampled_ops_;
   std::multimap<std::uint32_t, std::uint32_t> jumps_to_;
   std::map<std::uint32_t, std::vector<std::uint32_t>> calls_;  // By their subroutine's start.
   // The instructions of each library function, by the line that calls it.

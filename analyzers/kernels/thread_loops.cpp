@@ -41,10 +41,6 @@ std::vector<CodeLoop> loops_round(const std::vector<Op>& ops, std::uint64_t op) 
   return loops;
 }
 
-const std::vector<Op>& outline_of(const KernelProfile& kernel) {
-  return kernel.stalls ? kernel.stalls->ops() : kernel.group->addresses->outline;
-}
-
 std::uint64_t main_op(const KernelProfile& kernel) {
   if (!kernel.stalls) {
     return std::ranges::max(kernel.instructions, {}, &InstructionStats::requests)
@@ -132,12 +128,12 @@ Split split_among_blocks(const KernelProfile& kernel, const CodeLoop& loop) {
 
 bool has_cooperating_threads(const KernelProfile& kernel) {
   return (!kernel.stalls && kernel.instructions.empty()) ||
-         std::ranges::count(outline_of(kernel), OpKind::kBarrier, &Op::kind) > 0;
+         std::ranges::count(kernel.outline(), OpKind::kBarrier, &Op::kind) > 0;
 }
 
 Split split_of_main_loops(const KernelProfile& kernel) {
   if (!kernel.stalls && kernel.instructions.empty()) return Split::kUnknown;
-  const std::vector<Op>& ops = outline_of(kernel);
+  const std::vector<Op>& ops = kernel.outline();
   if (std::ranges::all_of(ops, [](const Op& op) { return op.carried == Carried::kUnknown; }))
     return Split::kUnknown;
   const std::uint64_t op = main_op(kernel);

@@ -17,6 +17,9 @@ constexpr double kLeftOfSharedAtomics = 0.3;
 
 constexpr const char* kCopyForEachBlock =
     "give each block its own copy in shared memory, and merge that once at the end.";
+constexpr const char* kSeveralCopies =
+    "the array is too large for shared memory: keep 32 copies of it, let blockIdx pick one, and "
+    "add them up afterwards.";
 constexpr const char* kReservePlaces =
     "threads use what the atomic returns. If it hands out places, count the block's items in "
     "shared memory, reserve them all with one atomic for each counter, and give each its place "
@@ -91,20 +94,24 @@ Cause in_global_memory(const KernelProfile& kernel, const AtomicQueue& queue) {
       : !has_one_address && queue.busiest->lane_stride == 0
           ? "a warp's lanes mostly share an address: sum those with __match_any_sync and shuffles, "
             "and let one of them do the atomic."
-      : !has_one_address && is_large
-          ? "the array is too large for a copy in each block: list each element's terms once, and "
-            "let one warp gather and add them."
+      : !has_one_address && is_large ? kSeveralCopies
       : !has_one_address
           ? kCopyForEachBlock
           : "reduce within the warp and the block first, then do one atomic per block.";
   finding.measurements = {{"atomics", queue.atomics}, {"sampled_addresses", queue.hot_addresses}};
   // Each block still has its turn.
   const double share_that_stays = static_cast<double>(kernel.shape().grid.count()) / queue.atomics;
-  return {.finding = finding,
-          .relief = {.share_of_launch = std::max(share_of_same_trips(kernel),
-                                                 reduces_first ? 0 : share_that_stays),
-                     .waste = Waste{.atomic_turns = queue.turns}},
-          .least_gain = reduces_first ? kLeastGainOfAReduction : kWorthwhile};
+  // Among copies, each atomic still takes a turn at some slice of L2.
+  const double if_spread =
+      finding.fix == kSeveralCopies
+          ? cost_of(kernel, {.atomic_turns = queue.atomics / kernel.ceilings.l2_slices()})
+          : 0;
+  return {
+      .finding = finding,
+      .relief = {.share_of_launch = std::max({share_of_same_trips(kernel), if_spread / kernel.time,
+                                              reduces_first ? 0 : share_that_stays}),
+                 .waste = Waste{.atomic_turns = queue.turns}},
+      .least_gain = reduces_first ? kLeastGainOfAReduction : kWorthwhile};
 }
 
 // The widest stretch over which one of the sampled blocks spreads this atomic.

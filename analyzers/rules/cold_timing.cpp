@@ -82,11 +82,15 @@ std::vector<Lead> cold_timing(const Program& program, const Unclaimed& unclaimed
                         : facts.compilation >= facts.loading
                             ? "compiling the kernel's PTX"
                             : "loading the kernel for its first launch";
+    const bool is_mean =
+        !claims[0]->is_bandwidth() && facts.window->measured > 1.5 * claims[0]->printed();
+    const std::string whole =
+        is_mean ? fmt::format("the {} behind that mean", format_time(facts.window->measured))
+                : "that span";
     Lead lead{about_span(facts, "first-use costs inside the timed span")};
     lead.finding.evidence = {
-        fmt::format("{} {} of that span ({}) went on {}, which happens once.",
-                    quoted_figure(*claims[0]), format_percent(share),
-                    format_time(facts.set_up_time()), cause),
+        fmt::format("{} {} of {} ({}) went on {}, which happens once.", quoted_figure(*claims[0]),
+                    format_percent(share), whole, format_time(facts.set_up_time()), cause),
         fmt::format("The kernels in it took {}.", format_time(facts.kernel_time))};
     if (facts.tracing_cost > 0.01 * facts.window->measured)
       lead.finding.evidence.push_back(

@@ -1,3 +1,4 @@
+#include "analyzers/kernels/saved_registers.h"
 #include "analyzers/rules/wording.h"
 
 namespace bwprobe::rules {
@@ -137,6 +138,8 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const bool is_mostly_seen =
       counted ? 2 * variables.bytes_of_whole_warps > *counted : 2 * variables.bytes > estimate;
   const InstructionStats* array = indexed == nullptr && is_mostly_seen ? variables.read : indexed;
+  const bool is_for_calls = mostly_restores_registers(kernel);
+  if (is_for_calls) array = indexed = nullptr;
   // sin and printf keep a few words there, on paths that seldom run, which only counters can tell.
   constexpr std::uint32_t kFrameOfSlowPaths = 48;
   const bool is_plausible = counted || indexed != nullptr ||
@@ -172,6 +175,20 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
         "For large arguments, sin, cos and tan take a slow path that works in local memory.",
         traffic};
     finding.fix = "keep the argument within a few periods, or use sinpif and cospif.";
+  } else if (is_for_calls) {
+    // The time of a function that was compiled apart is known only as that of its calls.
+    for (const AccountRow& row : kernel.account.rows) {
+      if (row.mechanism == Mechanism::kUnknown && row.location)
+        relief.lines.push_back(*row.location);
+    }
+    finding.title = title_in(kernel, "registers saved at calls");
+    finding.evidence = {
+        "This function is not inlined, so each call saves its caller's registers in local memory.",
+        traffic};
+    finding.fix =
+        "let the compiler inline it: call it directly, not through a pointer or as a virtual "
+        "function; and define it in its caller's file without __noinline__, or build with -dlto. "
+        "If it calls itself, make that a loop.";
   } else if (array != nullptr) {
     if (kernel.is_deep_in_library(*array)) return std::nullopt;
     finding.evidence = {

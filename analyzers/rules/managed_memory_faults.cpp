@@ -39,7 +39,9 @@ std::vector<Lead> managed_memory_faults(const Program& program, const Unclaimed&
     Lead lead;
     double stalled = 0;
     const KernelProfile* worst = stalls.begin()->first;
+    std::set<std::string_view> names;
     for (const auto& [kernel, stall] : stalls) {
+      names.insert(kernel->name);
       stalled += stall;
       if (stall > stalls.at(worst)) worst = kernel;
       if (stall > 0.5 * static_cast<double>(kernel->group->total)) lead.explains.push_back(kernel);
@@ -53,11 +55,14 @@ std::vector<Lead> managed_memory_faults(const Program& program, const Unclaimed&
                                             *worst->group->faulted_call, gain),
                                worst);
     lead.finding.evidence = {
-        fmt::format("In {}, {} of managed memory moves to the GPU page by page while the kernel "
+        fmt::format("In {}{}, {} of managed memory moves to the GPU page by page while the kernel "
                     "waits: {}, where one copy would take {}.",
-                    format_count(launches, "launch"), format_bytes(bytes), format_time(stalled),
-                    format_time(prefetching))};
-    lead.finding.fix = "call cudaMemPrefetchAsync before the launch, or keep the data on the GPU.";
+                    format_count(launches, "launch"),
+                    names.size() > 1 ? fmt::format(" of {} kernels", names.size()) : "",
+                    format_bytes(bytes), format_time(stalled), format_time(prefetching))};
+    lead.finding.fix =
+        fmt::format("call cudaMemPrefetchAsync before {}, or keep the data on the GPU.",
+                    names.size() > 1 ? "each of them" : "the launch");
     lead.finding.measurements = {{"migrated_bytes", bytes}, {"stalled_seconds", stalled / 1e9}};
     leads.push_back(lead);
   }

@@ -1,3 +1,4 @@
+#include "analyzers/kernels/thread_loops.h"
 #include "analyzers/rules/latency.h"
 
 namespace bwprobe::rules {
@@ -46,6 +47,11 @@ bool waits_behind_other_work(const KernelProfile& kernel) {
                                      kernel.stalls->executions_of(OpKind::kAsyncCopy));
 }
 
+// Each lane follows a chain of its own length, so several at once would all wait for the longest.
+bool follows_uneven_chains(const KernelProfile& kernel, const InFlight& flight) {
+  return 2 * flight.active_lanes < kWarpSize && split_of_main_loops(kernel) == Split::kNone;
+}
+
 std::optional<Cause> memory_latency(const KernelProfile& kernel) {
   const AccountRow* row = kernel.account.largest_row_of(Mechanism::kMemoryLatency);
   // Without counters, that it waits is a guess.
@@ -60,7 +66,7 @@ std::optional<Cause> memory_latency(const KernelProfile& kernel) {
   if (flight.resident_warps * flight.active_lanes * flight.bytes_per_thread > flight.needed_bytes &&
       flight.bytes < kLeastNewOfBusyLoads * flight.needed_bytes)
     return std::nullopt;
-  if (waits_behind_other_work(kernel)) return std::nullopt;
+  if (waits_behind_other_work(kernel) || follows_uneven_chains(kernel, flight)) return std::nullopt;
   Finding finding = about_kernel(kernel, "waiting for memory");
   finding.location = row->location;
   finding.evidence = {

@@ -15,13 +15,22 @@ bool takes_no_longer_than_starting(const KernelProfile& kernel) {
   return kernel.time < 2 * starting + 5000;
 }
 
+// The sampled launch may be one with little to do, such as the corner of a wavefront.
+bool may_work_in_other_launches(const KernelProfile& kernel) {
+  if (kernel.group->launches == 1) return false;
+  if (kernel.traffic->requested.read > 0) return true;
+  return kernel.group->has_many_arguments &&
+         std::ranges::count(kernel.outline(), OpKind::kLoad, &Op::kind) > 0;
+}
+
 bool does_nothing(const KernelProfile& kernel) {
   // Without a pointer, or a struct that may hold one, it was never meant to touch a buffer.
   if (!kernel.traffic || kernel.threads() < kFewestThreads ||
       takes_only_numbers(kernel.signature, Pointers::kRefused))
     return false;
   // A store by one thread, there to keep the kernel alive, is still no traffic.
-  if (kernel.traffic->touched() > kernel.threads() / 256) return false;
+  if (kernel.traffic->touched() > kernel.threads() / 256 || may_work_in_other_launches(kernel))
+    return false;
   const std::optional<double> instructions = kernel.metric(Metric::kWarpInstructions);
   if (!instructions)
     return kernel.shape().shared_bytes == 0 && takes_no_longer_than_starting(kernel);

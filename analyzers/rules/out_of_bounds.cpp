@@ -30,6 +30,11 @@ const Allocation* missed_buffer(const AddressSample& sample, const InstructionSt
   return nullptr;
 }
 
+bool is_looked_up(const AddressSample& sample, const InstructionStats& stats) {
+  const std::uint64_t op = stats.instruction->offset / kOpBytes;
+  return op < sample.outline.size() ? sample.outline[op].address_source != 0 : !stats.lane_stride;
+}
+
 // A stray store is worse than a stray load.
 std::optional<Stray> worst_stray(const KernelProfile& kernel) {
   const AddressSample& sample = *kernel.group->addresses;
@@ -45,9 +50,7 @@ std::optional<Stray> worst_stray(const KernelProfile& kernel) {
       for (const Request& request : trace.requests) {
         for (const std::uint64_t address : request.addresses()) {
           if (const Allocation* buffer = missed_buffer(sample, *stats, address))
-            worst = {
-                stats->instruction, buffer, address, warp.block,
-                stats->index_source != nullptr || (sample.outline.empty() && !stats->lane_stride)};
+            worst = {stats->instruction, buffer, address, warp.block, is_looked_up(sample, *stats)};
         }
       }
     }
@@ -59,6 +62,14 @@ std::optional<Stray> worst_stray(const KernelProfile& kernel) {
 // replay then has those of another round, whose indices need not fit this round's sizes.
 bool may_have_other_data(const KernelProfile& kernel) {
   const Process& process = *kernel.timeline->process;
+  // What an earlier kernel made of such memory is as doubtful, and so is what none has made.
+  const auto is_doubtful = [&](const KernelGroup& group) {
+    if (group.first_call->start > kernel.group->last_work->call->start) return false;
+    return (group.is_left_out && group.shape->name != kernel.shape().name) ||
+           (group.addresses != nullptr &&
+            std::ranges::any_of(group.addresses->allocations,
+                                [](const Allocation& one) { return one.managed || one.on_host; }));
+  };
   std::set<std::uint64_t> destinations;
   const auto uploads_again = [&](const Work& work) {
     return std::ranges::count(work.transfers(process), TransferKind::kUpload, &Transfer::kind) >
@@ -66,8 +77,7 @@ bool may_have_other_data(const KernelProfile& kernel) {
            !destinations.insert(work.call->object).second;
   };
   return std::ranges::any_of(kernel.timeline->work, uploads_again) ||
-         std::ranges::any_of(kernel.group->addresses->allocations,
-                             [](const Allocation& one) { return one.managed || one.on_host; });
+         std::ranges::any_of(kernel.timeline->kernels.groups, is_doubtful);
 }
 
 std::vector<Lead> out_of_bounds(const Program& program, const Unclaimed&) {
@@ -97,8 +107,7 @@ std::vector<Lead> out_of_bounds(const Program& program, const Unclaimed&) {
     Lead& lead = leads.emplace_back(Lead{finding});
     if (stray->is_looked_up && may_have_other_data(*kernel))
       doubt(lead, Severity::kNote,
-            "Its index comes from data that the host changes, and the replay may have had another "
-            "round's.");
+            "Its index comes from data, and the replay may have had other data than the program.");
   }
   return leads;
 }

@@ -27,8 +27,9 @@ struct Uncoalesced {
 };
 
 // Putting even a few indices in order takes several launches.
+inline constexpr double kShortestSortNs = 20'000;
+
 inline bool is_quicker_than_a_sort(const KernelProfile& kernel) {
-  constexpr double kShortestSortNs = 20'000;
   return kernel.time < kShortestSortNs && kernel.occupancy.waves < 1;
 }
 

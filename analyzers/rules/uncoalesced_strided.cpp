@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "analyzers/rules/uncoalesced.h"
 
 namespace bwprobe::rules {
@@ -11,6 +13,18 @@ bool searches_own_region(const KernelProfile& kernel, const AccessPattern& patte
          pattern.lanes > kManyAccesses * kernel.threads();
 }
 
+// With the indices swapped, it is the tile that is gone through by columns.
+bool fills_a_tile(const KernelProfile& kernel, const InstructionStats& access) {
+  constexpr std::uint64_t kSoonAfter = 32 * kOpBytes;
+  return access.is(Operation::kLoad) &&
+         std::ranges::any_of(kernel.instructions, [&](const InstructionStats& other) {
+           return other.is(Space::kShared) && other.is(Operation::kStore) &&
+                  other.lane_stride == other.instruction->width &&
+                  2 * other.requests > access.requests &&
+                  other.instruction->offset - access.instruction->offset < kSoonAfter;
+         });
+}
+
 std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
   auto found = uncoalesced_with(kernel, AccessShape::kStrided, "uncoalesced strided access");
   if (!found ||
@@ -21,7 +35,11 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
   if (is_down_a_column && searches_own_region(kernel, *found->pattern)) return std::nullopt;
   // If the other direction is already coalesced, swapping the indices would only move the problem.
   const bool transposes = std::ranges::any_of(kernel.patterns, [&](const AccessPattern& other) {
-    return !other.is_uncoalesced() && other.cost.bytes > 0.5 * found->pattern->cost.bytes &&
+    const std::int64_t stride = other.worst.lane_stride.value_or(0);
+    const bool takes_structs_in_order =
+        stride > 0 && std::cmp_less_equal(stride, std::min(other.thread_run, kFewElements));
+    return (!other.is_uncoalesced() || takes_structs_in_order) &&
+           other.cost.bytes > 0.5 * found->pattern->cost.bytes &&
            (!other.worst.is(operation) ||
             other.worst.array_begin == found->pattern->worst.array_begin);
   });
@@ -36,6 +54,8 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
   // Runs of lanes within one row, as in a tensor core's fragment, have no two indices to swap.
   if (is_down_a_column && !spans_rows && jumps > 0 && 3 * jumps <= std::ssize(steps))
     return std::nullopt;
+  const bool turns_a_tile =
+      is_down_a_column && !has_short_rows && fills_a_tile(kernel, found->pattern->worst);
   const char* fix =
       has_short_rows ? "make the block 32 threads wide, so that a warp stays within one row; if it "
                        "is then too large, let each thread loop over several rows."
@@ -43,9 +63,13 @@ std::optional<Cause> uncoalesced_strided(const KernelProfile& kernel) {
           ? "give each of a thread's neighbouring values an array of its own, as in "
             "values[which][thread]."
       : !is_down_a_column ? "pack the elements that the kernel uses next to each other."
-      : transposes        ? "transpose through a tile in shared memory, so that all accesses run "
-                            "along rows."
-                          : "swap the indices, so that threadIdx.x runs along the row.";
+      : turns_a_tile ? "swap the indices on both sides, so that threadIdx.x runs along the row, "
+                       "and pad the tile's rows by 16 bytes."
+      : transposes   ? "transpose through a tile in shared memory, so that all accesses run "
+                       "along rows."
+                     : "swap the indices, so that threadIdx.x runs along the row.";
+  // Some of its stores then meet in a bank.
+  if (turns_a_tile) found->cause.gain_to_warn = kClearlyWorthwhile;
   found->cause.relief.is_rough = transposes && is_down_a_column;
   return found->finish(
       fmt::format("In this {}, neighbouring {} are {} bytes apart{}.", found->access,

@@ -111,7 +111,8 @@ KernelRow kernel_row(const Scope& scope, const KernelProfile& kernel, const Find
   if (const double time = kernel.metric(Metric::kDurationNs).value_or(0);
       read && written && time > 0) {
     row.dram_bytes = *read + *written;
-    row.dram_bandwidth = *row.dram_bytes / time;
+    // The replay met no page faults.
+    row.dram_bandwidth = *row.dram_bytes / (kernel.group->always_faults ? row.time : time);
   }
   row.source = source_view_of(kernel);
   row.metrics = metrics_of(kernel);

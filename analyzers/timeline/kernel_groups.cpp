@@ -92,6 +92,11 @@ void summarize(KernelGroup& group, const std::vector<GroupMember>& members) {
   group.typical_launch = key_of(*group.shape, picked->ordinal);
   if (const auto next = picked + 1; next != members.end() && !next->is_unsaved)
     group.next_launch = key_of(*group.shape, next->ordinal);
+  std::set<std::uint32_t> arguments;
+  group.has_many_arguments = std::ranges::any_of(members, [&](const GroupMember& m) {
+    arguments.insert(m.arguments);
+    return arguments.size() > 2;
+  });
   group.first_time = members[0].duration;
   if (has_long_first_launch(group, members))
     group.long_first_launch = key_of(*group.shape, members[0].ordinal);
@@ -182,16 +187,21 @@ KernelGroups group_kernels(const Capture& capture, const Process& process,
                                         migrations.overlap(run.start, run.end()) > 0,
                                         item.call->is_unsaved});
       if (!members[entry->second].back().faulted) continue;
-      if (group.faulted_launches++ == 0) group.faulted_call = item.call;
+      ++group.faulted_launches;
+      if (run.duration >= group.longest_faulted)
+        std::tie(group.faulted_call, group.longest_faulted) = std::pair(item.call, run.duration);
       group.faulted_total += run.duration;
     }
   }
 
   std::set<std::string_view> parents;
   for (const ParentKernel& parent : process.parent_kernels) parents.insert(parent.name);
+  std::set<std::string_view> left_out;
+  for (const UnreplayedKernel& kernel : capture.unreplayed_kernels) left_out.insert(kernel.name);
   for (std::size_t i = 0; i < members.size(); ++i) {
     KernelGroup& group = result.groups[i];
     summarize(group, members[i]);
+    group.is_left_out = left_out.contains(group.shape->name);
     group.is_parent = parents.contains(group.shape->name);
     if (!group.is_parent) attach_samples(capture, members[i], group);
   }

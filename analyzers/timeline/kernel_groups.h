@@ -19,6 +19,7 @@ struct KernelGroup {
   std::uint64_t launches = 0;
   std::uint64_t unawaited = 0;  // Launches that nothing had waited for when the next was queued.
   Time total = 0;
+  bool has_many_arguments = false;  // More sets of them than two buffers that take turns make.
 
   // The time of a steady-state launch. Half of the group's time is in launches at least this long,
   // so many small launches with the same shape do not hide the large ones.
@@ -29,7 +30,8 @@ struct KernelGroup {
   bool always_faults = false;  // Every launch waited for managed memory.
   std::uint64_t faulted_launches = 0;
   Time faulted_total = 0;
-  const Call* faulted_call = nullptr;  // Of the first of those.
+  Time longest_faulted = 0;
+  const Call* faulted_call = nullptr;  // Of that one.
   bool is_flushed = false;             // Between most launches, other work could have filled L2.
   bool is_parent = false;      // It launches others from the GPU, so its time is not its own.
   std::uint32_t sm_count = 0;  // Of its green context; 0 if it has the whole GPU.
@@ -41,7 +43,8 @@ struct KernelGroup {
   // Set if it took much longer than all the later ones, which have the same arguments.
   std::optional<LaunchKey> long_first_launch;
 
-  bool is_unsaved = false;  // No launch that takes `time` can be replayed.
+  bool is_left_out = false;  // Of the replay, which so lacked what it writes.
+  bool is_unsaved = false;   // No launch that takes `time` can be replayed.
   // For a graph's kernel, the group of the same launch outside a graph, as in a warm-up. It lends
   // its line and, if this one has none, its counters.
   std::uint32_t stand_in = kNoIndex;

@@ -45,13 +45,17 @@ std::size_t scan_number(const std::string& line, std::size_t at, bool commas_gro
   return at;
 }
 
-// Words end at an underscore and before the capital of "elapsedMs", but keep "float4" and "GiB/s".
+// Words end at an underscore and before the capital of "elapsedMs", but keep "float4", "CAS.64" and
+// "GiB/s".
 std::size_t scan_word(const std::string& line, std::size_t at, std::string& text) {
   const auto is_lower = [&](std::size_t i) {
     return std::islower(static_cast<unsigned char>(line[i])) != 0;
   };
-  for (; is_letter(line[at]) || is_digit(line[at]) || (line[at] == '/' && is_letter(line[at + 1]));
-       ++at) {
+  const auto joins = [&](std::size_t i) {
+    return (line[i] == '/' && is_letter(line[i + 1])) ||
+           (line[i] == '.' && is_digit(line[i + 1]) && !is_lower(i - 1) && is_letter(line[i - 1]));
+  };
+  for (; is_letter(line[at]) || is_digit(line[at]) || joins(at); ++at) {
     if (text.size() > 2 && std::isupper(static_cast<unsigned char>(line[at])) != 0 &&
         is_lower(at - 1))
       break;

@@ -199,5 +199,26 @@ TEST(ReportedKernels, HaveTheirLineFirst) {
   EXPECT_GE(checked, 22);
 }
 
+TEST(Account, GivesTheTimeOfAFunctionThatWasCompiledApartToItsCall) {
+  const Account account = recorded("patterns/layered_noise.bad").kernels.at(0).account;
+  EXPECT_EQ(account.rows.at(0).mechanism, Mechanism::kUnknown);
+  EXPECT_THAT(account.rows[0].location.value().text, HasSubstr("::blend("));
+  EXPECT_EQ(account.rows.at(1).mechanism, Mechanism::kLocalMemory);
+  EXPECT_EQ(account.time_of(Mechanism::kMemoryLatency), 0);
+}
+
+TEST(Account, GivesWastedBytesToTheAccessesEvenWithoutAddresses) {
+  const Account account =
+      recorded("patterns/markov_step.bad", View::kAddresses).kernels.at(0).account;
+  const AccountRow* row = account.largest_row_of(Mechanism::kWastedBytes);
+  ASSERT_NE(row, nullptr);
+  EXPECT_EQ(row->location.value().line, 8);
+}
+
+TEST(Account, ShowsNoEfficiencyAboveTheWhole) {
+  const Diagnosis diagnosis = diagnose({.counters = {{Metric::kLoadEfficiencyPercent, 400}}});
+  EXPECT_EQ(diagnosis.kernels.at(0).load_efficiency, 1);
+}
+
 }  // namespace
 }  // namespace bwprobe::test

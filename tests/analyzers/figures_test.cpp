@@ -34,6 +34,10 @@ TEST(Figures, TellDecimalFromBinaryBandwidths) {
   EXPECT_EQ(figures_in({"ms=2 gbps=3"}), "2e+06ns 3GB/s");
 }
 
+TEST(Figures, AreNotTheDigitsOfAName) {
+  EXPECT_EQ(figures_in({"time in ms of CAS.64(loop) = 1.5"}), "1.5e+06ns");
+}
+
 TEST(Figures, TellBitsFromBytes) {
   EXPECT_EQ(figures_in({"16 Gb/s", "16 Gbps", "16 Gbit/s", "2 gb/s", "2e9 B/s", "2 GB / s"}),
             "2GB/s 2GB/s 2GB/s 2GB/s 2GB/s 2GB/s");

@@ -44,7 +44,7 @@ TEST(AtomicContention, CopiesNoArrayThatSharedMemoryCannotHold) {
                    [](std::uint64_t t, std::uint64_t) { return t % 4 * 65536; }, 1, 1};
   EXPECT_THAT(
       diagnose({.duration = 20 * kMillisecond, .accesses = {load(16, 16), add}}).findings.at(0).fix,
-      HasSubstr("too large for a copy"));
+      HasSubstr("keep 32 copies"));
 }
 
 TEST(AtomicContention, SumsNoAtomicsOfASmallTableWhoseResultsAreUsed) {

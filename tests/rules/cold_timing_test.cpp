@@ -43,5 +43,10 @@ TEST(ColdTiming, TakesALibrarysOwnSetUpOutOfTheWarmTime) {
   EXPECT_NEAR(recorded("programs/cold_library").numbers.at(0).true_value.value(), 6.935e6, 0.7e6);
 }
 
+TEST(ColdTiming, SaysSoIfThePrintedFigureIsAMeanOfTheSpan) {
+  expect_words(recorded("reported_host/raffle_odds.bad"), "behind that mean", "of that span");
+  expect_words(recorded("programs/cold_first_launch"), "of that span", "behind that mean");
+}
+
 }  // namespace
 }  // namespace bwprobe::test

@@ -33,5 +33,27 @@ TEST(ManagedMemoryFaults, TakesTheFirstTripForSetUp) {
   EXPECT_EQ(said(faulting_in(1)), "");
 }
 
+TEST(ManagedMemoryFaults, BlamesTheLongestLaunchAndCountsTheKernels) {
+  Program program;
+  const auto fault = [&](const char* name, Time duration, std::uint32_t line) {
+    program.call(CallKind::kContextSync, 0, line);
+    const std::uint32_t site = program.process().calls.back().site;
+    program.launch({.name = name, .duration = duration});
+    program.process().calls.back().site = site;
+    program.process().migrations.push_back(
+        {program.process().kernels.back().start, duration * 9 / 10, 16 * kMiB});
+    program.sync();
+  };
+  fault("sums", kMillisecond, 31);
+  for (int i = 0; i < 5; ++i) {
+    fault("sums", 40 * kMillisecond, 32);
+    fault("scales", 10 * kMillisecond, 33);
+  }
+  const Diagnosis diagnosis = program.diagnose();
+  EXPECT_EQ(line_of(diagnosis), 32);
+  EXPECT_THAT(evidence(diagnosis), HasSubstr("launches of 2 kernels"));
+  EXPECT_THAT(evidence(faulting_in(10)), Not(HasSubstr(" kernels")));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

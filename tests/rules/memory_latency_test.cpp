@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -16,6 +17,25 @@ TEST(MemoryLatency, NamesAChainOfLoads) {
 
 TEST(MemoryLatency, IsSilentOnceTheLoadsAreBatched) {
   EXPECT_THAT(said(recorded("ladders/spmv.3")), Not(HasSubstr("memory-latency")));
+}
+
+TEST(MemoryLatency, BatchesNoChainsOfUnevenLength) {
+  const auto with = [](Carried carried, std::uint64_t share_of_lanes) {
+    Capture capture = recorded_capture("patterns/marker_counts.bad");
+    for (StallSample& sample : capture.stall_samples) {
+      for (Op& op : sample.outline)
+        op.carried = op.carried == Carried::kUnknown ? op.carried : carried;
+    }
+    for (AddressSample& sample : capture.address_samples) {
+      for (WarpTrace& warp : sample.warps) {
+        for (InstructionTrace& trace : warp.traces) trace.active_lanes /= share_of_lanes;
+      }
+    }
+    return said(Analysis(capture).diagnose());
+  };
+  EXPECT_THAT(with(Carried::kRecurrence, 1), HasSubstr("memory-latency"));
+  EXPECT_THAT(with(Carried::kTotal, 3), HasSubstr("memory-latency"));
+  EXPECT_THAT(with(Carried::kRecurrence, 3), Not(HasSubstr("memory-latency")));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/expect.h"
 
 namespace bwprobe::test {
@@ -41,6 +42,24 @@ TEST(OutOfBounds, IsNoErrorWhereTheIndexMayBeAnotherRounds) {
   };
   EXPECT_THAT(with(1), HasSubstr("error[out-of-bounds]"));
   EXPECT_THAT(with(2), HasSubstr("note[out-of-bounds]"));
+}
+
+TEST(OutOfBounds, IsNoErrorAfterAKernelThatWasLeftOutOrSharesMemoryWithTheHost) {
+  const Access gather{.offset = [](std::uint64_t thread, std::uint64_t) {
+    return thread % 2 == 0 ? 512 * kMiB : 4 * (thread * thread % 65521);
+  }};
+  Program program;
+  program.launch({.name = "counts"}, 10);
+  program.launch({.accesses = {gather}, .buffer_bytes = 512 * kMiB}, 10);
+  program.sync();
+  Capture capture = program.capture();
+  EXPECT_THAT(said(Analysis(capture).diagnose()), HasSubstr("error[out-of-bounds]"));
+  capture.unreplayed_kernels = {{capture.processes[0].shapes[0].name}};
+  EXPECT_THAT(said(Analysis(capture).diagnose()), HasSubstr("note[out-of-bounds]"));
+  capture.unreplayed_kernels.clear();
+  for (AddressSample& sample : capture.address_samples)
+    sample.allocations.at(0).managed = sample.launch.name.find("counts") != std::string::npos;
+  EXPECT_THAT(said(Analysis(capture).diagnose()), HasSubstr("note[out-of-bounds]"));
 }
 
 }  // namespace

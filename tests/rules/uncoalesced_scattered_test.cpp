@@ -42,5 +42,31 @@ TEST(UncoalescedScattered, SaysSoIfTheLoadedIndicesHaveAStride) {
   EXPECT_THAT(evidence(diagnosis), HasSubstr("neighbouring threads are 64 bytes apart"));
 }
 
+TEST(UncoalescedScattered, ChargesTheSortToTheLaunchesThatShareIt) {
+  const auto launched = [](int times) {
+    Program program;
+    program.launch(gathering_from(1 << 26), times);
+    program.sync();
+    return alarms(program.diagnose());
+  };
+  EXPECT_EQ(launched(20), "warning[uncoalesced-scattered]");
+  EXPECT_EQ(launched(1), "");
+}
+
+TEST(UncoalescedScattered, SortsNoAtomicsThatWouldThenMeet) {
+  const auto over = [](std::uint64_t words) {
+    Access add = gathering_from(words).accesses[0];
+    add.operation = Operation::kAtomic;
+    return said(diagnose({.duration = 4 * kMillisecond,
+                          .accesses = {load(4, 4, 0), load(4, 4, 1), add},
+                          .outline = {{},
+                                      {OpKind::kLoad},
+                                      {OpKind::kLoad},
+                                      {.kind = OpKind::kAtomic, .address_source = -2}}}));
+  };
+  EXPECT_THAT(over(1 << 26), HasSubstr("uncoalesced-scattered"));
+  EXPECT_THAT(over(1 << 18), Not(HasSubstr("uncoalesced-scattered")));
+}
+
 }  // namespace
 }  // namespace bwprobe::test

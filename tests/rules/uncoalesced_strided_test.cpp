@@ -1,3 +1,4 @@
+#include "analyzers/analysis.h"
 #include "tests/support/advised.h"
 
 namespace bwprobe::test {
@@ -94,6 +95,54 @@ TEST(UncoalescedStrided, WidensNoBlockThatIsAWarpWide) {
   }};
   EXPECT_THAT(fix(diagnose({.duration = kMillisecond, .block = {32, 8}, .accesses = {pairs}})),
               Not(HasSubstr("32 threads wide")));
+}
+
+TEST(UncoalescedStrided, TransposesStructsThatAreReadInOrderAFieldAtATime) {
+  const auto field = [](std::uint64_t at) {
+    return Access{.width = 8,
+                  .offset = [=](std::uint64_t t, std::uint64_t) { return 16 * t + at; }};
+  };
+  const auto down_a_column = [](std::uint64_t at) {
+    return Access{.operation = Operation::kStore,
+                  .width = 8,
+                  .offset = [=](std::uint64_t t,
+                                std::uint64_t) { return t % 4096 * 131072 + t / 4096 * 16 + at; },
+                  .buffer = 1};
+  };
+  EXPECT_THAT(fix(diagnose({.duration = 3 * kMillisecond,
+                            .accesses = {field(0), field(8), down_a_column(0), down_a_column(8)}})),
+              HasSubstr("through a tile"));
+}
+
+TEST(UncoalescedStrided, PadsATileThatItsFixTurnsRound) {
+  const auto fix_with_tile_at = [](std::uint64_t op) {
+    const Access column{
+        .offset = [](std::uint64_t t, std::uint64_t) { return t % 4096 * 131072 + t / 4096 * 4; }};
+    const Access tile{.operation = Operation::kStore,
+                      .offset = [](std::uint64_t t, std::uint64_t) { return t % 256 * 4; },
+                      .space = Space::kShared};
+    Program program;
+    program.benchmark({.duration = 3 * kMillisecond, .accesses = {column, tile}});
+    Capture capture = program.capture();
+    for (AddressSample& sample : capture.address_samples)
+      sample.instructions.at(1).offset = op * kOpBytes;
+    return fix(Analysis(capture).diagnose());
+  };
+  EXPECT_THAT(fix_with_tile_at(4), HasSubstr("pad the tile's rows"));
+  EXPECT_THAT(fix_with_tile_at(400), Not(HasSubstr("pad")));
+}
+
+TEST(UncoalescedStrided, TakesAWidthThatAllThreadsLoadForNoIndex) {
+  const Access column{
+      .offset = [](std::uint64_t t,
+                   std::uint64_t i) { return t % 4096 * 131072 + t / 4096 * 16 + 4 * i; },
+      .iterations = 4};
+  Kernel kernel{.duration = 3 * kMillisecond, .accesses = {load(4, 0, 2), column}};
+  kernel.outline = {{}, {OpKind::kLoad}, {OpKind::kLoad}};
+  const Diagnosis with_parameter = diagnose(kernel);
+  kernel.outline[2].address_source = -1;
+  EXPECT_EQ(evidence(diagnose(kernel)), evidence(with_parameter));
+  EXPECT_EQ(fix(diagnose(kernel)), fix(with_parameter));
 }
 
 }  // namespace

@@ -114,6 +114,22 @@ const char* fix_for_array(const KernelProfile& kernel, const InstructionStats* i
          "constant memory.";
 }
 
+void blame_calls(const KernelProfile& kernel, const std::string& traffic, Finding& finding,
+                 Relief& relief) {
+  // The time of a function that was compiled apart is known only as that of its calls.
+  for (const AccountRow& row : kernel.account.rows) {
+    if (row.mechanism == Mechanism::kUnknown && row.location) relief.lines.push_back(*row.location);
+  }
+  finding.title = title_in(kernel, "registers saved at calls");
+  finding.evidence = {
+      "This function is not inlined, so each call saves its caller's registers in local memory.",
+      traffic};
+  finding.fix =
+      "let the compiler inline it: call it directly, not through a pointer or as a virtual "
+      "function; and define it in its caller's file without __noinline__, or build with -dlto. "
+      "If it calls itself, make that a loop.";
+}
+
 std::optional<Cause> local_memory(const KernelProfile& kernel) {
   const AddressSample* sample = kernel.group->addresses;
   const Instruction* busiest = nullptr;
@@ -176,19 +192,7 @@ std::optional<Cause> local_memory(const KernelProfile& kernel) {
         traffic};
     finding.fix = "keep the argument within a few periods, or use sinpif and cospif.";
   } else if (is_for_calls) {
-    // The time of a function that was compiled apart is known only as that of its calls.
-    for (const AccountRow& row : kernel.account.rows) {
-      if (row.mechanism == Mechanism::kUnknown && row.location)
-        relief.lines.push_back(*row.location);
-    }
-    finding.title = title_in(kernel, "registers saved at calls");
-    finding.evidence = {
-        "This function is not inlined, so each call saves its caller's registers in local memory.",
-        traffic};
-    finding.fix =
-        "let the compiler inline it: call it directly, not through a pointer or as a virtual "
-        "function; and define it in its caller's file without __noinline__, or build with -dlto. "
-        "If it calls itself, make that a loop.";
+    blame_calls(kernel, traffic, finding, relief);
   } else if (array != nullptr) {
     if (kernel.is_deep_in_library(*array)) return std::nullopt;
     finding.evidence = {
